@@ -1,0 +1,44 @@
+// Files in and out. An output appears whole or not at all.
+#pragma once
+
+#include <fstream>
+#include <string>
+#include <string_view>
+
+#include "base/units.h"
+
+namespace cubesim {
+
+inline constexpr Bytes kMaxTextFile = mebibytes(64);
+
+std::ifstream open_input(const std::string& path);
+std::string read_file(const std::string& path);
+// As read_file, for UTF-8 text; drops a byte-order mark.
+std::string read_text(const std::string& path);
+// In lower case, with the dot.
+std::string extension_of(const std::string& path);
+
+// Writes beside `path` and renames on commit, so that a failure leaves the earlier file as it was.
+class OutputFile {
+ public:
+  explicit OutputFile(std::string path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(std::string_view bytes);
+  void commit();
+
+ private:
+  void check() const;
+
+  std::string path_;
+  std::string draft_;  // empty for a device or a pipe, which cannot be replaced
+  std::ofstream stream_;
+};
+
+// "-" is standard output.
+void write_file(const std::string& path, std::string_view bytes);
+void require_writable(const std::string& path);
+
+}  // namespace cubesim

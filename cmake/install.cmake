@@ -1,0 +1,25 @@
+# The installed command, library, headers and CMake package, and the .deb made of them.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/cubesim")
+set_target_properties(cubesim cubesim_api PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+install(TARGETS cubesim)
+install(TARGETS cubesim_api EXPORT cubesim)
+install(DIRECTORY include/cubesim TYPE INCLUDE)
+install(DIRECTORY docs examples TYPE DOC)
+install(FILES README.md TYPE DOC)
+install(EXPORT cubesim NAMESPACE cubesim:: FILE cubesimTargets.cmake DESTINATION "${package_folder}")
+write_basic_package_version_file(cubesimConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/cubesimConfig.cmake "${PROJECT_BINARY_DIR}/cubesimConfigVersion.cmake"
+  DESTINATION "${package_folder}")
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "cubesim maintainers")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS libopenblas0-serial)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS libsystemc-dev)
+include(CPack)

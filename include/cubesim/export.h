@@ -1,0 +1,3 @@
+#pragma once
+
+#define CUBESIM_API __attribute__((visibility("default")))
