@@ -1,0 +1,158 @@
+#include "isa/program.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace cubesim {
+namespace {
+
+using Names = std::set<std::string>;
+
+void require_defined(const Expr& expr, const Names& names) {
+  if (expr.is_variable() && !names.contains(expr.name())) {
+    fail("'{}' is not defined here{}", expr.name(), did_you_mean(expr.name(), {names.begin(), names.end()}));
+  }
+  for (const Expr& operand : expr.operands()) require_defined(operand, names);
+}
+
+class SectionChecker {
+ public:
+  SectionChecker(const Program& program, const Names& given, bool vector)
+      : program_(program), given_(given), names_(given), vector_(vector) {}
+
+  void check(const Body& body) {
+    for (const Statement& statement : body) {
+      located(fmt::format("{}:{}", program_.file, statement.line),
+              [&] { std::visit([&](const auto& what) { check_head(what); }, statement.what); });
+      if (const auto* loop = std::get_if<For>(&statement.what)) check(loop->body);
+      if (const auto* branch = std::get_if<If>(&statement.what)) {
+        check(branch->then);
+        check(branch->otherwise);
+      }
+    }
+  }
+
+ private:
+  void define(const std::string& name) {
+    if (given_.contains(name) || !is_identifier(name)) fail("'{}' cannot be set; choose another name", name);
+    names_.insert(name);
+  }
+
+  void check_head(const Let& let) {
+    require_defined(let.value, names_);
+    define(let.name);
+  }
+  void check_head(const For& loop) {
+    for (const Expr& bound : {loop.begin, loop.end, loop.step}) require_defined(bound, names_);
+    define(loop.name);
+  }
+  void check_head(const If& branch) { require_defined(branch.condition, names_); }
+
+  void check_head(const Instruction& instruction) {
+    check_form(instruction);
+    for (const auto& [attr, value] : instruction.attrs) require_defined(value, names_);
+    for (const auto& [role, tile] : instruction.tiles) {
+      for (const Expr& field : {tile.address, tile.box_rows, tile.box_cols, tile.row, tile.col, tile.pitch, tile.step}) {
+        require_defined(field, names_);
+      }
+      if (tile.space == Space::kGm) {
+        const auto found = program_.find_argument(tile.argument);
+        if (!found || program_.arguments[*found].is_scalar) fail("'{}' is not a GM argument; declare it", tile.argument);
+      } else if ((tile.space == Space::kUb) != vector_) {
+        fail("a {} core has no {}; move this to the {} section", vector_ ? "vector" : "cube", title_of(tile.space),
+             vector_ ? "cube" : "vector");
+      }
+    }
+    if (!instruction.result.empty()) define(instruction.result);
+  }
+
+  const Program& program_;
+  const Names& given_;
+  Names names_;
+  bool vector_;
+};
+
+Names check_arguments(const Program& program) {
+  Names scalars;
+  Names all(kBuiltinNames.begin(), kBuiltinNames.end());
+  all.insert(kSpaceNames.begin(), kSpaceNames.end());
+  for (const Argument& argument : program.arguments) {
+    if (!all.insert(argument.name).second || !is_identifier(argument.name)) {
+      fail("the argument name '{}' is taken or is not a name; choose another", argument.name);
+    }
+    if (argument.is_scalar) scalars.insert(argument.name);
+  }
+  for (const Kernel& kernel : program.kernels) require_defined(kernel.blocks, scalars);
+  scalars.insert("blocks");
+  for (const Argument& argument : program.arguments) {
+    for (const Expr& extent : argument.shape.value_or(std::vector<Expr>())) require_defined(extent, scalars);
+    if (argument.span) require_defined(*argument.span, scalars);
+    if (argument.nz && (!argument.shape || argument.shape->size() < 2 || argument.span)) {
+      fail("'{}' is nz, so it needs a shape of two axes or more", argument.name);
+    }
+  }
+  scalars.insert(kBuiltinNames.begin(), kBuiltinNames.end());
+  return scalars;
+}
+
+void add_uses(const Program& program, const Kernel& kernel, std::vector<ArgumentUse>& uses) {
+  for (const Body* section : {&kernel.cube, &kernel.vector}) {
+    for_each_instruction(*section, [&](const Instruction& instruction, int /*line*/) {
+      for (const auto& [role, tile] : instruction.tiles) {
+        if (tile.space != Space::kGm) continue;
+        ArgumentUse& use = uses[*program.find_argument(tile.argument)];
+        use.written |= role == Role::kOut;
+        use.read_as_scalar |= instruction.opcode == Opcode::kRead;
+      }
+    });
+  }
+}
+
+}  // namespace
+
+std::optional<size_t> Program::find_argument(std::string_view name) const {
+  const auto found = std::ranges::find(arguments, name, &Argument::name);
+  return found == arguments.end() ? std::nullopt : std::optional<size_t>(found - arguments.begin());
+}
+
+bool is_identifier(std::string_view name) {
+  const auto in_name = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_' || letter >= 0x80; };
+  return !name.empty() && (name[0] < '0' || name[0] > '9') && std::ranges::all_of(name, in_name);
+}
+
+void for_each_instruction(const Body& body, const std::function<void(const Instruction&, int)>& visit) {
+  for (const Statement& statement : body) {
+    if (const auto* instruction = std::get_if<Instruction>(&statement.what)) visit(*instruction, statement.line);
+    if (const auto* loop = std::get_if<For>(&statement.what)) for_each_instruction(loop->body, visit);
+    if (const auto* branch = std::get_if<If>(&statement.what)) {
+      for_each_instruction(branch->then, visit);
+      for_each_instruction(branch->otherwise, visit);
+    }
+  }
+}
+
+std::vector<ArgumentUse> argument_uses(const Program& program, const Kernel& kernel) {
+  std::vector<ArgumentUse> uses(program.arguments.size());
+  add_uses(program, kernel, uses);
+  return uses;
+}
+
+std::vector<ArgumentUse> argument_uses(const Program& program) {
+  std::vector<ArgumentUse> uses(program.arguments.size());
+  for (const Kernel& kernel : program.kernels) add_uses(program, kernel, uses);
+  return uses;
+}
+
+void check_program(const Program& program) {
+  if (program.kernels.empty()) fail("{}:1: there is no kernel here; write `kernel name(...) {{ ... }}`", program.file);
+  const Names given = located(program.file, [&] { return check_arguments(program); });
+  for (const Kernel& kernel : program.kernels) {
+    SectionChecker(program, given, false).check(kernel.cube);
+    SectionChecker(program, given, true).check(kernel.vector);
+  }
+}
+
+}  // namespace cubesim

@@ -1,0 +1,80 @@
+// A tile program: GM arguments, and kernels that run in order, each once per block.
+#pragma once
+
+#include <functional>
+#include <variant>
+
+#include "isa/instruction.h"
+
+namespace cubesim {
+
+inline constexpr int kProgramVersion = 1;
+inline constexpr int64_t kMaxBlocks = 65535;
+
+struct Statement;
+using Body = std::vector<Statement>;
+
+struct Let {
+  std::string name;
+  Expr value;
+};
+struct For {
+  std::string name;
+  Expr begin, end, step;
+  Body body;
+};
+struct If {
+  Expr condition;
+  Body then, otherwise;
+};
+
+struct Statement {
+  std::variant<Instruction, Let, For, If> what;
+  int line = 0;
+  std::string comment;  // printed above it
+};
+
+struct Argument {
+  std::string name;
+  bool is_scalar = false;
+  std::optional<int64_t> fallback;  // a scalar's value when none is given
+  DType type = DType::kF32;
+  std::optional<std::vector<Expr>> shape;  // absent when only running the program can tell
+  bool nz = false;                         // the last two axes lie in GM as NZ
+  std::optional<Expr> span;                // a raw pointer: any array of this many elements or more will do
+};
+
+struct Kernel {
+  std::string name;
+  Expr blocks = 1;
+  bool inferred_sync = false;  // it has no flags, and means program order
+  Body cube, vector;
+};
+
+struct Program {
+  std::string chip;  // the default; may be empty
+  std::vector<Argument> arguments;
+  std::vector<Kernel> kernels;
+  std::string file;    // what findings point at
+  std::string source;  // the text whose lines they count
+
+  std::optional<size_t> find_argument(std::string_view name) const;
+};
+
+// The variables that every kernel has.
+inline const std::vector<std::string> kBuiltinNames = {"block", "blocks", "subblock", "subblocks"};
+bool is_identifier(std::string_view name);
+
+void for_each_instruction(const Body& body, const std::function<void(const Instruction&, int line)>& visit);
+
+struct ArgumentUse {
+  bool written = false;
+  bool read_as_scalar = false;
+};
+std::vector<ArgumentUse> argument_uses(const Program& program, const Kernel& kernel);
+std::vector<ArgumentUse> argument_uses(const Program& program);
+
+// Refuses undefined names, malformed instructions, and buffers that a section's cores do not have.
+void check_program(const Program& program);
+
+}  // namespace cubesim

@@ -1,0 +1,113 @@
+#include "base/error.h"
+#include "base/text.h"
+#include "isa/text/tile_text.h"
+
+namespace cubesim {
+namespace {
+
+std::string declaration(const Argument& argument) {
+  if (argument.is_scalar) return argument.name + ": int" + (argument.fallback ? " = " + Expr(*argument.fallback).text() : "");
+  std::string text = fmt::format("{}: {}", argument.name, name_of(argument.type));
+  if (argument.shape) {
+    std::vector<std::string> extents;
+    for (const Expr& extent : *argument.shape) extents.push_back(extent.text());
+    text += "[" + join(extents) + "]";
+  }
+  return text + (argument.nz ? " nz" : "") + (argument.span ? " span " + argument.span->text() : "");
+}
+
+class Printer {
+ public:
+  explicit Printer(const Program& program) : program_(program) {}
+
+  std::string print() {
+    line(0, fmt::format("version {}", kProgramVersion));
+    if (!program_.chip.empty()) line(0, "chip " + program_.chip);
+    for (const Kernel& kernel : program_.kernels) {
+      std::vector<std::string> arguments;
+      for (const Argument& argument : program_.arguments) {
+        arguments.push_back(&kernel == program_.kernels.data() ? declaration(argument) : argument.name);
+      }
+      line(0, fmt::format("\nkernel {}({}) blocks {}{} {{", kernel.name, join(arguments), kernel.blocks.text(),
+                          kernel.inferred_sync ? " infer_sync" : ""));
+      if (kernel.vector.empty()) {
+        body(1, kernel.cube);
+      } else {
+        if (!kernel.cube.empty()) block(1, "cube", kernel.cube);
+        block(1, "vector", kernel.vector);
+      }
+      line(0, "}");
+    }
+    return std::move(text_);
+  }
+
+ private:
+  void line(size_t depth, const std::string& text) { text_.append(2 * depth, ' ').append(text).push_back('\n'); }
+
+  void block(size_t depth, const std::string& head, const Body& statements, const Body& otherwise = {}) {
+    line(depth, head + " {");
+    body(depth + 1, statements);
+    if (otherwise.empty()) return line(depth, "}");
+    block(depth, "} else", otherwise);
+  }
+
+  void body(size_t depth, const Body& statements) {
+    for (const Statement& statement : statements) {
+      if (!statement.comment.empty()) line(depth, "# " + statement.comment);
+      if (const auto* let = std::get_if<Let>(&statement.what)) {
+        line(depth, fmt::format("let {} = {}", let->name, let->value.text()));
+      } else if (const auto* loop = std::get_if<For>(&statement.what)) {
+        block(depth, fmt::format("for {} in {} to {}{}", loop->name, loop->begin.text(), loop->end.text(),
+                                 loop->step.is(1) ? "" : " step " + loop->step.text()), loop->body);
+      } else if (const auto* branch = std::get_if<If>(&statement.what)) {
+        block(depth, "if " + branch->condition.text(), branch->then, branch->otherwise);
+      } else {
+        line(depth, instruction(std::get<Instruction>(statement.what)));
+      }
+    }
+  }
+
+  std::string operand(const Operand& tile) const {
+    const bool global = tile.space == Space::kGm;
+    if (global && tile == indexed_argument(program_.arguments[*program_.find_argument(tile.argument)], {tile.row, tile.col})) {
+      return fmt::format("{}[{}, {}]", tile.argument, tile.row.text(), tile.col.text());
+    }
+    std::string text = fmt::format("{}[{}]:{}[{}, {}]", global ? tile.argument : name_of(tile.space), tile.address.text(),
+                                   name_of(tile.type), tile.box_rows.text(), tile.box_cols.text());
+    if (tile.layout != Layout::kNative) text += " " + name_of(tile.layout);
+    if (!tile.pitch.is(0)) text += " pitch " + tile.pitch.text();
+    if (!tile.step.is(1)) text += " step " + tile.step.text();
+    if (!tile.row.is(0) || !tile.col.is(0)) text += fmt::format(" at [{}, {}]", tile.row.text(), tile.col.text());
+    return text;
+  }
+
+  std::string instruction(const Instruction& instruction) const {
+    const bool sync = is_sync(instruction.opcode);
+    std::string text = info(instruction.opcode).name + " " + instruction.result;
+    for (const auto& [role, tile] : instruction.tiles) {
+      if (role == Role::kA) text += " <- ";
+      if (role == Role::kB) text += ", ";
+      if (role > Role::kB) text += " " + kRoleNames[static_cast<size_t>(role)] + "=";
+      text += operand(tile);
+    }
+    for (const auto& [attr, value] : instruction.attrs) {
+      const AttrInfo& about = info(attr);
+      const std::string spelling = about.words.empty() ? value.text(sync ? 0 : 9) : about.words[*value.constant()];
+      if (sync && attr == Attr::kTo) text += " -> ";
+      if (sync && attr == Attr::kId && instruction.opcode != Opcode::kCrossWait) text += ", ";
+      text += sync && attr != Attr::kScope ? spelling : fmt::format(" {}={}", about.name, spelling);
+    }
+    if (instruction.p != 0) text += fmt::format(" p={}", instruction.p);
+    if (instruction.q != 0) text += fmt::format(" q={}", instruction.q);
+    return text;
+  }
+
+  const Program& program_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string print_tile(const Program& program) { return Printer(program).print(); }
+
+}  // namespace cubesim

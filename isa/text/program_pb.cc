@@ -1,0 +1,197 @@
+#include "isa/text/program_pb.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "isa/text/program.pb.h"
+
+namespace cubesim {
+namespace {
+
+using Statements = google::protobuf::RepeatedPtrField<pb::Statement>;
+
+constexpr int kMaxLine = 1 << 24;
+
+void write(const Expr& expr, pb::Expr* out) {
+  for (const Expr& operand : expr.operands()) write(operand, out);
+  pb::Expr::Term* term = out->add_terms();
+  if (expr.constant()) {
+    term->set_constant(*expr.constant());
+  } else if (expr.is_variable()) {
+    term->set_variable(expr.name());
+  } else {
+    term->set_op(kOperatorNames[static_cast<size_t>(expr.op())]);
+  }
+}
+
+Expr read(const pb::Expr& in) {
+  std::vector<Expr> stack;
+  for (const pb::Expr::Term& term : in.terms()) {
+    if (!term.has_op()) {
+      stack.push_back(term.has_variable() ? Expr::variable(term.variable()) : Expr(term.constant()));
+      continue;
+    }
+    const auto op = Operator(choose("operator", term.op(), kOperatorNames));
+    if (stack.size() < arity(op)) fail("'{}' lacks an operand; write the program again", term.op());
+    const auto first = stack.end() - static_cast<int>(arity(op));
+    const Expr value(op, {first, stack.end()});
+    stack.erase(first, stack.end());
+    stack.push_back(value);
+  }
+  if (stack.size() != 1) fail("an expression is missing or incomplete; write the program again");
+  return stack[0];
+}
+
+void write(const Instruction& instruction, pb::Instruction* out) {
+  out->set_opcode(info(instruction.opcode).name);
+  for (const auto& [role, tile] : instruction.tiles) {
+    pb::Operand* operand = out->add_tiles();
+    operand->set_role(kRoleNames[static_cast<size_t>(role)]);
+    operand->set_space(name_of(tile.space));
+    operand->set_argument(tile.argument);
+    operand->set_type(std::string(name_of(tile.type)));
+    if (tile.layout != Layout::kNative) operand->set_layout(name_of(tile.layout));
+    write(tile.address, operand->mutable_address());
+    write(tile.box_rows, operand->mutable_box_rows());
+    write(tile.box_cols, operand->mutable_box_cols());
+    write(tile.row, operand->mutable_row());
+    write(tile.col, operand->mutable_col());
+    write(tile.pitch, operand->mutable_pitch());
+    write(tile.step, operand->mutable_step());
+  }
+  for (const auto& [attr, value] : instruction.attrs) {
+    pb::Instruction::Setting* setting = out->add_settings();
+    setting->set_name(info(attr).name);
+    if (info(attr).words.empty()) {
+      write(value, setting->mutable_value());
+    } else {
+      setting->set_word(info(attr).words[*value.constant()]);
+    }
+  }
+  out->set_p(instruction.p);
+  out->set_q(instruction.q);
+  out->set_result(instruction.result);
+}
+
+Instruction read(const pb::Instruction& in) {
+  Instruction instruction{.opcode = Opcode(choose("instruction", in.opcode(), opcode_names())), .p = in.p(), .q = in.q(), .result = in.result()};
+  for (const pb::Operand& tile : in.tiles()) {
+    instruction.tiles[Role(choose("operand", tile.role(), kRoleNames))] = {
+        Space(choose("space", tile.space(), kSpaceNames)), tile.argument(), parse_dtype(tile.type()),
+        tile.layout().empty() ? Layout::kNative : Layout(choose("layout", tile.layout(), kLayoutNames)),
+        read(tile.address()), read(tile.box_rows()), read(tile.box_cols()), read(tile.row()), read(tile.col()),
+        read(tile.pitch()), read(tile.step())};
+  }
+  const std::vector<Attr>& attrs = info(instruction.opcode).attrs;
+  std::vector<std::string> names;
+  names.reserve(attrs.size());
+  for (const Attr attr : attrs) names.push_back(info(attr).name);
+  for (const pb::Instruction::Setting& setting : in.settings()) {
+    const Attr attr = attrs[choose("setting", setting.name(), names)];
+    const auto& words = info(attr).words;
+    instruction.attrs[attr] = words.empty() ? read(setting.value()) : Expr(static_cast<int64_t>(choose(setting.name(), setting.word(), words)));
+  }
+  return instruction;
+}
+
+void write(const Body& body, Statements* statements) {
+  for (const Statement& statement : body) {
+    pb::Statement* out = statements->Add();
+    out->set_line(statement.line);
+    if (const auto* let = std::get_if<Let>(&statement.what)) {
+      out->mutable_let()->set_name(let->name);
+      write(let->value, out->mutable_let()->mutable_value());
+    } else if (const auto* loop = std::get_if<For>(&statement.what)) {
+      out->mutable_loop()->set_name(loop->name);
+      write(loop->begin, out->mutable_loop()->mutable_begin());
+      write(loop->end, out->mutable_loop()->mutable_end());
+      write(loop->step, out->mutable_loop()->mutable_step());
+      write(loop->body, out->mutable_loop()->mutable_body());
+    } else if (const auto* branch = std::get_if<If>(&statement.what)) {
+      write(branch->condition, out->mutable_branch()->mutable_condition());
+      write(branch->then, out->mutable_branch()->mutable_then());
+      write(branch->otherwise, out->mutable_branch()->mutable_otherwise());
+    } else {
+      write(std::get<Instruction>(statement.what), out->mutable_instruction());
+    }
+  }
+}
+
+Body read(const Statements& statements) {
+  Body body;
+  for (const pb::Statement& in : statements) {
+    Statement& statement = body.emplace_back();
+    statement.line = std::clamp(in.line(), 1, kMaxLine);
+    if (in.has_let()) {
+      statement.what = Let{in.let().name(), read(in.let().value())};
+    } else if (in.has_loop()) {
+      const auto& loop = in.loop();
+      statement.what = For{loop.name(), read(loop.begin()), read(loop.end()), read(loop.step()), read(loop.body())};
+    } else if (in.has_branch()) {
+      statement.what = If{read(in.branch().condition()), read(in.branch().then()), read(in.branch().otherwise())};
+    } else {
+      statement.what = read(in.instruction());
+    }
+  }
+  return body;
+}
+
+Argument read(const pb::Argument& in) {
+  Argument argument{.name = in.name(), .is_scalar = in.type().empty(), .nz = in.nz()};
+  if (!argument.is_scalar) argument.type = parse_dtype(in.type());
+  if (in.has_fallback()) argument.fallback = in.fallback();
+  if (in.has_span()) argument.span = read(in.span());
+  if (in.has_shape()) argument.shape.emplace();
+  for (const pb::Expr& extent : in.shape().extents()) argument.shape->push_back(read(extent));
+  return argument;
+}
+
+}  // namespace
+
+std::string encode_program(const Program& program) {
+  pb::Program out;
+  out.set_version(kProgramVersion);
+  out.set_chip(program.chip);
+  out.set_source(program.source);
+  for (const Argument& argument : program.arguments) {
+    pb::Argument* entry = out.add_arguments();
+    entry->set_name(argument.name);
+    entry->set_nz(argument.nz);
+    if (!argument.is_scalar) entry->set_type(std::string(name_of(argument.type)));
+    if (argument.fallback) entry->set_fallback(*argument.fallback);
+    if (argument.span) write(*argument.span, entry->mutable_span());
+    if (!argument.shape) continue;
+    pb::Argument::Shape* shape = entry->mutable_shape();
+    for (const Expr& extent : *argument.shape) write(extent, shape->add_extents());
+  }
+  for (const Kernel& kernel : program.kernels) {
+    pb::Kernel* entry = out.add_kernels();
+    entry->set_name(kernel.name);
+    entry->set_inferred_sync(kernel.inferred_sync);
+    write(kernel.blocks, entry->mutable_blocks());
+    write(kernel.cube, entry->mutable_cube());
+    write(kernel.vector, entry->mutable_vector());
+  }
+  return out.SerializeAsString();
+}
+
+Program decode_program(const std::string& bytes, const std::string& file) {
+  Program program{.file = file};
+  located(file, [&] {
+    const google::protobuf::LogSilencer quiet;
+    pb::Program in;
+    if (!in.ParseFromString(bytes) || in.version() == 0) fail("this is not a whole cubesim program; write it again with --emit");
+    if (in.version() != kProgramVersion) fail("this cubesim reads version {}, not {}; upgrade cubesim", kProgramVersion, in.version());
+    program.chip = in.chip();
+    program.source = in.source();
+    for (const pb::Argument& argument : in.arguments()) program.arguments.push_back(read(argument));
+    for (const pb::Kernel& kernel : in.kernels()) {
+      program.kernels.push_back({kernel.name(), read(kernel.blocks()), kernel.inferred_sync(), read(kernel.cube()), read(kernel.vector())});
+    }
+  });
+  check_program(program);
+  return program;
+}
+
+}  // namespace cubesim

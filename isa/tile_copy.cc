@@ -1,0 +1,215 @@
+// Moving a window between layouts: by lines where both run the same way, else by transposed squares.
+#include <algorithm>
+#include <cstring>
+
+#include "isa/tile.h"
+#include "isa/transpose.h"
+
+namespace cubesim {
+namespace {
+
+void store_nibble(uint8_t* bytes, int64_t index, unsigned code) {
+  const int shift = index % 2 == 0 ? 0 : 4;
+  bytes[index / 2] = static_cast<uint8_t>((bytes[index / 2] & ~(15U << shift)) | (code & 15U) << shift);
+}
+
+class Copy {
+ public:
+  Copy(uint8_t* to_bytes, const Tile& to, const uint8_t* from_bytes, const Tile& from)
+      : to_bytes_(to_bytes), from_bytes_(from_bytes), to_(to), from_(from), bits_(bits_of(to.type)),
+        crossed_(by_column(to.layout) != by_column(from.layout)), from_gm_(from.space == Space::kGm) {}
+
+  void run() const {
+    if (!crossed_) return copy_lines();
+    switch (bits_) {
+      case 4: return transpose_by(32, [this](int64_t outer, int64_t inner) { transpose_nibbles(outer, inner); });
+      case 8: return transpose_squares<uint8_t>();
+      case 16: return transpose_squares<uint16_t>();
+      case 32: return transpose_squares<uint32_t>();
+      default: return copy_elements(0, to_.outers(), 0, to_.inners());
+    }
+  }
+
+ private:
+  uint8_t* to(int64_t offset) const { return to_bytes_ + (offset * bits_ >> 3); }
+  const uint8_t* from(int64_t offset) const { return from_bytes_ + (offset * bits_ >> 3); }
+
+  // Whether a place along the inner axis starts on a byte in every line.
+  bool on_byte(const Geometry& side, int64_t inner) const {
+    return bits_ > 4 || ((side.line_offset(0) + side.inner_offset(inner)) | side.line_stride()) % 2 == 0;
+  }
+
+  // The bounds are the destination's.
+  void copy_elements(int64_t outer_begin, int64_t outer_end, int64_t inner_begin, int64_t inner_end) const {
+    for (int64_t outer = outer_begin; outer < outer_end && inner_begin < inner_end; ++outer) {
+      for (int64_t inner = inner_begin; inner < inner_end; ++inner) {
+        const int64_t target = to_.line_offset(outer) + to_.inner_offset(inner);
+        const int64_t source = from_.line_offset(crossed_ ? inner : outer) + from_.inner_offset(crossed_ ? outer : inner);
+        if (bits_ == 4) {
+          store_nibble(to_bytes_, target, *from(source) >> (source % 2 * 4));
+        } else {
+          std::memmove(to(target), from(source), bits_ / 8);
+        }
+      }
+    }
+  }
+
+  // Sixteen lines at a time, so that both sides are walked in cache-sized pieces.
+  void copy_lines() const {
+    for (int64_t first = 0; first < to_.outers(); first += kFractalLines) {
+      const int64_t lines = std::min(kFractalLines, to_.outers() - first);
+      std::array<uint8_t*, kFractalLines> targets;
+      std::array<const uint8_t*, kFractalLines> sources;
+      for (int64_t i = 0; i < lines; ++i) {
+        targets[i] = to(to_.line_offset(first + i));
+        sources[i] = from(from_.line_offset(first + i));
+      }
+      if (from_gm_) prefetch(first + lines);
+      for (int64_t inner = 0, piece = 0; inner < to_.inners(); inner += piece) {
+        piece = std::min(to_.contiguous(inner), from_.contiguous(inner));
+        if (bits_ == 4 && !(on_byte(to_, inner) && on_byte(from_, inner) && piece % 2 == 0 &&
+                            (to_.line_offset(0) | from_.line_offset(0)) % 2 == 0)) {
+          copy_elements(first, first + lines, inner, inner + piece);
+          continue;
+        }
+        const int64_t target = to_.inner_offset(inner) * bits_ >> 3;
+        const int64_t source = from_.inner_offset(inner) * bits_ >> 3;
+        const auto copy = [&](auto size) {
+          for (int64_t i = 0; i < lines; ++i) std::memmove(targets[i] + target, sources[i] + source, size);
+        };
+        // A constant size compiles to two vector moves.
+        piece * bits_ == 256 ? copy(std::integral_constant<size_t, 32>()) : copy(piece * bits_ / 8);
+      }
+    }
+  }
+
+  // The host's own prefetcher does not follow short rows that lie far apart.
+  void prefetch(int64_t first) const {
+    const int64_t length = std::min<int64_t>(from_.contiguous(0) * bits_ / 8, 1024);
+    for (int64_t line = first; line < std::min(first + kFractalLines, from_.outers()); ++line) {
+      const uint8_t* start = from(from_.line_offset(line) + from_.inner_offset(0));
+      for (int64_t at = 0; at < length; at += 64) __builtin_prefetch(start + at);
+    }
+  }
+
+  template <class TransposeSquare>
+  void transpose_by(int64_t side, TransposeSquare&& transpose_square) const {
+    const int64_t outers = to_.outers() / side * side;
+    const int64_t inners = to_.inners() / side * side;
+    const bool on_bytes = on_byte(to_, 0) && on_byte(from_, 0);
+    for (int64_t outer = 0; outer < outers; outer += side) {
+      const bool whole_lines = on_bytes && from_.contiguous(outer) >= side;
+      for (int64_t inner = 0; inner < inners; inner += side) {
+        if (whole_lines && to_.contiguous(inner) >= side) {
+          transpose_square(outer, inner);
+        } else {
+          copy_elements(outer, outer + side, inner, inner + side);
+        }
+      }
+    }
+    copy_elements(0, outers, inners, to_.inners());
+    copy_elements(outers, to_.outers(), 0, to_.inners());
+  }
+
+  template <class Element>
+  void transpose_squares() const {
+    constexpr auto kSide = static_cast<int64_t>(Square<Element>::kSide);
+    // Local copies, which the stores below cannot alias.
+    transpose_by(kSide, [to = to_, from = from_, to_bytes = to_bytes_, from_bytes = from_bytes_](int64_t outer, int64_t inner) {
+      const auto lines = [](const Geometry& side, int64_t first, int64_t place, auto&& visit) {
+        const int64_t start = side.line_offset(first);
+        const bool even = side.line_offset(first + kSide - 1) == start + (kSide - 1) * side.line_stride();
+        const int64_t offset = side.inner_offset(place);
+        const int64_t stride = side.line_stride();
+#pragma GCC unroll 16
+        for (int64_t i = 0; i < kSide; ++i) visit(i, ((even ? start + i * stride : side.line_offset(first + i)) + offset) * sizeof(Element));
+      };
+      Square<Element> square;
+      lines(from, inner, outer, [&](int64_t i, size_t at) { square.load(i, from_bytes + at); });
+      square.transpose();
+      lines(to, outer, inner, [&](int64_t i, size_t at) { square.store(i, to_bytes + at); });
+    });
+  }
+
+  // Pairs of lines are merged into bytes of even columns and bytes of odd ones; each set is a byte square.
+  void transpose_nibbles(int64_t outer, int64_t inner) const {
+    Square<uint8_t> even;
+    Square<uint8_t> odd;
+    for (int64_t i = 0; i < 16; ++i) {
+      even.load(i, from(from_.line_offset(inner + 2 * i) + from_.inner_offset(outer)));
+      odd.load(i, from(from_.line_offset(inner + 2 * i + 1) + from_.inner_offset(outer)));
+      const auto first = even.rows[i];
+      even.rows[i] = (first & 15) | odd.rows[i] << 4;
+      odd.rows[i] = first >> 4 | (odd.rows[i] & 0xF0);
+    }
+    even.transpose();
+    odd.transpose();
+    for (int64_t i = 0; i < 16; ++i) {
+      even.store(i, to(to_.line_offset(outer + 2 * i) + to_.inner_offset(inner)));
+      odd.store(i, to(to_.line_offset(outer + 2 * i + 1) + to_.inner_offset(inner)));
+    }
+  }
+
+  uint8_t* to_bytes_;
+  const uint8_t* from_bytes_;
+  Geometry to_, from_;
+  int bits_;
+  bool crossed_, from_gm_;
+};
+
+Tile row_major_like(const Tile& tile) {
+  return {.space = Space::kGm, .type = tile.type, .box_rows = tile.rows, .box_cols = tile.cols, .rows = tile.rows, .cols = tile.cols};
+}
+
+}  // namespace
+
+void gather_tile(uint8_t* elements, const uint8_t* bytes, const Tile& tile) {
+  if (bits_of(tile.type) != 4) return copy_tile(elements, row_major_like(tile), bytes, tile);
+  const int64_t pitch = ceil_div(tile.cols, 2);
+  std::vector<uint8_t> packed(tile.rows * pitch);
+  copy_tile(packed.data(), row_major_like(tile), bytes, tile);
+  for (int64_t row = 0; row < tile.rows; ++row) {
+    for (int64_t col = 0; col < tile.cols; ++col) elements[row * tile.cols + col] = packed[row * pitch + col / 2] >> (col % 2 * 4) & 15;
+  }
+}
+
+void scatter_tile(uint8_t* bytes, const Tile& tile, const uint8_t* elements) {
+  if (bits_of(tile.type) != 4) return copy_tile(bytes, tile, elements, row_major_like(tile));
+  const int64_t pairs = tile.cols / 2;
+  const int64_t pitch = ceil_div(tile.cols, 2);
+  std::vector<uint8_t> packed(tile.rows * pitch);
+  for (int64_t row = 0; row < tile.rows; ++row) {
+    const uint8_t* from = elements + row * tile.cols;
+    uint8_t* to = packed.data() + row * pitch;
+    for (int64_t i = 0; i < pairs; ++i) to[i] = static_cast<uint8_t>((from[2 * i] & 15) | from[2 * i + 1] << 4);
+    if (pitch > pairs) to[pairs] = from[2 * pairs] & 15;
+  }
+  copy_tile(bytes, tile, packed.data(), row_major_like(tile));
+}
+
+void copy_tile(uint8_t* to_bytes, const Tile& to, const uint8_t* from_bytes, const Tile& from) {
+  if (!to.empty()) Copy(to_bytes, to, from_bytes, from).run();
+}
+
+void fill_tile(uint8_t* bytes, const Tile& tile, uint64_t code) {
+  const Geometry geometry(tile);
+  const int64_t size = host_bytes(tile.type);
+  if (code == 0 && bits_of(tile.type) >= 8 && tile.step == 1) {
+    return geometry.for_each_runs([&](const Runs& runs) {
+      for (int64_t i = 0; i < runs.count; ++i) std::memset(bytes + runs.start + i * runs.stride, 0, runs.length);
+    });
+  }
+  const std::array<uint64_t, 2> wide = {code, 0};
+  for (int64_t outer = 0; outer < geometry.outers(); ++outer) {
+    for (int64_t inner = 0; inner < geometry.inners(); ++inner) {
+      const int64_t index = geometry.line_offset(outer) + geometry.inner_offset(inner);
+      if (bits_of(tile.type) == 4) {
+        store_nibble(bytes, index, code);
+      } else {
+        std::memcpy(bytes + index * size, wide.data(), size);
+      }
+    }
+  }
+}
+
+}  // namespace cubesim
