@@ -1,0 +1,49 @@
+// Chip files: the built-in ones and the user's, with their bases folded in, editable by field name.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "models/chip.h"
+
+namespace cubesim {
+namespace pb {
+class Chip;
+}
+
+// The text of each file in models/chips, by its stem. The build generates this.
+const std::map<std::string, std::string_view>& built_in_chip_files();
+// Those that are whole chips, not families.
+const std::vector<std::string>& chip_names();
+
+struct FreeParameter {
+  std::string name;
+  double value, least, most;
+};
+
+class ChipFile {
+ public:
+  // A built-in chip's name, or a path.
+  static ChipFile load(const std::string& name_or_path);
+  static ChipFile parse(const std::string& text, const std::string& file);
+
+  // `provenance` becomes the comment beside the field.
+  void set(const std::string& field, const std::string& value, const std::string& provenance = "set by the user");
+  std::vector<FreeParameter> free_parameters() const;
+  Chip chip() const;
+  // A file that stands alone.
+  std::string text() const;
+
+ private:
+  static ChipFile fold(const std::string& text, const std::string& file, int depth);
+
+  std::shared_ptr<const pb::Chip> fields_;
+  std::map<std::string, std::string> provenance_;
+  std::string file_;
+};
+
+// "; it runs on 950pr, generic", from the built-in chips that pass the test.
+std::string chips_that(const std::function<bool(const Chip&)>& qualifies);
+
+}  // namespace cubesim

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "models/chip.h"
+#include "models/chip.pb.h"
+
+namespace cubesim {
+
+// `fields` is complete and within its bounds.
+Chip chip_from_pb(const pb::Chip& fields);
+ProductKind product_from_pb(const pb::Product& product);
+OutputKind output_from_pb(const pb::Output& output);
+
+}  // namespace cubesim
