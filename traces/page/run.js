@@ -1,0 +1,94 @@
+// The page for one run.
+const report = data.report;
+const sourceLines = data.source.split(/\r\n|\r|\n/);
+const MOST_LINES = 5000;
+const lineLink = (line) => (line ? html("a", { href: `#line${line}` }, `line ${line}`) : "");
+
+function findingBox(finding, tag = "div", more = {}) {
+  const times = finding.count > 1 ? ` (${finding.count} times)` : "";
+  return html(tag, { class: `finding ${finding.severity}`, ...more }, html("b", {}, `${finding.kind}${times}: `),
+    finding.message, finding.lines.map((line) => [" ", lineLink(line)]));
+}
+
+function headline() {
+  const check = report.verification;
+  let values = "not compared";
+  if (check) values = check.passed ? "match" : `${check.mismatches} wrong`;
+  document.title = `cubesim: ${report.operation}`;
+  addSection("", true,
+    html("h1", {}, html("span", { class: `badge ${report.status}` }, report.status), `${report.operation} on ${report.chip}`),
+    html("div", { class: "figures" },
+      figure(`${rounded(report.time_us)} µs`, report.calibrated ? "calibrated chip" : "chip not calibrated"),
+      figure(report.cycles.toLocaleString("en"), `cycles on ${report.cores_used} of ${report.chip_cores} cores`),
+      figure(rounded(report.tflops), `TFLOPS of ${rounded(report.peak_tflops)}`),
+      figure(values, "values"), figure(report.sync, "synchronisation")),
+    html("p", { class: "verdict" }, report.verdict),
+    html("code", { class: "faint" }, report.schedule ?? ""),
+    report.notes.map(note), check?.first_mismatch ? note(check.first_mismatch) : [],
+    report.findings.slice(0, 50).map((finding) => findingBox(finding)));
+}
+
+function pipeRows() {
+  const order = ["mte2", "mte1", "cube", "fixpipe", "scalar", "vector_mte2", "vector", "vector_mte3", "vector_scalar"];
+  return order.filter((name) => report.pipes[name]?.cores).map((name) => {
+    const pipe = report.pipes[name];
+    const total = Math.max(report.cycles * pipe.cores, 1);
+    const wait = pipe.waits[0];
+    return [name, bar(pipe.busy_cycles / total, pipe.waiting_cycles / total), percent(pipe.busy_cycles / total),
+      percent(pipe.waiting_cycles / total), wait ? html("span", {}, `${wait.for_pipe} `, lineLink(wait.line)) : ""];
+  });
+}
+
+function roofline() {
+  if (report.flops === 0 || report.peak_tflops === 0) return note("No mmad ran.");
+  const tiers = [["hbm", "HBM", "#c0262d"], ["gm_to_l1", "GM to L1", "#2563c9"]]
+    .map(([name, label, colour]) => ({ ...report.paths.find((path) => path.name === name), label, colour }))
+    .filter((tier) => tier.bytes > 0);
+  const ridge = (tier) => (1000 * report.peak_tflops) / tier.peak_gbps;
+  const intensities = tiers.flatMap((tier) => [report.flops / tier.bytes, ridge(tier)]);
+  const [low, high] = [Math.min(...intensities) / 3, Math.max(...intensities) * 3];
+  return logPlot({
+    points: tiers.map((tier) => ({ ...tier, x: report.flops / tier.bytes, y: report.tflops })),
+    lines: tiers.map((tier) => ({
+      colour: tier.colour,
+      points: [[low, (low * tier.peak_gbps) / 1000], [ridge(tier), report.peak_tflops], [high, report.peak_tflops]],
+    })),
+    xLabel: "FLOP per byte", yLabel: "TFLOPS", height: 230, named: true,
+  });
+}
+
+function listing() {
+  const costs = new Map(report.lines.map((cost) => [cost.line, cost]));
+  const share = (cost, cycles) => cycles / Math.max(report.cycles * (report.pipes[cost.pipe]?.cores ?? 1), 1);
+  const rows = sourceLines.slice(0, MOST_LINES).map((text, index) => {
+    const cost = costs.get(index + 1);
+    const row = tableRow(cost
+      ? [`${index + 1}`, cost.pipe, `${cost.count || ""}`, bar(share(cost, cost.busy_cycles), share(cost, cost.waiting_cycles))]
+      : [`${index + 1}`, "", "", ""]);
+    row.id = `line${index + 1}`;
+    row.append(html("td", { class: "source" }, text));
+    const here = report.findings.filter((finding) => finding.lines.at(-1) === index + 1);
+    return [row, ...here.map((finding) => html("tr", {}, findingBox(finding, "td", { colspan: 5 })))];
+  });
+  return [html("table", { class: "listing" }, tableRow(["line", "pipe", "runs", "busy, waiting", ""], "th"), rows),
+    sourceLines.length > MOST_LINES ? note(`Only the first ${MOST_LINES} lines are shown.`) : []];
+}
+
+headline();
+addSection("Memory tiers: bytes and share of peak bandwidth", true, tierDiagram(report));
+addSection("Pipes", false, table(["pipe", "", "busy", "waiting", "mostly for"], pipeRows()));
+addSection("Roofline", false, roofline());
+addSection("Timeline", true, timelineView(data.timeline, sourceLines));
+addSection("Tensors: times read, where 1 is the least", false,
+  table(["tensor", "size", "from HBM", "from L2", "from L1", "written"], report.tensors.slice(0, 40).map((tensor) =>
+    [tensor.name, size(tensor.size), rounded(tensor.hbm_reads), rounded(tensor.gm_reads), rounded(tensor.l1_reads), size(tensor.written)])),
+  note(`Wasted: ${size(report.waste.padding)} on padding into L0, ${size(report.waste.short_rows)} on part-used sectors.`));
+addSection("Critical path", false, table(["pipe", "", "share", ""], report.critical_path.slice(0, 6).map((step) =>
+  [step.pipe, bar(step.cycles / report.cycles), percent(step.cycles / report.cycles), lineLink(step.line)])));
+addSection("Spread over the cube cores: cycles at work", true, svg("svg", { viewBox: "0 0 1200 60", role: "img" },
+  report.per_core.filter((core) => core.vector === undefined).map((core) => {
+    const [width, height] = [1200 / report.chip_cores, (60 * core.cycles) / Math.max(report.cycles, 1)];
+    return svg("rect", { x: core.core * width, y: 60 - height, width: 0.85 * width, height, fill: "#2563c9" },
+      svg("title", {}, `core ${core.core}: ${core.cycles} cycles`));
+  })));
+addSection("Program", true, listing());

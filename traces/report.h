@@ -1,0 +1,24 @@
+// The report, and what every view needs to know about it.
+#pragma once
+
+#include "traces/report.pb.h"
+
+namespace cubesim {
+
+using Report = pb::Report;
+inline constexpr int kReportVersion = 1;
+
+Report error_report(const std::string& message);
+// Sets `status` from the findings and the verification.
+void settle_status(Report& report, bool strict);
+int exit_code(const Report& report);
+int exit_code(const pb::Sweep& sweep);
+// Why a report is not "ok", in one line.
+std::string failure_of(const Report& report);
+
+double busy_ratio(const Report& report, const std::string& pipe);
+int64_t count_in(const google::protobuf::Map<std::string, int64_t>& counts, const std::string& key);
+
+pb::Sweep summarise(std::vector<Report> rows);
+
+}  // namespace cubesim

@@ -1,0 +1,126 @@
+#include "traces/time_split.h"
+
+namespace cubesim {
+namespace {
+
+constexpr int kMostWaitsListed = 8;
+
+}  // namespace
+
+std::string pipe_key(Pipe pipe, bool on_vector_core) { return (on_vector_core && pipe != Pipe::kVector ? "vector_" : "") + name_of(pipe); }
+
+TimeSplit::TimeSplit(const Chip& chip, const Launch& launch) : cores_(static_cast<size_t>(launch.groups_on(chip)) * (1 + chip.vectors_per_core)) {}
+
+TimeSplit::LineTime& TimeSplit::entry(int line, Pipe pipe, bool vector) {
+  if (line >= std::ssize(places_)) places_.resize(line + 1);
+  uint32_t& place = places_[line][pipe == Pipe::kScalar ? 0 : 1];
+  if (place != 0 && lines_[place - 1].pipe == pipe && lines_[place - 1].vector == vector) return lines_[place - 1];
+  // Rare: several operations on one line.
+  auto found = place == 0 ? lines_.end() : std::ranges::find_if(lines_, [&](const LineTime& one) { return one.line == line && one.pipe == pipe && one.vector == vector; });
+  if (found == lines_.end()) found = lines_.insert(found, {line, pipe, vector});
+  place = static_cast<uint32_t>(found - lines_.begin() + 1);
+  return *found;
+}
+
+void TimeSplit::on(const Executed& event) {
+  PipeTime& pipe = cores_[event.core.index].pipes[event.op.pipe];
+  const Cycles busy = std::max(event.done - std::max(event.start.time, pipe.counted), Cycles());
+  pipe.busy += busy;
+  pipe.counted = std::max(pipe.counted, event.done);
+  LineTime& line = entry(event.op.line, event.op.pipe, event.core.is_vector());
+  ++line.count;
+  line.busy += busy;
+  line.bytes += event.op.out().size();
+}
+
+void TimeSplit::on(const Waited& event) {
+  PipeTime& pipe = cores_[event.core.index].pipes[event.pipe];
+  const Cycles waiting = event.until - std::max(event.since, pipe.counted);
+  if (waiting <= Cycles()) return;
+  pipe.waiting += waiting;
+  pipe.counted = event.until;
+  entry(event.line, event.pipe, event.core.is_vector()).waiting[event.from_pipe] += waiting;
+}
+
+void TimeSplit::on(const BlockEnded& event) {
+  CoreTime& core = cores_[event.core.index];
+  core.id = event.core;
+  core.used = true;
+  core.active += event.end.time - event.start;
+  core.pipes[Pipe::kScalar].busy += event.scalar_busy;
+}
+
+void TimeSplit::add_pipes(Report& report, bool vector) const {
+  using enum Pipe;
+  for (const Pipe pipe : vector ? std::vector{kScalar, kMte2, kVector, kMte3} : std::vector{kScalar, kMte2, kMte1, kCube, kFixpipe}) {
+    PipeTime total;
+    Cycles active;
+    int cores = 0;
+    for (const CoreTime& core : cores_) {
+      if (!core.used || core.id.is_vector() != vector) continue;
+      total.busy += core.pipes[pipe].busy;
+      total.waiting += core.pipes[pipe].waiting;
+      active += core.active;
+      ++cores;
+    }
+    if (vector && cores == 0) return;
+    pb::PipeReport& out = (*report.mutable_pipes())[pipe_key(pipe, vector)];
+    out.set_busy_ratio(active > Cycles() ? total.busy.real() / active.real() : 0);
+    out.set_busy_cycles(total.busy.count());
+    out.set_waiting_cycles(total.waiting.count());
+    out.set_idle_cycles(report.cycles() * cores - (total.busy + total.waiting).count());
+    out.set_cores(cores);
+  }
+}
+
+void TimeSplit::add_lines(Report& report) const {
+  std::vector<LineTime> lines = lines_;
+  std::ranges::stable_sort(lines, std::less(), &LineTime::line);
+  for (const LineTime& line : lines) {
+    const std::string key = pipe_key(line.pipe, line.vector);
+    Cycles waiting;
+    for (size_t from = 0; from < kPipes && report.pipes().contains(key); ++from) {
+      if (line.waiting[from] == Cycles()) continue;
+      waiting += line.waiting[from];
+      pb::PipeReport::Wait& wait = *report.mutable_pipes()->at(key).add_waits();
+      wait.set_for_pipe(kPipeNames[from]);
+      wait.set_line(line.line);
+      wait.set_cycles(line.waiting[from].count());
+    }
+    // The scalar unit's stalls on a full queue say nothing about the line that met them.
+    if (line.line == 0 || (line.pipe == Pipe::kScalar && line.count == 0)) continue;
+    pb::LineReport& out = *report.add_lines();
+    out.set_line(line.line);
+    out.set_pipe(key);
+    out.set_count(line.count);
+    out.set_busy_cycles(line.busy.count());
+    out.set_waiting_cycles(waiting.count());
+    out.set_bytes(line.bytes.count());
+  }
+  for (auto& [key, pipe] : *report.mutable_pipes()) {
+    auto& waits = *pipe.mutable_waits();
+    std::stable_sort(waits.begin(), waits.end(), [](const auto& a, const auto& b) { return a.cycles() > b.cycles(); });
+    if (waits.size() > kMostWaitsListed) waits.DeleteSubrange(kMostWaitsListed, waits.size() - kMostWaitsListed);
+  }
+}
+
+void TimeSplit::add_to(Report& report) const {
+  add_pipes(report, false);
+  add_pipes(report, true);
+  add_lines(report);
+  int groups = 0;
+  for (const CoreTime& core : cores_) {
+    if (!core.used) continue;
+    groups = core.id.group + 1;
+    pb::CoreReport& out = *report.add_per_core();
+    out.set_core(core.id.group);
+    if (core.id.is_vector()) out.set_vector(core.id.vector);
+    out.set_cycles(core.active.count());
+    for (size_t pipe = 0; pipe < kPipes; ++pipe) {
+      if (core.pipes[pipe].busy > Cycles()) (*out.mutable_busy_cycles())[kPipeNames[pipe]] = core.pipes[pipe].busy.count();
+    }
+  }
+  report.set_cores_used(groups);
+}
+
+}  // namespace cubesim

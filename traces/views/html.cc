@@ -1,0 +1,38 @@
+// Joins the files of traces/page and the data into one page.
+#include <boost/algorithm/string/replace.hpp>
+
+#include "traces/views/json.h"
+#include "traces/views/views.h"
+
+namespace cubesim {
+namespace {
+
+std::string page(const Json& data, std::initializer_list<const char*> scripts) {
+  std::string script;
+  for (const char* name : scripts) script += page_files().at(name);
+  std::string html(page_files().at("frame"));
+  boost::replace_first(html, "/*STYLE*/", page_files().at("style"));
+  boost::replace_first(html, "/*SCRIPT*/", script);
+  // With no '<' in it, the data cannot close its element. The scripts put it on the page only as text.
+  boost::replace_first(html, "/*DATA*/", boost::replace_all_copy(dump(data), "<", "\\u003c"));
+  return html;
+}
+
+}  // namespace
+
+std::string report_html(const Report& report, const std::string& source, const std::string& timeline) {
+  return page({{"report", json_of(report)}, {"source", source}, {"timeline", Json::parse(timeline)}}, {"elements", "plots", "tiers", "timeline", "run"});
+}
+
+std::string sweep_html(const pb::Sweep& sweep, const std::string& title) {
+  Json rows = Json::array();
+  for (const Report& row : sweep.rows()) {
+    Json entry = {{"name", row.name()}, {"status", row.status()}, {"message", row.status() == "ok" ? row.verdict() : failure_of(row)}};
+    if (row.has_cycles()) entry.update({{"chip", row.chip()}, {"time_us", row.time_us()}, {"tflops", row.tflops()}, {"flops", row.flops()}, {"cube", busy_ratio(row, "cube")}, {"bound", row.bound()}});
+    if (row.has_time_error()) entry.update({{"measured_us", row.measured_us()}, {"time_error", row.time_error()}});
+    rows.push_back(std::move(entry));
+  }
+  return page({{"title", title}, {"rows", rows}, {"summary", json_of(sweep.summary())}}, {"elements", "plots", "sweep"});
+}
+
+}  // namespace cubesim

@@ -1,0 +1,33 @@
+// The views of a finished report. Users' text stays text in each of them.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "traces/report.h"
+
+namespace cubesim {
+
+std::string to_json(const google::protobuf::Message& message, int indent = 1);
+// The number under a dotted key of the JSON report, such as "traffic.gm_to_l1".
+std::optional<double> number_at(const Report& report, const std::string& key);
+// What changed between two stored reports or sweeps, the largest changes first.
+std::string diff_text(const std::string& before_path, const std::string& after_path);
+
+// `source` is the program's text, whose lines the findings quote.
+std::string report_text(const Report& report, const std::string& source);
+std::string findings_text(const Report& report, const std::string& source);
+std::string sweep_text(const pb::Sweep& sweep);
+
+std::string sweep_csv(const pb::Sweep& sweep);
+// The vendor profiler's files, by name.
+std::map<std::string, std::string> msprof_files(const Report& report);
+std::string junit_xml(const pb::Sweep& sweep, const std::string& suite);
+
+// `timeline` is JSON from a Timeline.
+std::string report_html(const Report& report, const std::string& source, const std::string& timeline);
+std::string sweep_html(const pb::Sweep& sweep, const std::string& title);
+// The files of traces/page, by stem. The build generates this.
+const std::map<std::string, std::string_view>& page_files();
+
+}  // namespace cubesim
