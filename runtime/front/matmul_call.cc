@@ -1,0 +1,206 @@
+#include "runtime/front/matmul_call.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace cubesim {
+namespace {
+
+MatmulCall::Extents matrix_extents(const ArraySpec& array) {
+  const Shape& shape = array.shape;
+  const size_t rank = shape.size();
+  return {without_last(shape, 2), shape[rank - (array.transposed ? 1 : 2)], shape[rank - (array.transposed ? 2 : 1)]};
+}
+
+class Maker {
+ public:
+  explicit Maker(const MatmulCall& call) : call_(call), a_(call.a_extents()), b_(call.b_extents()) {
+    gemm_.batch = call.groups.empty() ? call.batch() : b_.batch;
+    std::tie(gemm_.m, gemm_.n, gemm_.k) = std::tuple_cat(call.valid.value_or(std::array{a_.rows, b_.cols, a_.cols}));
+    gemm_.sum = call.sum;
+    gemm_.hf32 = call.hf32;
+    gemm_.exponent = static_cast<int>(call.log2_scale.value_or(0));
+  }
+
+  Problem make() {
+    gemm_.a = input("a", call_.a, true);
+    gemm_.b = input("b", call_.b, false);
+    gemm_.out = like_result(problem_.add({"out", call_.out_type, call_.out_shape(), TensorSpec::kOutput, call_.out_nz}));
+    if (call_.a_scale) gemm_.a.scales = scales("a_scale", *call_.a_scale, true);
+    if (call_.b_scale) gemm_.b.scales = scales("b_scale", *call_.b_scale, false);
+    add_epilogue();
+    if (call_.sparse_a || call_.sparse_b) make_sparse(problem_, gemm_, call_.sparse_a);
+    call_.groups.empty() ? problem_.gemms.push_back(gemm_) : split_into_groups();
+    return std::move(problem_);
+  }
+
+ private:
+  // The strides of the leading `axes` of an array, aligned with the batch at the right.
+  Shape batch_strides(const Shape& shape, size_t axes) const {
+    const Shape strides = row_major_strides(shape);
+    Shape batch(gemm_.batch.size());
+    for (size_t i = 1; i <= std::min(axes, batch.size()); ++i) batch[batch.size() - i] = shape[axes - i] == 1 ? 0 : strides[axes - i];
+    return batch;
+  }
+
+  View inner_batches(int tensor, int64_t cols) const {
+    const Shape& shape = problem_.tensors[tensor].shape;
+    return {.tensor = tensor, .batch = {shape[1] == 1 ? 0 : shape[2]}, .rows = {{gemm_.m, shape[1] * shape[2]}}, .cols = {{cols, 1}}};
+  }
+
+  Input input(const char* name, const ArraySpec& array, bool left) {
+    const int tensor = problem_.add({name, array.type, array.shape, TensorSpec::kInput, array.nz});
+    if (left && call_.batch_inner) return {inner_batches(tensor, gemm_.k), array.type};
+    const bool vector = array.shape.size() == 1;
+    const bool transposed = vector ? !left : array.transposed;
+    const int64_t pitch = array.shape.back();
+    return {{.tensor = tensor, .batch = batch_strides(array.shape, vector ? 0 : array.shape.size() - 2),
+             .rows = {{left ? gemm_.m : gemm_.k, transposed ? 1 : pitch}}, .cols = {{left ? gemm_.k : gemm_.n, transposed ? pitch : 1}},
+             .column_major = transposed}, array.type};
+  }
+
+  // A view of a tensor whose shape broadcasts to the result's.
+  View like_result(int tensor) const {
+    Shape shape = problem_.tensors[tensor].shape;
+    shape.insert(shape.begin(), call_.out_shape().size() - shape.size(), 1);
+    if (call_.b.shape.size() == 1) shape.push_back(1);
+    if (call_.a.shape.size() == 1) shape.insert(shape.end() - 1, 1);
+    const Shape strides = row_major_strides(shape);
+    const size_t last = shape.size() - 1;
+    const size_t row_axis = call_.batch_inner ? 0 : last - 1;
+    return {.tensor = tensor, .batch = call_.batch_inner ? Shape{shape[1] == 1 ? 0 : strides[1]} : batch_strides(shape, last - 1),
+            .rows = {{gemm_.m, shape[row_axis] == a_.rows ? strides[row_axis] : 0}}, .cols = {{gemm_.n, shape[last] == b_.cols ? 1 : 0}}};
+  }
+
+  View row_vector(TensorSpec spec) {
+    const Shape batch = batch_strides(spec.shape, without_last(spec.shape, 2).size());
+    return {.tensor = problem_.add(std::move(spec)), .batch = batch, .rows = {{gemm_.m, 0}}, .cols = {{gemm_.n, 1}}};
+  }
+
+  View scales(const char* name, const ArraySpec& array, bool left) {
+    const size_t rank = call_.scale_rank(left);
+    const Shape& shape = array.shape;
+    const Shape strides = row_major_strides(shape);
+    const size_t first = shape.size() - rank;
+    const size_t depth_axis = left != array.transposed ? first + 1 : first;
+    const size_t width_axis = 2 * first + 1 - depth_axis;
+    Axes depth = {{shape[depth_axis], strides[depth_axis]}};
+    if (rank == 3) depth.push_back({2, 1});
+    const View view{.tensor = problem_.add({name, array.type, shape}), .batch = batch_strides(shape, first),
+                    .rows = {{left ? gemm_.m : gemm_.n, strides[width_axis]}}, .cols = simplified(depth),
+                    .column_major = rank == 2 && depth_axis == first};
+    return left ? view : view.transposed();
+  }
+
+  // Generated scales bring a typical sum of generated operands well inside an 8-bit result's range.
+  double typical_quant_scale() const {
+    const double term = call_.a.type == DType::kS8 ? 5400 : 1;
+    return 32 / (term * std::sqrt(static_cast<double>(gemm_.k + 1)));
+  }
+
+  void add_epilogue() {
+    std::vector<Step>& steps = gemm_.steps;
+    if (call_.alpha != 1.0) steps.push_back({.kind = Step::kScale, .constant = call_.alpha});
+    if (call_.c) {
+      const View c = like_result(problem_.add({"c", call_.c->type, call_.c->shape}));
+      if (call_.beta != 0.0) steps.push_back({.kind = Step::kAdd, .view = c, .constant = call_.beta});
+    }
+    if (call_.bias) {
+      const View bias = row_vector({"bias", call_.bias->type, call_.bias->shape});
+      if (call_.alpha == 1.0 && !is_complex(call_.a.type)) {
+        gemm_.bias = bias;
+      } else {
+        steps.push_back({.kind = Step::kAdd, .view = bias});
+      }
+    }
+    gemm_.conversion = {.relu = call_.activation.function == Activation::kRelu, .saturate = call_.saturate};
+    if (call_.activation.function > Activation::kRelu) steps.push_back(call_.activation);
+    if (call_.quant_scale) gemm_.conversion.word.emplace(static_cast<float>(*call_.quant_scale), call_.quant_offset, call_.out_type == DType::kS8);
+    if (call_.quant_scales) {
+      gemm_.words = row_vector({.name = "quant_scales", .type = DType::kU64, .shape = call_.quant_scales->shape, .magnitude = typical_quant_scale()});
+    }
+    gemm_.compute = compute_type(gemm_);
+  }
+
+  // So far the product has all of A's rows against each matrix of B. Each group keeps its rows and its matrix.
+  void split_into_groups() {
+    int64_t first_row = 0;
+    for (int64_t group = 0; group < std::ssize(call_.groups); ++group) {
+      Gemm gemm = gemm_;
+      gemm.batch.clear();
+      gemm.m = call_.groups[group];
+      const auto narrow = [&](View& view, bool along_m) {
+        if (!view) return;
+        view.offset += group * view.batch[0] + (along_m ? first_row * view.rows[0].stride : 0);
+        view.batch.clear();
+        if (along_m) view.rows[0].extent = gemm.m;
+      };
+      for (View* view : {&gemm.a.view, &gemm.a.scales, &gemm.bias, &gemm.words, &gemm.out}) narrow(*view, true);
+      for (View* view : {&gemm.b.view, &gemm.b.scales, &gemm.b.kept, &gemm.b.indices}) narrow(*view, false);
+      for (Step& step : gemm.steps) narrow(step.view, true);
+      first_row += gemm.m;
+      problem_.gemms.push_back(std::move(gemm));
+    }
+  }
+
+  const MatmulCall& call_;
+  MatmulCall::Extents a_, b_;
+  Problem problem_;
+  Gemm gemm_;
+};
+
+}  // namespace
+
+Shape without_last(const Shape& shape, size_t axes) { return {shape.begin(), shape.end() - static_cast<int>(std::min(axes, shape.size()))}; }
+
+bool broadcasts_to(const Shape& shape, const Shape& target) {
+  return shape.size() <= target.size() &&
+         std::equal(shape.rbegin(), shape.rend(), target.rbegin(), [](int64_t own, int64_t wanted) { return own == 1 || own == wanted; });
+}
+
+MatmulCall::Extents MatmulCall::a_extents() const {
+  if (batch_inner) return {{a.shape[1]}, a.shape[0], a.shape[2]};
+  return a.shape.size() == 1 ? Extents{{}, 1, a.shape[0]} : matrix_extents(a);
+}
+
+MatmulCall::Extents MatmulCall::b_extents() const { return b.shape.size() == 1 ? Extents{{}, b.shape[0], 1} : matrix_extents(b); }
+
+Shape MatmulCall::batch() const {
+  Shape longer = a_extents().batch;
+  Shape shorter = b_extents().batch;
+  if (longer.size() < shorter.size()) std::swap(longer, shorter);
+  std::transform(shorter.rbegin(), shorter.rend(), longer.rbegin(), longer.rbegin(), [](int64_t x, int64_t y) { return y == 1 ? x : y; });
+  return longer;
+}
+
+Shape MatmulCall::out_shape() const {
+  Shape shape = groups.empty() ? batch() : Shape();
+  if (a.shape.size() > 1) shape.insert(batch_inner ? shape.begin() : shape.end(), a_extents().rows);
+  if (b.shape.size() > 1) shape.push_back(b_extents().cols);
+  return shape;
+}
+
+Shape MatmulCall::plain_scale_shape(bool left, bool transposed) const {
+  const int64_t width = left ? a_extents().rows : b_extents().cols;
+  const int64_t blocks = ceil_div(a_extents().cols, kMxBlock);
+  return left != transposed ? Shape{width, blocks} : Shape{blocks, width};
+}
+
+Shape MatmulCall::paired_scale_shape(bool left, bool transposed) const {
+  Shape shape = plain_scale_shape(left, transposed);
+  shape[left != transposed ? 1 : 0] = ceil_div(a_extents().cols, kMxGranule);
+  shape.push_back(2);
+  return shape;
+}
+
+size_t MatmulCall::scale_rank(bool left) const {
+  const ArraySpec& array = left ? *a_scale : *b_scale;
+  for (const Shape& form : {paired_scale_shape(left, array.transposed), plain_scale_shape(left, array.transposed)}) {
+    if (array.shape.size() >= form.size() && std::equal(form.rbegin(), form.rend(), array.shape.rbegin())) return form.size();
+  }
+  return 0;
+}
+
+Problem make_problem(const MatmulCall& call) { return Maker(call).make(); }
+
+}  // namespace cubesim

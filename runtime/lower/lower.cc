@@ -1,0 +1,117 @@
+#include "runtime/lower/lower.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "isa/text/tile_text.h"
+#include "models/chip_file.h"
+#include "runtime/lower/sections.h"
+#include "runtime/schedule/choose.h"
+
+namespace cubesim {
+namespace {
+
+// Rows of sums start on a sector, whatever the result's width.
+constexpr int64_t kWorkspaceColumnUnit = 32;
+
+double work_of(const Product& product) {
+  // A thin product costs about as much as one of 128 rows, because it must still read all of B.
+  return static_cast<double>(product.batches() * std::max<int64_t>(product.m, 128)) * static_cast<double>(product.n) * static_cast<double>(product.k);
+}
+
+std::vector<Job> schedule_jobs(const Plan& plan, const Target& target) {
+  double total_work = 0;
+  for (const Product& product : plan.products) total_work += work_of(product);
+  ScheduleRequest request = target.request;
+  // PyPTO splits K only when asked, and groups would each stop all the cores to add up their slices.
+  if (!request.split_k && (target.library == Library::kPypto || plan.products.size() > 1)) request.split_k = 1;
+  std::vector<Job> jobs;
+  int64_t units = 0;
+  for (const Product& product : plan.products) {
+    Resources share = target.resources();
+    share.cores = static_cast<int>(std::ceil(target.cores * (work_of(product) / total_work)));
+    const Schedule schedule = rank_schedules(product, request, share, 1).front();
+    jobs.push_back({product, schedule, checked_tiling(product, schedule, target), units});
+    units += jobs.back().tiling.units;
+  }
+  return jobs;
+}
+
+void add_workspace(Plan& plan, Job& job, int64_t blocks) {
+  const Product& product = job.product;
+  if (!job.reduces() && !job.streams_to_vector()) return;
+  const int64_t rows = job.reduces() ? product.m : job.tiling.pass_m;
+  const int64_t cols = job.reduces() ? product.n : job.tiling.pass_n;
+  const int64_t pitch = round_up(cols, kWorkspaceColumnUnit);
+  const Shape shape = job.reduces() ? Shape{product.batches(), job.tiling.slices, rows, pitch} : Shape{blocks, kPassesInFlight, rows, pitch};
+  job.workspace = {.argument = plan.add_workspace("sums", product.sum, shape), .type = product.sum, .rows = rows, .cols = cols, .pitch = pitch};
+}
+
+std::set<std::string> names_in(const Plan& plan) {
+  std::set<std::string> names;
+  for (const Argument& argument : plan.arguments) names.insert(argument.name);
+  return names;
+}
+
+// Passes share a kernel until one reads what another has written.
+void add_pass_kernels(Program& program, const std::string& name, const std::vector<VectorPass>& passes, const Plan& plan, const Target& target) {
+  for (auto pass = passes.begin(); pass != passes.end();) {
+    Builder out(names_in(plan));
+    std::set<std::string> written;
+    for (; pass != passes.end() && !written.contains(pass->from.argument); ++pass) {
+      if (!written.empty()) out.add(barrier_instruction(Pipe::kAll));
+      write_vector_pass(out, *pass, target.chip);
+      written.insert(pass->to.argument);
+    }
+    program.kernels.push_back({.name = name + std::to_string(program.kernels.size()), .blocks = target.cores, .vector = out.take()});
+  }
+}
+
+Kernel product_kernel(const std::vector<Job>& jobs, int64_t blocks, const Plan& plan, const Chip& chip) {
+  Builder cube(names_in(plan));
+  Builder vector(names_in(plan));
+  for (const Job& job : jobs) {
+    // The next group lays out the buffers afresh.
+    const bool follows = &job != jobs.data();
+    if (follows) cube.add(barrier_instruction(Pipe::kAll));
+    write_cube_job(cube, job, chip);
+    if (!job.workspace) continue;
+    if (follows) vector.add(barrier_instruction(Pipe::kAll));
+    write_vector_job(vector, job, chip);
+  }
+  return {.name = "matmul", .blocks = blocks, .cube = cube.take(), .vector = vector.take()};
+}
+
+}  // namespace
+
+Plan checked_plan(const Problem& problem, const Target& target) {
+  for (const Gemm& gemm : problem.gemms) enforce(Stage::kGemm, {.chip = target.chip, .library = target.library, .call = target.call, .problem = &problem, .gemm = &gemm});
+  return make_plan(problem);
+}
+
+Tiling checked_tiling(const Product& product, const Schedule& schedule, const Target& target) {
+  const Tiling tiling = make_tiling(product, schedule, target.resources());
+  enforce(Stage::kSchedule, {.chip = target.chip, .library = target.library, .call = target.call, .product = &product, .schedule = &schedule, .tiling = &tiling});
+  return tiling;
+}
+
+Lowered lower(const Problem& problem, const Target& target) {
+  Plan plan = checked_plan(problem, target);
+  std::vector<Job> jobs = schedule_jobs(plan, target);
+  const int64_t blocks = jobs.empty() ? 1 : std::min<int64_t>(target.cores, jobs.back().first_unit + jobs.back().tiling.units);
+  Lowered lowered;
+  for (Job& job : jobs) {
+    add_workspace(plan, job, blocks);
+    lowered.products.push_back({job.product.gemm, job.schedule, job.tiling});
+  }
+  Program program{.arguments = plan.arguments};
+  if (std::ranges::count(chip_names(), target.chip.name) > 0) program.chip = target.chip.name;
+  add_pass_kernels(program, "prepare", plan.before, plan, target);
+  program.kernels.push_back(product_kernel(jobs, blocks, plan, target.chip));
+  add_pass_kernels(program, "finish", plan.after, plan, target);
+  // Going through the text gives each instruction its line, and makes this the very program that --emit saves.
+  lowered.program = parse_tile(print_tile(program), "matmul.tile");
+  return lowered;
+}
+
+}  // namespace cubesim

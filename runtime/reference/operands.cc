@@ -1,0 +1,77 @@
+#include "runtime/reference/operands.h"
+
+namespace cubesim::reference {
+
+int64_t Operands::base(const View& view) const {
+  int64_t offset = view.offset + (view.table >= 0 ? static_cast<int64_t>(tensors_[view.table]->code(batch)) : 0);
+  int64_t rest = batch;
+  for (size_t axis = gemm.batch.size(); axis > 0 && rest > 0; --axis) {
+    offset += rest % gemm.batch[axis - 1] * view.batch[axis - 1];
+    rest /= gemm.batch[axis - 1];
+  }
+  return offset;
+}
+
+double Operands::value(const View& view, int64_t row, int64_t col, int64_t part) const {
+  const Tensor& from = tensor(view);
+  return from.value(is_complex(from.type()) ? 2 * index(view, row, col) + part : index(view, row, col));
+}
+
+void Operands::read_complex(bool left, int64_t first, int64_t first_k, Block& block) const {
+  for (int64_t w = 0; w < block.width; ++w) {
+    for (int64_t k = 0; k < block.depth; ++k) {
+      const int64_t term = (first_k + k) / 2;
+      const int64_t a_part = (first_k + k) % 2;
+      if (left) {
+        block.at(w, k) = value(gemm.a.view, first + w, term, a_part) * (a_part == 1 && gemm.a.conjugate ? -1 : 1);
+        continue;
+      }
+      // (ar + i ai)(br + i bi) = (ar br - ai bi) + i (ar bi + ai br)
+      const int64_t out_part = (first + w) % 2;
+      const int64_t b_part = a_part ^ out_part;
+      const bool negated = (b_part == 1 && gemm.b.conjugate) != (a_part == 1 && out_part == 0);
+      block.at(w, k) = value(gemm.b.view, term, (first + w) / 2, b_part) * (negated ? -1 : 1);
+    }
+  }
+}
+
+void Operands::read(bool left, int64_t first, int64_t width, int64_t first_k, int64_t depth, Block& block) const {
+  const Input& input = left ? gemm.a : gemm.b;
+  const Tensor& from = tensor(input.view);
+  block.width = width;
+  block.depth = depth;
+  block.depth_inner = input.view.column_major != left;
+  block.values.resize(width * depth);
+  if (parts == 2) return read_complex(left, first, first_k, block);
+
+  const Axes& outer = input.view.column_major ? input.view.cols : input.view.rows;
+  const Axes& inner = input.view.column_major ? input.view.rows : input.view.cols;
+  const auto [outer_first, outers, inner_first, inners] =
+      block.depth_inner ? std::tuple(first, width, first_k, depth) : std::tuple(first_k, depth, first, width);
+  const int64_t origin = base(input.view);
+  for (int64_t line = 0; line < outers; ++line) {
+    const int64_t start = origin + offset_of(outer, outer_first + line);
+    double* values = block.values.data() + line * inners;
+    if (inner.size() == 1 && inner[0].stride == 1 && inners > 1) {
+      decode_run(from.type(), from.data(start + inner_first), inners, values);
+    } else {
+      for (int64_t i = 0; i < inners; ++i) values[i] = from.value(start + offset_of(inner, inner_first + i));
+    }
+  }
+  if (from.type() != input.type) {
+    const Overflow overflow = gemm.conversion.saturate ? Overflow::kSaturate : Overflow::kPropagate;
+    const double scale = input.prescale ? value(input.prescale, 0, 0) : 1;
+    for (double& x : block.values) x = round_to(input.type, input.prescale ? round_to(DType::kF32, round_to(DType::kF32, x) * scale) : x, overflow);
+  }
+  if (gemm.hf32 != Hf32::kOff) {
+    for (double& x : block.values) x = round_hf32(static_cast<float>(x), summation.hf32_mantissa_bits, gemm.hf32);
+  }
+}
+
+int Operands::scale_code(bool left, int64_t w, int64_t group) const {
+  const View& scales = left ? gemm.a.scales : gemm.b.scales;
+  if (group >= extent_of(left ? scales.cols : scales.rows)) return 0;
+  return static_cast<int>(tensor(scales).code(left ? index(scales, w, group) : index(scales, group, w)));
+}
+
+}  // namespace cubesim::reference

@@ -1,0 +1,151 @@
+#include "runtime/schedule/tiling.h"
+
+#include <algorithm>
+
+namespace cubesim {
+namespace {
+
+// A row of scales is short, so one load fetches those of several chunks.
+constexpr int64_t kMostChunksPerSideLoad = 8;
+
+// `depth_inner` says whether the lines run along K.
+Bytes fractal_size(DType type, int64_t width, int64_t depth, bool depth_inner) {
+  const int64_t line = line_elements(Space::kL1, type);
+  return packed_size(type, round_up(width, depth_inner ? kFractalLines : line) * round_up(depth, depth_inner ? line : kFractalLines));
+}
+
+Bytes row_size(DType type, int64_t count, int64_t alignment) { return Bytes(round_up(packed_size(type, count).count(), alignment)); }
+int64_t kept_depth(const Factor& factor, int64_t k) { return factor.sparse() ? k / 2 : k; }
+
+Bytes side_size(const Factor& factor, int64_t width, int64_t k) {
+  return factor.side ? fractal_size(factor.side.type, width, k / (factor.sparse() ? 4 : kMxBlock), true) : Bytes();
+}
+
+class Tiler {
+ public:
+  Tiler(const Product& product, const Schedule& schedule, const Resources& resources)
+      : product_(product), schedule_(schedule), resources_(resources), capacity_(resources.chip.capacity) {}
+
+  Tiling make() {
+    clip();
+    place_sums();
+    shape_feed(tiling_.a, product_.a, true);
+    shape_feed(tiling_.b, product_.b, false);
+    place_l1();
+    return tiling_;
+  }
+
+ private:
+  // As many slots as are allowed and fit, and at least one.
+  Slots slots_in(Space space, Bytes size) {
+    if (size > capacity_[space] && !tiling_.misfit) tiling_.misfit = {space, size, capacity_[space]};
+    return {{}, size, size * schedule_.buffers <= capacity_[space] ? schedule_.buffers : 1};
+  }
+
+  void clip() {
+    Tiling& t = tiling_;
+    const int64_t unit = product_.k_unit();
+    const int64_t wanted = schedule_.split_k == kSplitPerTile ? std::min(schedule_.k.a_l1, schedule_.k.b_l1) : ceil_div(product_.k, schedule_.split_k);
+    t.slice = round_up(std::min(wanted, product_.k), unit);
+    t.slices = ceil_div(product_.k, t.slice);
+    t.core_m = std::min(schedule_.core.m, product_.m);
+    t.core_n = std::min(schedule_.core.n, product_.n);
+    t.m1 = std::min(schedule_.m.l1, t.core_m);
+    t.n1 = std::min(schedule_.n.l1, t.core_n);
+    t.m0 = std::min(schedule_.m.l0, t.m1);
+    t.n0 = std::min(schedule_.n.l0, t.n1);
+    t.k0 = std::min(schedule_.k.l0, t.slice);
+    t.block_rows = ceil_div(product_.m, t.core_m);
+    t.block_cols = ceil_div(product_.n, t.core_n);
+    t.units = product_.batches() * t.slices * t.block_rows * t.block_cols;
+  }
+
+  void place_sums() {
+    Tiling& t = tiling_;
+    t.sum_tile = packed_size(product_.sum, round_up(t.m0, kFractalLines) * round_up(t.n0, kFractalLines));
+    const int64_t room = std::max<int64_t>(capacity_[Space::kL0c].count() / t.sum_tile.count(), 1);
+    const int64_t across = std::min(ceil_div(t.n1, t.n0), room);
+    t.pass_n = std::min(across * t.n0, t.n1);
+    t.pass_m = std::min(room / across * t.m0, t.m1);
+    t.sums = slots_in(Space::kL0c, t.sum_tile * t.tiles_per_pass());
+    if (product_.bias) t.bias_table = slots_in(Space::kBt, row_size(product_.sum, t.n0, 64));
+    if (uses_fb()) slots_in(Space::kFb, row_size(DType::kU64, t.n0, 128));
+  }
+
+  bool uses_fb() const { return product_.words && !product_.needs_vector() && tiling_.slices == 1; }
+
+  void shape_feed(Feed& feed, const Factor& factor, bool left) {
+    const Tiling& t = tiling_;
+    feed.chunk = std::min(left ? schedule_.k.a_l1 : schedule_.k.b_l1, t.slice);
+    feed.chunks = ceil_div(t.slice, feed.chunk);
+    const bool several_passes = t.pass_m < t.m1 || t.pass_n < t.n1;
+    feed.kept = schedule_.resident == (left ? Resident::kA : Resident::kB) || (feed.chunks == 1 && several_passes);
+    feed.width = feed.kept ? (left ? t.m1 : t.n1) : (left ? t.pass_m : t.pass_n);
+    feed.l1.size = l1_size(factor, left, feed.width, feed.chunk);
+    const int64_t width = left ? t.m0 : t.n0;
+    feed.l0 = slots_in(left ? Space::kL0a : Space::kL0b, fractal_size(factor.data.type, width, kept_depth(factor, t.k0), true));
+    if (!factor.side) return;
+    // The scale store's address is the operand's divided by 16.
+    const Space store = factor.sparse() ? Space::kIndex : left ? Space::kScaleA : Space::kScaleB;
+    feed.side_l0 = slots_in(store, factor.sparse() ? side_size(factor, width, t.k0) : Bytes(feed.l0.size.count() / 16));
+    feed.l0.count = std::min(feed.l0.count, feed.side_l0.count);
+  }
+
+  static Bytes l1_size(const Factor& factor, bool left, int64_t width, int64_t chunk) {
+    return fractal_size(factor.data.type, width, kept_depth(factor, chunk), by_column(factor.data.layout) != left);
+  }
+
+  Bytes lay_out_l1(int64_t a_depth, int64_t b_depth, int64_t side_chunks) {
+    Tiling& t = tiling_;
+    Bytes next;
+    const auto place = [&](Slots& slots, Bytes size, int64_t count) {
+      slots = {next, size, count};
+      next = slots.end();
+    };
+    for (const auto& [feed, factor, depth] : {std::tie(t.a, product_.a, a_depth), std::tie(t.b, product_.b, b_depth)}) {
+      feed.depth = depth;
+      feed.side_span = feed.chunk * (feed.kept ? feed.chunks : std::min(side_chunks, feed.chunks));
+      place(feed.l1, feed.l1.size, feed.kept && feed.chunks > 1 ? feed.chunks : depth);
+      place(feed.side_l1, side_size(factor, feed.width, feed.side_span), depth);
+    }
+    if (product_.bias) place(t.bias_l1, row_size(product_.bias.type, t.pass_n, 32), b_depth);
+    if (uses_fb()) place(t.words_l1, row_size(DType::kU64, t.pass_n, 32), b_depth);
+    return next;
+  }
+
+  void place_l1() {
+    const Tiling& t = tiling_;
+    const int64_t most = schedule_.buffers;
+    const bool a_first = t.a.l1.size > t.b.l1.size;
+    const Bytes whole = l1_size(product_.a, true, t.m1, t.a.chunk) + l1_size(product_.b, false, t.n1, t.b.chunk);
+    Bytes needed;
+    for (const auto& [a_depth, b_depth] : {std::pair(most, most), {a_first ? most : 1, a_first ? 1 : most}, {a_first ? 1 : most, a_first ? most : 1}, {1, 1}}) {
+      for (int64_t side_chunks = product_.a.side || product_.b.side ? kMostChunksPerSideLoad : 1; side_chunks >= 1; side_chunks /= 2) {
+        needed = std::max(lay_out_l1(a_depth, b_depth, side_chunks), whole);
+        if (needed <= resources_.l1) return;
+      }
+    }
+    if (!t.misfit) tiling_.misfit = {Space::kL1, needed, resources_.l1};
+  }
+
+  const Product& product_;
+  const Schedule& schedule_;
+  const Resources& resources_;
+  const PerSpace<Bytes>& capacity_;
+  Tiling tiling_{};
+};
+
+}  // namespace
+
+Tiling make_tiling(const Product& product, const Schedule& schedule, const Resources& resources) {
+  return Tiler(product, schedule, resources).make();
+}
+
+Expr data_depth(const Product& product, const Factor& factor, const Expr& k) {
+  if (factor.sparse()) return divide_up(k, 4) * 2;
+  return product.mx() && product.k % kMxGranule != 0 ? divide_up(k, kMxGranule) * kMxGranule : k;
+}
+
+Expr side_depth(const Factor& factor, const Expr& k) { return factor.sparse() ? divide_up(k, 4) : divide_up(k, kMxGranule) * 2; }
+
+}  // namespace cubesim
