@@ -1,0 +1,123 @@
+#include "cli/commands.h"
+
+#include <csignal>
+
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "cli/usage.h"
+#include "driver/progress.h"
+#include "driver/verbs/verbs.h"
+#include "traces/views/views.h"
+
+namespace cubesim {
+namespace {
+
+constexpr int kBadInput = 2;
+constexpr int kInterrupted = 128 + SIGINT;
+
+// Unless something else has been sent there.
+void print(const std::string& text, const Options& options) {
+  if (options.text("json") != "-" && options.text("csv") != "-" && options.text("emit") != "-") write_file("-", text);
+}
+
+int show(const Finished& finished, const Options& options) {
+  print(report_text(finished.report, finished.source), options);
+  if (exit_code(finished.report) != 0) tell(failure_of(finished.report));
+  return exit_code(finished.report);
+}
+
+int show(const pb::Sweep& sweep, const Options& options) {
+  if (options.on("list")) {
+    for (const Report& row : sweep.rows()) write_file("-", row.name() + "\n");
+    return 0;
+  }
+  print(sweep_text(sweep), options);
+  for (const Report& row : sweep.rows()) {
+    if (row.has_error()) tell(fmt::format("{} ({})", row.error(), row.name()));
+  }
+  return exit_code(sweep);
+}
+
+std::string chip_list() {
+  std::string text = fmt::format("{:<11}{:>6}{:>6}{:>9}{:>10}  {:<12}\n", "name", "cores", "MHz", "L2", "HBM GB/s", "timing");
+  for (const std::string& name : chip_names()) {
+    const Chip chip = ChipFile::load(name).chip();
+    text += fmt::format("{:<11}{:>6}{:>6.0f}{:>9}{:>10.0f}  {:<14}{}\n", name, chip.cores, chip.clock_mhz, size_text(chip.l2), chip.timing.hbm_peak * chip.clock_mhz / 1000,
+                        chip.calibration.empty() ? "not measured" : "calibrated", chip.about);
+  }
+  return text;
+}
+
+int dispatch(const Command& command, Invocation& invocation) {
+  Options& options = invocation.options;
+  const std::vector<std::string>& operands = invocation.operands;
+  switch (command.verb) {
+    case kMatmul: return show(matmul_verb(options), options);
+    case kRun: return show(run_verb(operands[0], options), options);
+    case kSweep: return show(sweep_verb(operands[0], options), options);
+    case kCheck: return show(check_verb(operands[0], options), options);
+    case kTune: print(tune_text(tune_verb(options)), options); break;
+    case kDiff: print(diff_text(operands[0], operands[1]), options); break;
+    case kCalibrate: {
+      const Calibration calibration = calibrate_verb(operands, options);
+      const bool saved = options.has("out") || options.has("update");
+      print(saved ? calibration.summary : calibration.chip_text, options);
+      if (!saved) tell("\n" + calibration.summary);
+      break;
+    }
+    case kChips:
+      if (!operands.empty()) options.set("chip", operands[0]);
+      print(operands.empty() ? chip_list() : chip_file(options).text(), options);
+  }
+  return 0;
+}
+
+// A script that reads the report from standard output still gets one. A file is left as it was.
+int refuse(const std::string& message, const std::vector<std::string>& arguments) {
+  tell(message);
+  const std::array<std::string, 2> json_to_output = {"--json", "-"};
+  if (!std::ranges::search(arguments, json_to_output).empty() || std::ranges::count(arguments, "--json=-") > 0) std::fputs(to_json(error_report(message)).c_str(), stdout);
+  return kBadInput;
+}
+
+int run(const std::vector<std::string>& arguments) {
+  const auto asks_for_help = [](const std::string& word) { return word == "--help" || word == "-h"; };
+  if (arguments.empty()) fail("no command was given\n\n{}", trim(general_help()));
+  if (arguments[0] == "--version") {
+    write_file("-", "cubesim " CUBESIM_VERSION "\n");
+    return 0;
+  }
+  const bool general = asks_for_help(arguments[0]) || arguments[0] == "help";
+  if (general || std::ranges::any_of(arguments, asks_for_help)) {
+    write_file("-", general && arguments.size() == 1 ? general_help() : command_help(find_command(arguments[general ? 1 : 0])));
+    return 0;
+  }
+  const Command& command = find_command(arguments[0]);
+  Invocation invocation = parse_arguments(command, {arguments.begin() + 1, arguments.end()});
+  return dispatch(command, invocation);
+}
+
+}  // namespace
+
+int run_command_line(const std::vector<std::string>& arguments) {
+  // A second Ctrl-C is not caught, in case the first is not seen.
+  struct sigaction stop {};
+  stop.sa_handler = [](int /*signal*/) { request_interrupt(); };
+  stop.sa_flags = SA_RESETHAND;
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &stop, nullptr);
+  std::signal(SIGXFSZ, SIG_IGN);  // the write fails instead, and is cleaned up
+  try {
+    return run(arguments);
+  } catch (const InputError& error) {
+    return refuse(error.what(), arguments);
+  } catch (const Interrupted&) {
+    tell("interrupted");
+    return kInterrupted;
+  } catch (const std::bad_alloc&) {
+    return refuse("the run is past the limit of the host's memory; use --timing-only, a smaller problem, or raise the limit", arguments);
+  } catch (const std::system_error& error) {
+    return refuse(fmt::format("the host refused a request ({}); lower --threads, or raise the host's limits", error.what()), arguments);
+  }
+}
+
+}  // namespace cubesim

@@ -1,0 +1,129 @@
+#include "cubesim/npu.h"
+
+#include "driver/translate.h"
+#include "driver/program_run.h"
+#include "sim/chip_module.h"
+
+namespace cubesim {
+namespace {
+
+constexpr Bytes kBurst = kibibytes(4);
+
+class TlmMemory : public GlobalMemory {
+ public:
+  TlmMemory(tlm::tlm_initiator_socket<>& socket, size_t arguments) : socket_(socket), regions_(arguments) {}
+
+  void place(size_t argument, uint64_t address, Bytes size, bool written) {
+    Region& region = regions_[argument] = {address, written};
+    tlm::tlm_generic_payload payload;
+    payload.set_command(written ? tlm::TLM_WRITE_COMMAND : tlm::TLM_READ_COMMAND);
+    payload.set_address(address);
+    tlm::tlm_dmi direct;
+    if (socket_->get_direct_mem_ptr(payload, direct) && (written ? direct.is_read_write_allowed() : direct.is_read_allowed()) &&
+        direct.get_start_address() <= address && address + size.count() - 1 <= direct.get_end_address()) {
+      region.bytes = {direct.get_dmi_ptr() + (address - direct.get_start_address()), static_cast<size_t>(size.count())};
+      return;
+    }
+    region.copy = Storage(size);
+    region.bytes = region.copy.span();
+    transfer(region, tlm::TLM_READ_COMMAND);
+  }
+
+  std::span<uint8_t> bytes(size_t argument) override { return regions_[argument].bytes; }
+
+  void write_back() {
+    for (const Region& region : regions_) {
+      if (region.written && region.copy.data() != nullptr) transfer(region, tlm::TLM_WRITE_COMMAND);
+    }
+  }
+
+ private:
+  struct Region {
+    uint64_t address = 0;
+    bool written = false;
+    Storage copy;
+    std::span<uint8_t> bytes;
+  };
+
+  void transfer(const Region& region, tlm::tlm_command command) {
+    for (size_t at = 0; at < region.bytes.size(); at += kBurst.count()) {
+      const auto length = static_cast<unsigned>(std::min<size_t>(kBurst.count(), region.bytes.size() - at));
+      tlm::tlm_generic_payload payload;
+      payload.set_command(command);
+      payload.set_address(region.address + at);
+      payload.set_data_ptr(region.bytes.data() + at);
+      payload.set_data_length(length);
+      payload.set_streaming_width(length);
+      sc_core::sc_time delay;
+      socket_->b_transport(payload, delay);
+      if (!payload.is_response_ok()) fail("the memory answered {} at address {:#x}; check the addresses", payload.get_response_string(), region.address + at);
+    }
+  }
+
+  tlm::tlm_initiator_socket<>& socket_;
+  std::vector<Region> regions_;
+};
+
+}  // namespace
+
+class Npu::Parts : public tlm::tlm_bw_transport_if<> {
+ public:
+  explicit Parts(const Options& given) : options(given), setup(given), chip("chip", setup.chip, setup.cores, true) {}
+
+  tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload& /*payload*/, tlm::tlm_phase& /*phase*/, sc_core::sc_time& /*delay*/) override { return tlm::TLM_COMPLETED; }
+  void invalidate_direct_mem_ptr(sc_dt::uint64 /*start*/, sc_dt::uint64 /*end*/) override {
+    if (running) SC_REPORT_ERROR("cubesim", "DMI was withdrawn during a launch; do not grant it for memory that can move");
+  }
+
+  Options options;
+  Setup setup;
+  ChipModule chip;
+  bool running = false;
+};
+
+Npu::Npu(const sc_core::sc_module_name& name, const std::multimap<std::string, std::string>& options)
+    : sc_module(name), parts_(std::make_unique<Parts>(options_for(kRun, options))) {
+  gm.bind(*parts_);
+}
+
+Npu::~Npu() = default;
+
+Result Npu::run(const std::string& program_path, const std::map<std::string, uint64_t>& addresses, const std::multimap<std::string, std::string>& options) {
+  if (parts_->running) fail("{} is still running a launch; wait for it to return", name());
+  const Options own = options_for(kRun, options);
+  for (const char* flag : {"chip", "set", "cores"}) {
+    if (own.has(flag)) fail("the chip is fixed when the module is built; give '{}' to its constructor", flag);
+  }
+  Options all = parts_->options;
+  all.overlay(own);
+  for (const char* flag : {"expect", "save", "l2"}) {
+    if (all.has(flag)) fail("'{}' does not apply inside a platform, whose memory holds the data; drop it", flag);
+  }
+  check_output_paths(all);
+  const Setup setup(all);
+  const Program program = read_program(program_path, all);
+  BoundProgram bound = bind_arguments(program, setup, all);
+  const std::vector<ArgumentUse> uses = argument_uses(program);
+  TlmMemory memory(gm, uses.size());
+  for (size_t i = 0; i < uses.size(); ++i) {
+    const Argument& argument = program.arguments[i];
+    if (argument.is_scalar || bound.launch.arguments[i].size == Bytes(0)) continue;
+    if (!addresses.contains(argument.name)) fail("{}: the argument '{}' has no address; add it to `addresses`", program.file, argument.name);
+    memory.place(i, addresses.at(argument.name), bound.launch.arguments[i].size, uses[i].written);
+  }
+  bound.launch.memory = &memory;
+  Profiler profiler(setup, all, bound.launch);
+  sc_core::wait(setup.launch_us, sc_core::SC_US);
+  parts_->chip.start(bound.launch, false);
+  parts_->running = true;
+  sc_core::wait(parts_->chip.finished());
+  parts_->running = false;
+  Finished finished = profiler.finish(parts_->chip.outcome(), std::nullopt);
+  memory.write_back();
+  settle_status(finished.report, setup.strict);
+  emit_program(program, all);
+  write_views(finished, all);
+  return result_of(finished);
+}
+
+}  // namespace cubesim

@@ -1,0 +1,44 @@
+// Listens to one launch, and turns it into a report and whichever views were asked for.
+#pragma once
+
+#include "driver/setup.h"
+#include "traces/critical_path.h"
+#include "traces/time_split.h"
+#include "traces/timeline.h"
+#include "traces/traffic.h"
+
+namespace cubesim {
+
+// What a verb gives back.
+struct Finished {
+  Report report;
+  std::string source;    // the program's text
+  std::string timeline;  // for the page
+  std::map<std::string, TensorPtr> outputs;
+};
+
+class Profiler {
+ public:
+  // Adds itself to the launch's listeners.
+  Profiler(const Setup& setup, const Options& options, Launch& launch);
+  // `flops` defaults to what the mmads did. The status is still to be settled.
+  Finished finish(const Outcome& outcome, std::optional<double> flops);
+
+ private:
+  const Setup& setup_;
+  const Program& program_;
+  TimeSplit time_;
+  Traffic traffic_;
+  CriticalPath critical_path_;
+  std::optional<ChromeTrace> trace_;
+  std::optional<Timeline> timeline_;
+};
+
+// Simulates, with progress on a terminal.
+Finished profile(const Setup& setup, const Options& options, Launch& launch, std::optional<double> flops);
+
+// Writes --json, --html and --msprof.
+void write_views(const Finished& finished, const Options& options);
+void emit_program(const Program& program, const Options& options);
+
+}  // namespace cubesim

@@ -1,0 +1,66 @@
+#include "driver/tensors/source.h"
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "driver/tensors/data.h"
+
+namespace cubesim {
+namespace {
+
+TensorPtr as_codes(const Tensor& bytes, DType type, const std::string& name) {
+  if (host_bytes(type) != host_bytes(bytes.type())) {
+    fail("{} holds codes of {} byte(s), and {} takes {}; give the type that it was saved from", name, host_bytes(bytes.type()), name_of(type), host_bytes(type));
+  }
+  auto tensor = std::make_shared<Tensor>(type, bytes.shape());
+  std::copy_n(bytes.data(), bytes.size().count(), tensor->data());
+  const int bits = type == DType::kE2m3 || type == DType::kE3m2 ? 6 : bits_of(type);
+  for (int64_t i = 0; bits < 8 && i < tensor->count(); ++i) {
+    const bool sign_extended = type == DType::kS4 && tensor->code(i) >= 0xF8;
+    if (tensor->code(i) >> bits != 0 && !sign_extended) fail("{}: element {} is {}, which is not a code of {}; store one element in each byte", name, i, tensor->code(i), name_of(type));
+    tensor->set_code(i, tensor->code(i) & ((1U << bits) - 1));
+  }
+  return tensor;
+}
+
+}  // namespace
+
+std::string operand_path(const std::string& text) {
+  constexpr std::string_view kExtension = ".safetensors";
+  const size_t end = lower(text).find(std::string(kExtension) + ":");
+  return end == std::string::npos ? text : text.substr(0, end + kExtension.size());
+}
+
+Source::Source(const std::string& text, const Options& options) : name_(text) {
+  const std::string path = operand_path(text);
+  if (options.arrays.contains(text)) {
+    array_ = options.arrays.at(text);
+    shape_ = array_->shape();
+  } else if (const auto shape = to_shape(text)) {
+    shape_ = *shape;
+    element_count(shape_);
+  } else if (extension_of(path).empty() && !std::ifstream(path)) {
+    fail("'{}' is not an operand; give x.npy, model.safetensors:NAME, or a shape such as 128x256", text);
+  } else {
+    file_ = extension_of(path) == ".safetensors" ? open_safetensors(path, text.substr(std::min(path.size() + 1, text.size()))) : open_npy(path);
+    shape_ = file_->shape;
+  }
+}
+
+std::optional<DType> Source::type() const {
+  if (array_) return array_->type();
+  return file_ && !file_->untyped ? std::optional(file_->type) : std::nullopt;
+}
+
+TensorPtr Source::load(DType type, Overflow overflow, Notes& notes) const {
+  TensorPtr stored = array_ ? array_ : std::make_shared<Tensor>(file_->read());
+  const bool words = bits_of(type) == 64 && is_integer(type) && bits_of(stored->type()) == 64 && is_integer(stored->type());
+  if (stored->type() == type) return stored;
+  if (untyped() || words || (stored->type() == DType::kU8 && is_small_float(type))) return as_codes(*stored, type, name_);
+  Converted result = located(name_, [&] { return converted(*stored, type, overflow); });
+  if (result.out_of_range > 0) notes.push_back(fmt::format("{} value(s) in {} are outside the range of {}", result.out_of_range, name_, name_of(type)));
+  return std::make_shared<Tensor>(std::move(result.tensor));
+}
+
+}  // namespace cubesim

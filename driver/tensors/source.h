@@ -1,0 +1,38 @@
+// An OPERAND as the user names it: a file, an array in memory, or a shape to fill with seeded values.
+#pragma once
+
+#include "driver/options.h"
+#include "driver/tensors/tensor_file.h"
+
+namespace cubesim {
+
+// What the user should know about a run, though nothing is wrong.
+using Notes = std::vector<std::string>;
+
+class Source {
+ public:
+  explicit Source(Shape shape) : shape_(std::move(shape)) {}
+  // Reads only a file's header.
+  Source(const std::string& text, const Options& options);
+
+  const Shape& shape() const { return shape_; }
+  bool has_data() const { return file_ || array_; }
+  // Nothing for a shape, and for untyped bytes.
+  std::optional<DType> type() const;
+  bool untyped() const { return file_ && file_->untyped; }
+  const std::string& name() const { return name_; }
+
+  // Numbers are rounded to `type`, and untyped bytes are its codes. The result may be the caller's own array.
+  TensorPtr load(DType type, Overflow overflow, Notes& notes) const;
+
+ private:
+  std::string name_;
+  Shape shape_;
+  std::optional<TensorFile> file_;
+  TensorPtr array_;
+};
+
+// The file that an OPERAND names: without a safetensors file's ":NAME".
+std::string operand_path(const std::string& text);
+
+}  // namespace cubesim

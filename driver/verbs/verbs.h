@@ -1,0 +1,35 @@
+// The users' verbs. The command line, the C++ API and Python all come through here.
+#pragma once
+
+#include "driver/profiler.h"
+
+namespace cubesim {
+
+Finished matmul_verb(const Options& options);
+Finished run_verb(const std::string& program_path, const Options& options);
+
+struct Tuned {
+  std::vector<Report> best;  // fastest first
+  Report standard;           // the default schedule
+  size_t tried = 0;
+};
+Tuned tune_verb(const Options& options);
+std::string tune_text(const Tuned& tuned);
+std::string tune_json(const Tuned& tuned);
+
+// With --list, the rows have only their names.
+pb::Sweep sweep_verb(const std::string& workload_path, const Options& options);
+pb::Sweep check_verb(const std::string& suite_path, const Options& options);
+
+struct Calibration {
+  std::string chip_text, summary;
+  pb::Sweep fitted;
+};
+Calibration calibrate_verb(const std::vector<std::string>& workload_paths, const Options& options);
+
+struct Row;
+pb::Sweep names_only(const std::vector<Row>& rows);
+// Writes --json, --csv, --html and --junit.
+void write_views(const pb::Sweep& sweep, const std::string& title, const Options& options);
+
+}  // namespace cubesim

@@ -1,0 +1,79 @@
+#include "driver/workloads/journal.h"
+
+#include <boost/container_hash/hash.hpp>
+#include <filesystem>
+
+#include "driver/tensors/source.h"
+
+namespace cubesim {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Header {
+  uint64_t fingerprint, row, size;
+};
+
+void mix_file(size_t& hash, const std::string& path) {
+  std::error_code missing;
+  boost::hash_combine(hash, fs::last_write_time(path, missing).time_since_epoch().count());
+  boost::hash_combine(hash, fs::file_size(path, missing));
+}
+
+void mix_options(size_t& hash, const Options& options) {
+  for (const auto& [name, values] : options.values()) {
+    const OptionInfo& option = *find_option(name);
+    if (!option.per_row && name != "tensile-fp8") continue;
+    boost::hash_combine(hash, std::pair(name, values));
+    for (const std::string& value : values) {
+      if (option.kind >= OptionInfo::kInput) mix_file(hash, operand_path(option.kind == OptionInfo::kList ? value.substr(value.find('=') + 1) : value));
+    }
+  }
+}
+
+}  // namespace
+
+Journal::Journal(const std::string& workload_path, const std::vector<Row>& rows, const Options& options) {
+  std::error_code ignored;
+  for (const char* flag : {"junit", "html", "csv", "json"}) {
+    const std::string output = options.text(flag).value_or("-");
+    if (output != "-" && !fs::is_other(output, ignored) && rows.size() > 1) path_ = output + ".journal";
+  }
+  if (path_.empty()) return;
+  size_t hash = boost::hash_value(std::string(CUBESIM_VERSION) + read_text(workload_path));
+  mix_file(hash, "/proc/self/exe");
+  mix_options(hash, options);
+  for (const Row& row : rows) {
+    boost::hash_combine(hash, row.name + row.place);
+    mix_options(hash, row.options);
+  }
+  fingerprint_ = hash;
+
+  // An entry that was cut short, or that is another sweep's, ends what is kept.
+  std::ifstream earlier(path_, std::ios::binary);
+  uint64_t good = 0;
+  for (Header header{}; earlier.read(reinterpret_cast<char*>(&header), sizeof header); good += sizeof header + header.size) {
+    if (header.fingerprint != fingerprint_ || header.row >= rows.size() || header.size > static_cast<uint64_t>(kMaxTextFile.count())) break;
+    std::string bytes(header.size, '\0');
+    Report report;
+    if (!earlier.read(bytes.data(), std::ssize(bytes)) || !report.ParseFromString(bytes)) break;
+    finished[header.row] = std::move(report);
+  }
+  fs::resize_file(path_, good, ignored);
+}
+
+void Journal::add(size_t row, const Report& report) {
+  // An error may be the host's, so it is tried again.
+  if (path_.empty() || report.has_error()) return;
+  if (!file_.is_open()) file_.open(path_, std::ios::binary | std::ios::app);
+  const std::string bytes = report.SerializeAsString();
+  const Header header{fingerprint_, row, bytes.size()};
+  file_.write(reinterpret_cast<const char*>(&header), sizeof header) << bytes << std::flush;
+}
+
+void Journal::remove() const {
+  std::error_code ignored;
+  if (!path_.empty()) fs::remove(path_, ignored);
+}
+
+}  // namespace cubesim

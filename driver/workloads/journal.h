@@ -1,0 +1,27 @@
+// Keeps each row of a sweep on disk as it ends, so that an interrupted sweep can go on where it stopped.
+#pragma once
+
+#include <fstream>
+
+#include "driver/workloads/workload.h"
+
+namespace cubesim {
+
+class Journal {
+ public:
+  // It lies beside the sweep's first output file; with none, nothing is kept. What an earlier journal holds
+  // counts only if the workload, the options, the files that they name and cubesim itself are unchanged.
+  Journal(const std::string& workload_path, const std::vector<Row>& rows, const Options& options);
+
+  std::map<size_t, Report> finished;
+  void add(size_t row, const Report& report);
+  // Once the outputs are written.
+  void remove() const;
+
+ private:
+  std::string path_;
+  uint64_t fingerprint_ = 0;
+  std::ofstream file_;
+};
+
+}  // namespace cubesim

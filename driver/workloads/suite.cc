@@ -1,0 +1,117 @@
+#include "driver/workloads/suite.h"
+
+#include <filesystem>
+
+#include "base/text.h"
+#include "runtime/front/yaml.h"
+
+namespace cubesim {
+namespace {
+
+class SuiteReader {
+ public:
+  SuiteReader(const std::string& file, int& line) : file_(file), line_(line) {}
+
+  Suite read(const YAML::Node& root) {
+    YAML::Node cases;
+    Options defaults;
+    for_each_entry(root, "a suite", [&](const std::string& key, const YAML::Node& value) {
+      switch (choose("key", key, {"version", "defaults", "baseline", "tolerance", "cases"})) {
+        case 0:
+          if (number(value) != kSuiteVersion) fail("this cubesim reads version {} of suites, not {}; upgrade cubesim", kSuiteVersion, word(value));
+          break;
+        case 1: for_each_entry(value, "defaults", [&](const std::string& name, const YAML::Node& setting) { set_option(defaults, name, setting); }); break;
+        case 2: suite_.baseline = std::filesystem::path(file_).parent_path() / word(value); break;
+        case 3: suite_.tolerance = number(value); break;
+        default: cases.reset(value);
+      }
+    });
+    if (!cases.IsSequence() || cases.size() == 0) fail("there are no cases; add a `cases:` list");
+    if (cases.size() > kDefaultMaxRows) fail("there are more cases than the limit of {}; split the suite", kDefaultMaxRows);
+    for (const YAML::Node& entry : cases) read_case(entry, defaults);
+    return std::move(suite_);
+  }
+
+ private:
+  template <class Visit>
+  void for_each_entry(const YAML::Node& map, std::string_view what, Visit&& visit) {
+    if (!map.IsMap()) fail("{} must be a map of `key: value` lines", what);
+    std::set<std::string> seen;
+    for (const auto& entry : map) {
+      line_ = line_of(entry.first);
+      const std::string key = word(entry.first);
+      if (!seen.insert(key).second) fail("'{}' is given twice; remove one", key);
+      visit(key, entry.second);
+    }
+  }
+
+  static std::string word(const YAML::Node& node) {
+    if (!node.IsScalar()) fail("a single value is needed here");
+    return node.Scalar();
+  }
+
+  // A list stands for its values with commas between, as in `tile_k: [64, 256]`.
+  static std::vector<std::string> words(const YAML::Node& node) {
+    if (!node.IsSequence()) return {word(node)};
+    std::vector<std::string> list;
+    for (const YAML::Node& entry : node) list.push_back(word(entry));
+    return list;
+  }
+
+  static double number(const YAML::Node& node) {
+    std::string text = word(node);
+    std::erase(text, '_');
+    const bool percent = text.ends_with('%');
+    const double value = to_real(trim(text.substr(0, text.size() - (percent ? 1 : 0)))).value_or(-1);
+    if (!(value >= 0)) fail("'{}' is not a number of 0 or more; write it without units or thousands marks", word(node));
+    return percent ? value / 100 : value;
+  }
+
+  void set_option(Options& options, const std::string& key, const YAML::Node& value) {
+    const OptionInfo* option = find_option(lower(key) == "args" ? "arg" : key);
+    if (option == nullptr || !option->per_row) fail("a case has no key '{}'; use the names of matmul's and run's flags{}", key, did_you_mean(key, option_names(kMatmul | kRun)));
+    if (option->kind != OptionInfo::kList) return set_from_file(options, *option, join(words(value), ","), file_);
+    for_each_entry(value, key, [&](const std::string& name, const YAML::Node& entry) { set_from_file(options, *option, name + "=" + word(entry), file_); });
+  }
+
+  Budget budget(const std::string& key, const YAML::Node& value) {
+    if (value.IsScalar()) return key.ends_with("ratio") || key.ends_with("rate") || key == "tflops" ? Budget{key, number(value)} : Budget{key, {}, number(value)};
+    Budget bounds{key};
+    for_each_entry(value, "a budget", [&](const std::string& end, const YAML::Node& limit) { (choose("bound", end, {"min", "max"}) == 0 ? bounds.least : bounds.most) = number(limit); });
+    return bounds;
+  }
+
+  void read_case(const YAML::Node& entry, const Options& defaults) {
+    line_ = line_of(entry);
+    Row row{.place = fmt::format("{}:{}", file_, line_), .options = defaults};
+    Demands demands;
+    for_each_entry(entry, "a case", [&](const std::string& key, const YAML::Node& value) {
+      if (lower(key) == "name") {
+        row.name = word(value);
+      } else if (lower(key) == "findings") {
+        demands.findings = words(value);
+      } else if (lower(key) == "budget") {
+        for_each_entry(value, "budget", [&](const std::string& name, const YAML::Node& limit) { demands.budgets.push_back(budget(name, limit)); });
+      } else {
+        set_option(row.options, key, value);
+      }
+    });
+    line_ = line_of(entry);
+    if (row.name.empty()) row.name = fmt::format("case {}", suite_.rows.size() + 1);
+    if (!suite_.demands.emplace(row.name, demands).second) fail("two cases are named '{}'; rename one", row.name);
+    if (row.options.has("expect") && !row.options.has("program")) fail("`expect` goes with `program`; a matmul is checked against the reference");
+    suite_.rows.push_back(std::move(row));
+  }
+
+  const std::string& file_;
+  int& line_;
+  Suite suite_;
+};
+
+}  // namespace
+
+Suite read_suite(const std::string& text, const std::string& file) {
+  return read_yaml(text, file, [&](const YAML::Node& root, int& line) { return SuiteReader(file, line).read(root); });
+}
+
+}  // namespace cubesim
