@@ -47,7 +47,8 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   const fs::file_status status = fs::status(path_, ignored);
   if (path_.empty() || fs::is_directory(status)) fail("cannot write '{}': name a file, not a folder", path_);
   if (fs::is_regular_file(status)) {
-    if (access(path_.c_str(), W_OK) != 0) fail("cannot write {}: it is read-only; choose another path", path_);
+    if (access(path_.c_str(), W_OK) != 0)
+      fail("cannot write {}: it is read-only; choose another path", path_);
     path_ = fs::canonical(path_);  // keeps a symbolic link a link
   }
   if (!fs::is_other(status)) draft_ = fmt::format("{}.{}.part", path_, getpid());
@@ -61,7 +62,8 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::check() const {
-  if (!stream_) fail("cannot write {}: {}; choose another path or free some space", path_, std::strerror(errno));
+  if (!stream_)
+    fail("cannot write {}: {}; choose another path or free some space", path_, std::strerror(errno));
 }
 
 void OutputFile::write(std::string_view bytes) {
@@ -71,13 +73,15 @@ void OutputFile::write(std::string_view bytes) {
 
 void OutputFile::commit() {
   stream_.close();
-  if (stream_ && !draft_.empty() && std::rename(draft_.c_str(), path_.c_str()) != 0) stream_.setstate(std::ios::failbit);
+  if (stream_ && !draft_.empty() && std::rename(draft_.c_str(), path_.c_str()) != 0)
+    stream_.setstate(std::ios::failbit);
   check();
 }
 
 void write_file(const std::string& path, std::string_view bytes) {
   if (path == "-") {
-    if (!(std::cout << bytes << std::flush)) fail("cannot write to standard output: {}", std::strerror(errno));
+    if (!(std::cout << bytes << std::flush))
+      fail("cannot write to standard output: {}", std::strerror(errno));
     return;
   }
   OutputFile file(path);

@@ -32,7 +32,8 @@ class Lexer {
         complain(token, fmt::format("this '{}' closes nothing; check the brackets before it", token.text));
       }
       if (bracket(token, kOpeners) != std::string_view::npos) {
-        if (depth >= kMaxNesting) complain(token, fmt::format("brackets nest past the limit of {}", kMaxNesting));
+        if (depth >= kMaxNesting)
+          complain(token, fmt::format("brackets nest past the limit of {}", kMaxNesting));
         token.inner = read_until(&token, depth + 1);
         token.kind = Token::kGroup;
         token.text = {token.text.data(), text_.data() + at_};
@@ -47,7 +48,8 @@ class Lexer {
   }
 
   size_t bracket(const Token& token, std::string_view among) const {
-    const size_t kind = token.kind == Token::kSymbol && token.text.size() == 1 ? among.find(token.text) : among.npos;
+    const size_t kind =
+        token.kind == Token::kSymbol && token.text.size() == 1 ? among.find(token.text) : among.npos;
     return kind != among.npos && syntax_.openers.find(kOpeners[kind]) != among.npos ? kind : among.npos;
   }
 
@@ -83,7 +85,8 @@ class Lexer {
     if (std::isalnum(letter) != 0 || letter == '_' || letter >= 0x80) return true;
     if (syntax_.word_letters.find(text_[at_]) != std::string_view::npos) return true;
     const std::string_view word = text_.substr(start, at_ - start);
-    const bool decimal = !word.empty() && std::isdigit(static_cast<unsigned char>(word[0])) != 0 && !word.starts_with("0x");
+    const bool decimal =
+        !word.empty() && std::isdigit(static_cast<unsigned char>(word[0])) != 0 && !word.starts_with("0x");
     return decimal && (letter == '+' || letter == '-') && word.ends_with('e');
   }
 

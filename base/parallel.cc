@@ -25,7 +25,8 @@ void parallel_for(int64_t count, int threads, const std::function<void(int64_t)>
     }
   };
   std::vector<std::future<void>> helpers;
-  for (int64_t i = 1; i < std::min<int64_t>(threads, count); ++i) helpers.push_back(std::async(std::launch::async, share));
+  for (int64_t i = 1; i < std::min<int64_t>(threads, count); ++i)
+    helpers.push_back(std::async(std::launch::async, share));
   share();
   for (auto& helper : helpers) helper.get();
 }

@@ -84,7 +84,8 @@ std::string did_you_mean(std::string_view word, const std::vector<std::string>& 
 }
 
 size_t choose(std::string_view what, std::string_view word, const std::vector<std::string>& choices) {
-  const auto found = std::ranges::find_if(choices, [&](const auto& choice) { return boost::iequals(choice, word); });
+  const auto found =
+      std::ranges::find_if(choices, [&](const auto& choice) { return boost::iequals(choice, word); });
   if (found == choices.end()) fail("unknown {} '{}'; use one of {}", what, word, join(choices));
   return found - choices.begin();
 }

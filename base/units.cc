@@ -8,7 +8,8 @@
 namespace cubesim {
 
 int64_t element_count(const Shape& shape) {
-  if (shape.size() > kMaxRank) fail("a shape has {} axes, and the limit is {}; merge some", shape.size(), kMaxRank);
+  if (shape.size() > kMaxRank)
+    fail("a shape has {} axes, and the limit is {}; merge some", shape.size(), kMaxRank);
   int64_t bound = 1;
   for (const int64_t extent : shape) {
     if (extent < 0) fail("the shape {} has a negative extent", shape_text(shape));

@@ -16,7 +16,10 @@ class Quantity {
   constexpr int64_t count() const { return count_; }
   constexpr double real() const { return static_cast<double>(count_); }
   constexpr auto operator<=>(const Quantity&) const = default;
-  constexpr Quantity& operator+=(Quantity other) { count_ += other.count_; return *this; }
+  constexpr Quantity& operator+=(Quantity other) {
+    count_ += other.count_;
+    return *this;
+  }
   friend constexpr Quantity operator+(Quantity a, Quantity b) { return a += b; }
   friend constexpr Quantity operator-(Quantity a, Quantity b) { return Quantity(a.count_ - b.count_); }
   friend constexpr Quantity operator*(Quantity a, int64_t times) { return Quantity(a.count_ * times); }

@@ -17,7 +17,8 @@ constexpr int kInterrupted = 128 + SIGINT;
 
 // Unless something else has been sent there.
 void print(const std::string& text, const Options& options) {
-  if (options.text("json") != "-" && options.text("csv") != "-" && options.text("emit") != "-") write_file("-", text);
+  if (options.text("json") != "-" && options.text("csv") != "-" && options.text("emit") != "-")
+    write_file("-", text);
 }
 
 int show(const Finished& finished, const Options& options) {
@@ -39,10 +40,12 @@ int show(const pb::Sweep& sweep, const Options& options) {
 }
 
 std::string chip_list() {
-  std::string text = fmt::format("{:<11}{:>6}{:>6}{:>9}{:>10}  {:<12}\n", "name", "cores", "MHz", "L2", "HBM GB/s", "timing");
+  std::string text = fmt::format("{:<11}{:>6}{:>6}{:>9}{:>10}  {:<12}\n", "name", "cores", "MHz", "L2",
+                                 "HBM GB/s", "timing");
   for (const std::string& name : chip_names()) {
     const Chip chip = ChipFile::load(name).chip();
-    text += fmt::format("{:<11}{:>6}{:>6.0f}{:>9}{:>10.0f}  {:<14}{}\n", name, chip.cores, chip.clock_mhz, size_text(chip.l2), chip.timing.hbm_peak * chip.clock_mhz / 1000,
+    text += fmt::format("{:<11}{:>6}{:>6.0f}{:>9}{:>10.0f}  {:<14}{}\n", name, chip.cores, chip.clock_mhz,
+                        size_text(chip.l2), chip.timing.hbm_peak * chip.clock_mhz / 1000,
                         chip.calibration.empty() ? "not measured" : "calibrated", chip.about);
   }
   return text;
@@ -76,7 +79,9 @@ int dispatch(const Command& command, Invocation& invocation) {
 int refuse(const std::string& message, const std::vector<std::string>& arguments) {
   tell(message);
   const std::array<std::string, 2> json_to_output = {"--json", "-"};
-  if (!std::ranges::search(arguments, json_to_output).empty() || std::ranges::count(arguments, "--json=-") > 0) std::fputs(to_json(error_report(message)).c_str(), stdout);
+  if (!std::ranges::search(arguments, json_to_output).empty() ||
+      std::ranges::count(arguments, "--json=-") > 0)
+    std::fputs(to_json(error_report(message)).c_str(), stdout);
   return kBadInput;
 }
 
@@ -89,7 +94,9 @@ int run(const std::vector<std::string>& arguments) {
   }
   const bool general = asks_for_help(arguments[0]) || arguments[0] == "help";
   if (general || std::ranges::any_of(arguments, asks_for_help)) {
-    write_file("-", general && arguments.size() == 1 ? general_help() : command_help(find_command(arguments[general ? 1 : 0])));
+    write_file("-", general && arguments.size() == 1
+                        ? general_help()
+                        : command_help(find_command(arguments[general ? 1 : 0])));
     return 0;
   }
   const Command& command = find_command(arguments[0]);
@@ -114,9 +121,14 @@ int run_command_line(const std::vector<std::string>& arguments) {
     tell("interrupted");
     return kInterrupted;
   } catch (const std::bad_alloc&) {
-    return refuse("the run is past the limit of the host's memory; use --timing-only, a smaller problem, or raise the limit", arguments);
+    return refuse(
+        "the run is past the limit of the host's memory; use --timing-only, a smaller problem, or raise the "
+        "limit",
+        arguments);
   } catch (const std::system_error& error) {
-    return refuse(fmt::format("the host refused a request ({}); lower --threads, or raise the host's limits", error.what()), arguments);
+    return refuse(fmt::format("the host refused a request ({}); lower --threads, or raise the host's limits",
+                              error.what()),
+                  arguments);
   }
 }
 

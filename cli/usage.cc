@@ -10,19 +10,67 @@ namespace {
 namespace po = boost::program_options;
 
 const std::vector<Command> kCommands = {
-    {"matmul", kMatmul, "", 0, 0, "Lower one operation, run it, check it and report",
-     {"matmul --m 1024 --n 1024 --k 1024", "matmul --a a.npy --b b.npy --out c.npy", "matmul --a 8x128x256 --b 256x512 --dtype s8 --bias 512 --relu",
+    {"matmul",
+     kMatmul,
+     "",
+     0,
+     0,
+     "Lower one operation, run it, check it and report",
+     {"matmul --m 1024 --n 1024 --k 1024", "matmul --a a.npy --b b.npy --out c.npy",
+      "matmul --a 8x128x256 --b 256x512 --dtype s8 --bias 512 --relu",
       "matmul --m 8192 --n 8192 --k 8192 --mx --chip 950pr --timing-only --html report.html"}},
-    {"run", kRun, "PROGRAM", 1, 1, "Run a .tile, .pb or .pto program",
-     {"run examples/gemm.tile --expect 'c=matmul(a,b)'", "run kernel.pto --blocks 4 --arg A=a.npy --arg m=256 --save C=c.npy"}},
-    {"sweep", kSweep, "WORKLOAD", 1, 1, "Run each operation in a CSV, TensileLite YAML, HLO or StableHLO file",
-     {"sweep examples/layers.csv --csv results.csv", "sweep examples/layers.csv --timing-only --vary l2_mib=48,96,192", "sweep model.hlo --chip generic --list"}},
-    {"check", kCheck, "SUITE", 1, 1, "Run a YAML suite of kernels with expected results and budgets", {"check examples/suite.yaml --junit results.xml"}},
-    {"tune", kTune, "", 0, 0, "Search for the fastest schedule; takes matmul's flags", {"tune --m 16 --n 4096 --k 4096 --trans-b --budget 10"}},
-    {"diff", kDiff, "A.json B.json", 2, 2, "Say what changed between two runs", {"diff before.json after.json"}},
-    {"calibrate", kCalibrate, "WORKLOAD...", 1, SIZE_MAX, "Fit a chip's free parameters to measured times and write the chip file",
+    {"run",
+     kRun,
+     "PROGRAM",
+     1,
+     1,
+     "Run a .tile, .pb or .pto program",
+     {"run examples/gemm.tile --expect 'c=matmul(a,b)'",
+      "run kernel.pto --blocks 4 --arg A=a.npy --arg m=256 --save C=c.npy"}},
+    {"sweep",
+     kSweep,
+     "WORKLOAD",
+     1,
+     1,
+     "Run each operation in a CSV, TensileLite YAML, HLO or StableHLO file",
+     {"sweep examples/layers.csv --csv results.csv",
+      "sweep examples/layers.csv --timing-only --vary l2_mib=48,96,192",
+      "sweep model.hlo --chip generic --list"}},
+    {"check",
+     kCheck,
+     "SUITE",
+     1,
+     1,
+     "Run a YAML suite of kernels with expected results and budgets",
+     {"check examples/suite.yaml --junit results.xml"}},
+    {"tune",
+     kTune,
+     "",
+     0,
+     0,
+     "Search for the fastest schedule; takes matmul's flags",
+     {"tune --m 16 --n 4096 --k 4096 --trans-b --budget 10"}},
+    {"diff",
+     kDiff,
+     "A.json B.json",
+     2,
+     2,
+     "Say what changed between two runs",
+     {"diff before.json after.json"}},
+    {"calibrate",
+     kCalibrate,
+     "WORKLOAD...",
+     1,
+     SIZE_MAX,
+     "Fit a chip's free parameters to measured times and write the chip file",
      {"calibrate measured.csv --chip 910b4 --out mine.textproto"}},
-    {"chips", kChips, "[NAME]", 0, 1, "List the chips, or print one as a file to edit", {"chips", "chips 910b2 > mine.textproto"}},
+    {"chips",
+     kChips,
+     "[NAME]",
+     0,
+     1,
+     "List the chips, or print one as a file to edit",
+     {"chips", "chips 910b2 > mine.textproto"}},
 };
 
 }  // namespace
@@ -35,19 +83,26 @@ const Command& find_command(const std::string& name) {
 }
 
 std::string general_help() {
-  std::string text = "cubesim simulates an Ascend-style NPU: values, hazards and timing from one run.\n\nUsage: cubesim COMMAND [FLAGS]\n\n";
-  for (const Command& command : kCommands) text += fmt::format("  {:<24}{}\n", command.name + " " + command.operands, command.summary);
+  std::string text =
+      "cubesim simulates an Ascend-style NPU: values, hazards and timing from one run.\n\nUsage: cubesim "
+      "COMMAND [FLAGS]\n\n";
+  for (const Command& command : kCommands)
+    text += fmt::format("  {:<24}{}\n", command.name + " " + command.operands, command.summary);
   text += "\nExamples:\n";
   for (const Command& command : kCommands) text += fmt::format("  cubesim {}\n", command.examples[0]);
-  return text + "\n`cubesim COMMAND --help` lists a command's flags.\nExit status: 0 all well, 1 a kernel is wrong, 2 bad usage or input.\n";
+  return text +
+         "\n`cubesim COMMAND --help` lists a command's flags.\nExit status: 0 all well, 1 a kernel is wrong, "
+         "2 bad usage or input.\n";
 }
 
 std::string command_help(const Command& command) {
-  std::string text = fmt::format("{}.\n\nUsage: cubesim {} [FLAGS]\n\nExamples:\n", command.summary, trim(command.name + " " + command.operands));
+  std::string text = fmt::format("{}.\n\nUsage: cubesim {} [FLAGS]\n\nExamples:\n", command.summary,
+                                 trim(command.name + " " + command.operands));
   for (const std::string& example : command.examples) text += fmt::format("  cubesim {}\n", example);
   if (!option_names(command.verb).empty()) text += "\nFlags:\n";
   for (const OptionInfo& option : option_table()) {
-    if ((option.verbs & command.verb) != 0) text += fmt::format("  --{:<26}{}\n", option.name + " " + option.value, option.help);
+    if ((option.verbs & command.verb) != 0)
+      text += fmt::format("  --{:<26}{}\n", option.name + " " + option.value, option.help);
   }
   return text;
 }
@@ -56,28 +111,38 @@ Invocation parse_arguments(const Command& command, const std::vector<std::string
   po::options_description flags;
   for (const OptionInfo& option : option_table()) {
     if ((option.verbs & command.verb) == 0) continue;
-    flags.add_options()(option.name.c_str(), option.kind == OptionInfo::kSwitch ? new po::untyped_value(true) : static_cast<po::value_semantic*>(po::value<std::string>()));
+    flags.add_options()(option.name.c_str(),
+                        option.kind == OptionInfo::kSwitch
+                            ? new po::untyped_value(true)
+                            : static_cast<po::value_semantic*>(po::value<std::string>()));
   }
   Invocation invocation;
   try {
     // With no short flags, a negative number is plainly a value.
-    const int style = po::command_line_style::allow_long | po::command_line_style::long_allow_adjacent | po::command_line_style::long_allow_next;
-    for (const po::option& given : po::command_line_parser(arguments).options(flags).style(style).run().options) {
+    const int style = po::command_line_style::allow_long | po::command_line_style::long_allow_adjacent |
+                      po::command_line_style::long_allow_next;
+    for (const po::option& given :
+         po::command_line_parser(arguments).options(flags).style(style).run().options) {
       if (given.string_key.empty()) {
         invocation.operands.push_back(given.value[0]);
         continue;
       }
-      if (!given.value.empty() && given.value[0].starts_with("--")) fail("--{} needs a value before {}", given.string_key, given.value[0]);
+      if (!given.value.empty() && given.value[0].starts_with("--"))
+        fail("--{} needs a value before {}", given.string_key, given.value[0]);
       invocation.options.set(given.string_key, given.value.empty() ? "1" : given.value[0]);
     }
   } catch (const po::unknown_option& error) {
     const std::string name = split(error.get_option_name(), "=")[0];
-    fail("{} has no flag {} (`cubesim {} --help` lists them){}", command.name, name, command.name, did_you_mean(name.substr(std::min<size_t>(2, name.size())), option_names(command.verb)));
+    fail("{} has no flag {} (`cubesim {} --help` lists them){}", command.name, name, command.name,
+         did_you_mean(name.substr(std::min<size_t>(2, name.size())), option_names(command.verb)));
   } catch (const po::error& error) {
     fail("{}; see `cubesim {} --help`", error.what(), command.name);
   }
-  if (invocation.operands.size() > command.most_operands) fail("{} does not expect '{}'; see `cubesim {} --help`", command.name, invocation.operands[command.most_operands], command.name);
-  if (invocation.operands.size() < command.least_operands) fail("{} needs {}, as in `cubesim {}`", command.name, command.operands, command.examples[0]);
+  if (invocation.operands.size() > command.most_operands)
+    fail("{} does not expect '{}'; see `cubesim {} --help`", command.name,
+         invocation.operands[command.most_operands], command.name);
+  if (invocation.operands.size() < command.least_operands)
+    fail("{} needs {}, as in `cubesim {}`", command.name, command.operands, command.examples[0]);
   return invocation;
 }
 

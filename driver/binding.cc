@@ -17,15 +17,21 @@ Shape without_ones(Shape shape) {
 class Binder {
  public:
   Binder(const Program& program, const Setup& setup, const Options& options)
-      : program_(program), setup_(setup), options_(options),
-        bound_{setup.launch(program), std::vector<Shape>(program.arguments.size()), std::vector<std::optional<Source>>(program.arguments.size())} {}
+      : program_(program),
+        setup_(setup),
+        options_(options),
+        bound_{setup.launch(program), std::vector<Shape>(program.arguments.size()),
+               std::vector<std::optional<Source>>(program.arguments.size())} {}
 
   BoundProgram bind() {
     bound_.launch.blocks = options_.integer("blocks", 1, kMaxBlocks);
     read_values();
     std::vector<size_t> unsized;
     for (size_t i = 0; i < program_.arguments.size(); ++i) {
-      if (!program_.arguments[i].is_scalar && !located(fmt::format("{}: argument '{}'", program_.file, program_.arguments[i].name), [&] { return size(i); })) unsized.push_back(i);
+      if (!program_.arguments[i].is_scalar &&
+          !located(fmt::format("{}: argument '{}'", program_.file, program_.arguments[i].name),
+                   [&] { return size(i); }))
+        unsized.push_back(i);
     }
     if (!unsized.empty()) size_by_running(unsized);
     return std::move(bound_);
@@ -38,13 +44,20 @@ class Binder {
     for (size_t i = 0; i < given.size(); ++i) {
       const Argument& argument = program_.arguments[i];
       if (!argument.is_scalar) {
-        if (given[i]) bound_.sources[i] = located("--arg " + argument.name, [&] { return Source(*given[i], options_); });
+        if (given[i])
+          bound_.sources[i] = located("--arg " + argument.name, [&] { return Source(*given[i], options_); });
         continue;
       }
-      if (!given[i] && !argument.fallback) fail("{}: the scalar argument '{}' (position {}) has no value; give it with --arg {}=N", program_.file, argument.name, i, argument.name);
+      if (!given[i] && !argument.fallback)
+        fail("{}: the scalar argument '{}' (position {}) has no value; give it with --arg {}=N",
+             program_.file, argument.name, i, argument.name);
       const std::string word = lower(given[i].value_or(""));
-      const auto value = !given[i] ? argument.fallback : word == "true" || word == "false" ? (word == "true" ? 1 : 0) : to_integer(word);
-      if (!value) fail("--arg {} is '{}', but that argument is a scalar; give a whole number", argument.name, *given[i]);
+      const auto value = !given[i]                           ? argument.fallback
+                         : word == "true" || word == "false" ? (word == "true" ? 1 : 0)
+                                                             : to_integer(word);
+      if (!value)
+        fail("--arg {} is '{}', but that argument is a scalar; give a whole number", argument.name,
+             *given[i]);
       bound_.launch.arguments[i].scalar = *value;
     }
   }
@@ -71,13 +84,15 @@ class Binder {
       const int64_t span = std::max<int64_t>(launch.evaluate(*argument.span, blocks), 0);
       set_shape(index, source ? source->shape() : span > count ? Shape{span} : declared);
       if (source && element_count(source->shape()) < span) {
-        bound_.notes.push_back(fmt::format("'{}' has {} elements, and the kernel's views of it span {}", argument.name, element_count(source->shape()), span));
+        bound_.notes.push_back(fmt::format("'{}' has {} elements, and the kernel's views of it span {}",
+                                           argument.name, element_count(source->shape()), span));
       }
       return true;
     }
     const bool flat = source && source->shape().size() == 1 && source->shape()[0] == count;
     if (source && !flat && without_ones(source->shape()) != without_ones(declared)) {
-      fail("it is declared {} but was given {}; pass an array of that shape", shape_text(declared), shape_text(source->shape()));
+      fail("it is declared {} but was given {}; pass an array of that shape", shape_text(declared),
+           shape_text(source->shape()));
     }
     set_shape(index, declared);
     return true;
@@ -90,13 +105,15 @@ class Binder {
     for (size_t i = 0; i < uses.size(); ++i) {
       const std::optional<Source>& source = bound_.sources[i];
       Notes ignored;
-      if (uses[i].read_as_scalar && source && source->has_data()) tensors[i] = source->load(program_.arguments[i].type, Overflow::kPropagate, ignored);
+      if (uses[i].read_as_scalar && source && source->has_data())
+        tensors[i] = source->load(program_.arguments[i].type, Overflow::kPropagate, ignored);
       if (!tensors[i]) rehearsal.arguments[i].size = {};
     }
     HostMemory memory(program_, tensors);
     rehearsal.memory = &memory;
     const std::vector<Bytes> sizes = touched_sizes(setup_.chip, rehearsal);
-    for (const size_t index : unsized) set_shape(index, {ceil_div(sizes[index].count() * 8, bits_of(program_.arguments[index].type))});
+    for (const size_t index : unsized)
+      set_shape(index, {ceil_div(sizes[index].count() * 8, bits_of(program_.arguments[index].type))});
   }
 
   const Program& program_;
@@ -110,9 +127,12 @@ class Binder {
 Program read_program(const std::string& path, const Options& options) {
   const std::string extension = extension_of(path);
   const auto kernel = options.text("kernel");
-  if (extension == ".pto" || extension == ".mlir") return parse_pto(read_text(path), path, kernel.value_or(""));
-  if (extension != ".tile" && extension != ".pb") fail("cannot tell what kind of program {} is; end its name with .tile, .pb or .pto", path);
-  Program program = extension == ".pb" ? decode_program(read_file(path), path) : parse_tile(read_text(path), path);
+  if (extension == ".pto" || extension == ".mlir")
+    return parse_pto(read_text(path), path, kernel.value_or(""));
+  if (extension != ".tile" && extension != ".pb")
+    fail("cannot tell what kind of program {} is; end its name with .tile, .pb or .pto", path);
+  Program program =
+      extension == ".pb" ? decode_program(read_file(path), path) : parse_tile(read_text(path), path);
   if (!kernel) return program;
   std::vector<std::string> names;
   for (const Kernel& one : program.kernels) names.push_back(one.name);
@@ -121,13 +141,20 @@ Program read_program(const std::string& path, const Options& options) {
 }
 
 size_t argument_index(const Program& program, const std::string& name_or_position) {
-  if (const auto index = program.find_argument(name_or_position.substr(name_or_position.starts_with('%') ? 1 : 0))) return *index;
-  if (const auto position = to_integer(name_or_position); position && *position >= 0 && *position < std::ssize(program.arguments)) return *position;
+  if (const auto index =
+          program.find_argument(name_or_position.substr(name_or_position.starts_with('%') ? 1 : 0)))
+    return *index;
+  if (const auto position = to_integer(name_or_position);
+      position && *position >= 0 && *position < std::ssize(program.arguments))
+    return *position;
   std::vector<std::string> names;
   for (const Argument& argument : program.arguments) names.push_back(argument.name);
-  fail("{} has no argument '{}'; use one of {}, or a position from 0", program.file, name_or_position, join(names));
+  fail("{} has no argument '{}'; use one of {}, or a position from 0", program.file, name_or_position,
+       join(names));
 }
 
-BoundProgram bind_arguments(const Program& program, const Setup& setup, const Options& options) { return Binder(program, setup, options).bind(); }
+BoundProgram bind_arguments(const Program& program, const Setup& setup, const Options& options) {
+  return Binder(program, setup, options).bind();
+}
 
 }  // namespace cubesim

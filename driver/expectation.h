@@ -9,11 +9,13 @@ namespace cubesim {
 class Expectation {
  public:
   // `text` is an OPERAND with data, or `matmul(A, B)`, where either may end in `.T`.
-  Expectation(const Program& program, const BoundProgram& bound, const std::string& name, const std::string& text, const Options& options);
+  Expectation(const Program& program, const BoundProgram& bound, const std::string& name,
+              const std::string& text, const Options& options);
   Verdict check(const std::vector<TensorPtr>& tensors, const Setup& setup) const;
 
  private:
-  void expect_product(const Program& program, const BoundProgram& bound, const std::vector<std::string>& operands);
+  void expect_product(const Program& program, const BoundProgram& bound,
+                      const std::vector<std::string>& operands);
   Verdict compare_with_file(const Tensor& got) const;
 
   size_t argument_;

@@ -32,13 +32,18 @@ Step activation_of(const Options& options) {
   std::string name = parts[0];
   std::erase_if(name, [](char letter) { return letter == '_' || letter == '-'; });
   step.function = Activation(choose("activation", name, kActivationNames));
-  if (options.on("relu") && step.function != Activation::kRelu) fail("--relu and --activation {} contradict each other; give one", parts[0]);
+  if (options.on("relu") && step.function != Activation::kRelu)
+    fail("--relu and --activation {} contradict each other; give one", parts[0]);
   // The usual meanings of these names, for when no arguments are given.
-  const std::map<Activation, std::array<double, 2>> usual = {{Activation::kLeakyRelu, {0.01, 0}}, {Activation::kClippedRelu, {0, 6}}, {Activation::kClamp, {0, 1}}};
-  std::array<double, 2> arguments = usual.contains(step.function) ? usual.at(step.function) : std::array{1.0, 1.0};
+  const std::map<Activation, std::array<double, 2>> usual = {
+      {Activation::kLeakyRelu, {0.01, 0}}, {Activation::kClippedRelu, {0, 6}}, {Activation::kClamp, {0, 1}}};
+  std::array<double, 2> arguments =
+      usual.contains(step.function) ? usual.at(step.function) : std::array{1.0, 1.0};
   for (size_t i = 1; i < parts.size(); ++i) {
     const auto value = to_real(parts[i]);
-    if (!value || std::isnan(*value) || i > 2) fail("--activation is '{}'; write NAME, NAME:P or NAME:P,Q, with numbers for P and Q", *options.text("activation"));
+    if (!value || std::isnan(*value) || i > 2)
+      fail("--activation is '{}'; write NAME, NAME:P or NAME:P,Q, with numbers for P and Q",
+           *options.text("activation"));
     arguments[i - 1] = *value;
   }
   std::tie(step.p, step.q) = std::tuple_cat(arguments);
@@ -55,7 +60,8 @@ class CallReader {
     read_operands();
     read_types();
     read_epilogue();
-    if (const auto valid = options_.integers("valid", 3, 3, 0)) call_.valid = {(*valid)[0], (*valid)[1], (*valid)[2]};
+    if (const auto valid = options_.integers("valid", 3, 3, 0))
+      call_.valid = {(*valid)[0], (*valid)[1], (*valid)[2]};
     const size_t sparse = options_.choice("sparse", {"none", "a", "b"});
     call_.sparse_a = sparse == 1;
     call_.sparse_b = sparse == 2;
@@ -66,7 +72,8 @@ class CallReader {
     if (options_.on("mx")) enforce(Stage::kCall, {.chip = chip_, .call = &call_});
     call_.a_scale = scales("a", true);
     call_.b_scale = scales("b", false);
-    enforce(Stage::kCall, {.chip = chip_, .library = Library(options_.choice("rules", kLibraryNames)), .call = &call_});
+    enforce(Stage::kCall,
+            {.chip = chip_, .library = Library(options_.choice("rules", kLibraryNames)), .call = &call_});
     operation_.problem = make_problem(call_);
     operation_.call = call_;
     operation_.quant_offset = call_.quant_offset;
@@ -81,14 +88,19 @@ class CallReader {
     if (!options_.has(flag)) return std::nullopt;
     std::string tensor = flag;
     std::ranges::replace(tensor, '-', '_');
-    const Source& added = operation_.sources.emplace(tensor, located("--" + flag, [&] { return Source(*options_.text(flag), options_); })).first->second;
+    const Source& added =
+        operation_.sources
+            .emplace(tensor, located("--" + flag, [&] { return Source(*options_.text(flag), options_); }))
+            .first->second;
     return ArraySpec{added.shape(), added.type().value_or(fallback)};
   }
 
   void generate_operands() {
-    if (options_.has("a") || options_.has("b")) fail("give both --a and --b, or all of --m, --n and --k, and do not mix the two");
+    if (options_.has("a") || options_.has("b"))
+      fail("give both --a and --b, or all of --m, --n and --k, and do not mix the two");
     const auto extent = [&](const std::string& flag) {
-      if (flag == "m" && !options_.has(flag) && !call_.groups.empty()) return std::reduce(call_.groups.begin(), call_.groups.end());
+      if (flag == "m" && !options_.has(flag) && !call_.groups.empty())
+        return std::reduce(call_.groups.begin(), call_.groups.end());
       if (!options_.has(flag)) fail("--{} is missing; give --m, --n and --k, or --a and --b", flag);
       return *options_.integer(flag, 0, kMaxExtent);
     };
@@ -98,7 +110,8 @@ class CallReader {
     Shape a = options_.integers("batch", 1, kMaxRank - 2, 0).value_or(Shape());
     Shape b = call_.groups.empty() ? a : Shape{std::ssize(call_.groups)};
     if (call_.batch_inner) a = {m, element_count(a), k};
-    if (!call_.batch_inner) a.insert(a.end(), {options_.on("trans-a") ? k : m, options_.on("trans-a") ? m : k});
+    if (!call_.batch_inner)
+      a.insert(a.end(), {options_.on("trans-a") ? k : m, options_.on("trans-a") ? m : k});
     b.insert(b.end(), {options_.on("trans-b") ? n : k, options_.on("trans-b") ? k : n});
     for (const Shape& shape : {a, b}) element_count(shape);
     operation_.sources.emplace("a", a);
@@ -115,7 +128,9 @@ class CallReader {
   std::optional<DType> stated_type(const std::string& side) const {
     if (const auto type = options_.type(side + "-dtype")) return type;
     if (const auto type = options_.type("dtype")) return type;
-    if (source(side).untyped()) fail("{} does not name its type, as NumPy has none for it; give it with --{}-dtype or --dtype", source(side).name(), side);
+    if (source(side).untyped())
+      fail("{} does not name its type, as NumPy has none for it; give it with --{}-dtype or --dtype",
+           source(side).name(), side);
     return options_.on("mx") && is_wide(side) ? DType::kE4m3 : source(side).type();
   }
 
@@ -137,14 +152,17 @@ class CallReader {
   void read_epilogue() {
     call_.bias = array("bias", is_complex(call_.a.type) ? call_.a.type : call_.sum);
     if (call_.bias) call_.bias->type = options_.type("bias-dtype").value_or(call_.bias->type);
-    if (call_.bias && source("bias").untyped() && !options_.has("bias-dtype")) fail("{} does not name its type; give it with --bias-dtype", source("bias").name());
+    if (call_.bias && source("bias").untyped() && !options_.has("bias-dtype"))
+      fail("{} does not name its type; give it with --bias-dtype", source("bias").name());
     call_.c = array("c", call_.out_type);
     if (call_.c && is_complex(call_.a.type)) call_.c->type = call_.out_type;
     call_.quant_scales = array("quant-scales", DType::kU64);
     call_.quant_scale = options_.real("quant-scale");
     call_.quant_offset = static_cast<int>(options_.integer("quant-offset", INT32_MIN, INT32_MAX).value_or(0));
     // PyPTO reads a scale this small as none at all.
-    if (Library(options_.choice("rules", kLibraryNames)) == Library::kPypto && std::abs(call_.quant_scale.value_or(1)) <= 1e-6) call_.quant_scale.reset();
+    if (Library(options_.choice("rules", kLibraryNames)) == Library::kPypto &&
+        std::abs(call_.quant_scale.value_or(1)) <= 1e-6)
+      call_.quant_scale.reset();
     call_.log2_scale = options_.integer("log2-scale", INT32_MIN, INT32_MAX);
     call_.alpha = complex_option(options_, "alpha", 1);
     call_.beta = complex_option(options_, "beta", call_.c ? 1 : 0);
@@ -154,7 +172,10 @@ class CallReader {
   std::optional<ArraySpec> scales(const std::string& side, bool left) {
     const bool transposed = options_.on("trans-" + side + "-scale");
     std::optional<ArraySpec> given = array(side + "-scale", DType::kE8m0);
-    if (given) return ArraySpec{given->shape, bits_of(given->type) > 8 || given->type == DType::kU8 ? DType::kE8m0 : given->type, transposed};
+    if (given)
+      return ArraySpec{given->shape,
+                       bits_of(given->type) > 8 || given->type == DType::kU8 ? DType::kE8m0 : given->type,
+                       transposed};
     if (!options_.on("mx")) return std::nullopt;
     const bool quantise = is_wide(side);
     (left ? operation_.quantise_a : operation_.quantise_b) = quantise;
@@ -175,12 +196,16 @@ ScheduleRequest request_of(const Options& options) {
     // PyPTO's category for a tile that is not positive.
     return located("TILE", [&] { return options.integers(flag, 1, most, 1); });
   };
-  ScheduleRequest request{.buffers = options.integer("buffers", 1, 2), .swizzle = options.integer("swizzle", 1, kMaxExtent)};
+  ScheduleRequest request{.buffers = options.integer("buffers", 1, 2),
+                          .swizzle = options.integer("swizzle", 1, kMaxExtent)};
   if (const auto m = tiles("tile-m", 2)) request.m = {m->front(), m->back()};
   if (const auto n = tiles("tile-n", 2)) request.n = {n->front(), n->back()};
-  if (const auto k = tiles("tile-k", 3)) request.k = {k->front(), (*k)[std::min<size_t>(k->size() - 1, 1)], k->back()};
+  if (const auto k = tiles("tile-k", 3))
+    request.k = {k->front(), (*k)[std::min<size_t>(k->size() - 1, 1)], k->back()};
   if (const auto core = options.integers("core-tile", 2, 2, 1)) request.core = {core->front(), core->back()};
-  request.split_k = lower(options.text("split-k").value_or("")) == "tile" ? kSplitPerTile : options.integer("split-k", 1, kMaxExtent);
+  request.split_k = lower(options.text("split-k").value_or("")) == "tile"
+                        ? kSplitPerTile
+                        : options.integer("split-k", 1, kMaxExtent);
   if (options.has("unit-flag")) request.unit_flag = options.on("unit-flag");
   if (options.has("resident")) request.resident = Resident(options.choice("resident", kResidentNames));
   return request;
@@ -188,13 +213,44 @@ ScheduleRequest request_of(const Options& options) {
 
 }  // namespace
 
-Operation matmul_operation(const Options& options, const Chip& chip) { return CallReader(options, chip).read(); }
+Operation matmul_operation(const Options& options, const Chip& chip) {
+  return CallReader(options, chip).read();
+}
 
 Operation bind_operands(Problem problem, const Options& options) {
   Operation operation{std::move(problem)};
-  for (const char* flag : {"m", "n", "k", "batch", "groups", "valid", "dtype", "a-dtype", "b-dtype", "bias-dtype", "out-dtype", "acc-dtype", "trans-a", "trans-b",
-                           "batch-inner", "a-format", "b-format", "out-format", "sparse", "relu", "activation", "alpha", "beta", "quant-scale", "quant-scales",
-                           "quant-offset", "trans-a-scale", "trans-b-scale", "mx", "hf32", "log2-scale", "rules"}) {
+  for (const char* flag : {"m",
+                           "n",
+                           "k",
+                           "batch",
+                           "groups",
+                           "valid",
+                           "dtype",
+                           "a-dtype",
+                           "b-dtype",
+                           "bias-dtype",
+                           "out-dtype",
+                           "acc-dtype",
+                           "trans-a",
+                           "trans-b",
+                           "batch-inner",
+                           "a-format",
+                           "b-format",
+                           "out-format",
+                           "sparse",
+                           "relu",
+                           "activation",
+                           "alpha",
+                           "beta",
+                           "quant-scale",
+                           "quant-scales",
+                           "quant-offset",
+                           "trans-a-scale",
+                           "trans-b-scale",
+                           "mx",
+                           "hf32",
+                           "log2-scale",
+                           "rules"}) {
     if (options.has(flag)) fail("this operation states its own shapes, types and epilogue; drop --{}", flag);
   }
   for (std::string name : {"a", "b", "c", "bias", "a-scale", "b-scale"}) {
@@ -203,9 +259,12 @@ Operation bind_operands(Problem problem, const Options& options) {
     std::ranges::replace(name, '-', '_');
     const Source source(*options.text(flag), options);
     const auto tensor = std::ranges::find(operation.problem.tensors, name, &TensorSpec::name);
-    if (tensor == operation.problem.tensors.end()) fail("this operation has no operand '{}'; drop --{}", name, flag);
+    if (tensor == operation.problem.tensors.end())
+      fail("this operation has no operand '{}'; drop --{}", name, flag);
     const Shape& wanted = tensor->logical_shape();
-    if (source.shape() != wanted) fail("--{} is {}, and this operation takes {}; pass the operands of this very operation", flag, shape_text(source.shape()), shape_text(wanted));
+    if (source.shape() != wanted)
+      fail("--{} is {}, and this operation takes {}; pass the operands of this very operation", flag,
+           shape_text(source.shape()), shape_text(wanted));
     operation.sources.emplace(name, source);
   }
   return operation;
@@ -213,8 +272,14 @@ Operation bind_operands(Problem problem, const Options& options) {
 
 Target target_of(const Operation& operation, const Setup& setup, const Options& options) {
   const double share = options.real("memory-proportion").value_or(1);
-  if (share <= 0 || share > 1) fail("INVALID: --memory-proportion is {}; give a share above 0 and at most 1", share);
-  return {setup.chip, setup.cores, share, request_of(options), Library(options.choice("rules", kLibraryNames)), operation.call ? &*operation.call : nullptr};
+  if (share <= 0 || share > 1)
+    fail("INVALID: --memory-proportion is {}; give a share above 0 and at most 1", share);
+  return {setup.chip,
+          setup.cores,
+          share,
+          request_of(options),
+          Library(options.choice("rules", kLibraryNames)),
+          operation.call ? &*operation.call : nullptr};
 }
 
 }  // namespace cubesim

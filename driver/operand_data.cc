@@ -16,25 +16,36 @@ const Source* file_for(const Operation& operation, const std::string& tensor) {
 TensorPtr quant_words(const Operation& operation, const TensorSpec& spec, const Setup& setup, Notes& notes) {
   const Source* source = file_for(operation, spec.name);
   const DType out = operation.problem.type_of(operation.problem.gemms[0].out);
-  const bool given_words = source != nullptr && source->type() && is_integer(*source->type()) && bits_of(*source->type()) == 64;
+  const bool given_words =
+      source != nullptr && source->type() && is_integer(*source->type()) && bits_of(*source->type()) == 64;
   const Tensor generated = source == nullptr ? generate(spec, setup.seed, 1) : Tensor();
-  const TensorPtr given = source == nullptr ? nullptr : source->load(given_words ? DType::kU64 : DType::kF32, Overflow::kPropagate, notes);
+  const TensorPtr given =
+      source == nullptr ? nullptr
+                        : source->load(given_words ? DType::kU64 : DType::kF32, Overflow::kPropagate, notes);
   auto words = std::make_shared<Tensor>(DType::kU64, spec.shape);
   for (int64_t i = 0; i < words->count(); ++i) {
-    const float scale = !given ? QuantWord(generated.code(i)).scale() : given_words ? 0 : static_cast<float>(given->value(i));
-    const QuantWord word = given_words ? QuantWord(given->code(i)) : QuantWord(scale, operation.quant_offset, out == DType::kS8);
-    if (word.scale() != 0 && !std::isnormal(word.scale())) fail("{}: scale {} is {}, which a quant word cannot hold; give normal f32 values", source->name(), i, word.scale());
+    const float scale = !given        ? QuantWord(generated.code(i)).scale()
+                        : given_words ? 0
+                                      : static_cast<float>(given->value(i));
+    const QuantWord word =
+        given_words ? QuantWord(given->code(i)) : QuantWord(scale, operation.quant_offset, out == DType::kS8);
+    if (word.scale() != 0 && !std::isnormal(word.scale()))
+      fail("{}: scale {} is {}, which a quant word cannot hold; give normal f32 values", source->name(), i,
+           word.scale());
     if ((out == DType::kS8 || out == DType::kU8) && word.is_signed() != (out == DType::kS8)) {
-      fail("{}: bit 46 of word {} asks for {}, but the result is {}; {} that bit", source->name(), i, word.is_signed() ? "s8" : "u8", name_of(out), word.is_signed() ? "clear" : "set");
+      fail("{}: bit 46 of word {} asks for {}, but the result is {}; {} that bit", source->name(), i,
+           word.is_signed() ? "s8" : "u8", name_of(out), word.is_signed() ? "clear" : "set");
     }
     words->set_code(i, word.bits());
   }
-  if (given_words && operation.quant_offset != 0) fail("quant words carry their own offsets; drop --quant-offset");
+  if (given_words && operation.quant_offset != 0)
+    fail("quant words carry their own offsets; drop --quant-offset");
   return words;
 }
 
 TensorPtr initial_data(const Operation& operation, const TensorSpec& spec, const Setup& setup, Notes& notes) {
-  if (spec.use == TensorSpec::kOutput || spec.use == TensorSpec::kCompressed) return std::make_shared<Tensor>(spec.type, spec.shape);
+  if (spec.use == TensorSpec::kOutput || spec.use == TensorSpec::kCompressed)
+    return std::make_shared<Tensor>(spec.type, spec.shape);
   if (spec.type == DType::kU64) return quant_words(operation, spec, setup, notes);
   const Source* source = file_for(operation, spec.name);
   if (source == nullptr) return std::make_shared<Tensor>(generate(spec, setup.seed, setup.threads));
@@ -46,12 +57,18 @@ void quantise(const Operation& operation, bool left, OperandData& data) {
   const Problem& problem = operation.problem;
   const Input& first = left ? problem.gemms[0].a : problem.gemms[0].b;
   const Source& source = operation.sources.at(problem.tensors[first.view.tensor].name);
-  const TensorPtr& wide = data.unquantised[left ? 0 : 1] = source.load(*source.type(), Overflow::kPropagate, data.notes);
-  for (const int index : {first.view.tensor, first.scales.tensor}) data.tensors[index] = std::make_shared<Tensor>(problem.tensors[index].type, problem.tensors[index].shape);
+  const TensorPtr& wide = data.unquantised[left ? 0 : 1] =
+      source.load(*source.type(), Overflow::kPropagate, data.notes);
+  for (const int index : {first.view.tensor, first.scales.tensor})
+    data.tensors[index] = std::make_shared<Tensor>(problem.tensors[index].type, problem.tensors[index].shape);
   double error = 0;
-  for (const Gemm& gemm : problem.gemms) error = std::max(error, quantise_mx(gemm, left, *wide, *data.tensors[first.view.tensor], *data.tensors[first.scales.tensor]));
-  left ? data.quantisation.set_a_relative_rms_error(error) : data.quantisation.set_b_relative_rms_error(error);
-  data.notes.push_back(fmt::format("{} was quantised from {} to MX {}, with a relative RMS error of {:.3g}", left ? "A" : "B", name_of(wide->type()), name_of(first.type), error));
+  for (const Gemm& gemm : problem.gemms)
+    error = std::max(error, quantise_mx(gemm, left, *wide, *data.tensors[first.view.tensor],
+                                        *data.tensors[first.scales.tensor]));
+  left ? data.quantisation.set_a_relative_rms_error(error)
+       : data.quantisation.set_b_relative_rms_error(error);
+  data.notes.push_back(fmt::format("{} was quantised from {} to MX {}, with a relative RMS error of {:.3g}",
+                                   left ? "A" : "B", name_of(wide->type()), name_of(first.type), error));
 }
 
 }  // namespace
@@ -64,7 +81,8 @@ OperandData prepare_operands(const Operation& operation, const Setup& setup) {
   for (size_t i = 0; i < problem.tensors.size(); ++i) {
     const TensorSpec& spec = problem.tensors[i];
     const bool holds_addresses = spec.type == DType::kS64 && !spec.values.empty();
-    if (!data.tensors[i] && (setup.values || holds_addresses)) data.tensors[i] = initial_data(operation, spec, setup, data.notes);
+    if (!data.tensors[i] && (setup.values || holds_addresses))
+      data.tensors[i] = initial_data(operation, spec, setup, data.notes);
   }
   for (const Gemm& gemm : problem.gemms) {
     const bool left = static_cast<bool>(gemm.a.kept);
@@ -72,8 +90,10 @@ OperandData prepare_operands(const Operation& operation, const Setup& setup) {
     if (!input.kept || !setup.values) continue;
     const Source* source = file_for(operation, problem.tensors[input.view.tensor].name);
     located(source != nullptr ? source->name() : "", [&] {
-      compress_sparse(gemm, left, *data.tensors[input.view.tensor], input.view.table >= 0 ? data.tensors[input.view.table].get() : nullptr,
-                      *data.tensors[input.kept.tensor], *data.tensors[input.indices.tensor], source == nullptr);
+      compress_sparse(gemm, left, *data.tensors[input.view.tensor],
+                      input.view.table >= 0 ? data.tensors[input.view.table].get() : nullptr,
+                      *data.tensors[input.kept.tensor], *data.tensors[input.indices.tensor],
+                      source == nullptr);
     });
   }
   return data;

@@ -15,7 +15,8 @@ std::string describe(const Problem& problem) {
   const Gemm& gemm = problem.gemms[0];
   std::string types = fmt::format("{}{}", gemm.a.scales ? "MX " : "", name_of(gemm.a.type));
   if (gemm.a.type != gemm.b.type) types += fmt::format(" x {}", name_of(gemm.b.type));
-  std::string sizes = fmt::format("{}{}x{}x{}", gemm.batch.empty() ? "" : shape_text(gemm.batch) + " of ", gemm.m, gemm.n, gemm.k);
+  std::string sizes = fmt::format("{}{}x{}x{}", gemm.batch.empty() ? "" : shape_text(gemm.batch) + " of ",
+                                  gemm.m, gemm.n, gemm.k);
   if (problem.gemms.size() > 1) sizes = fmt::format("{} groups", problem.gemms.size());
   return fmt::format("{} {} -> {}", types, sizes, name_of(problem.type_of(gemm.out)));
 }
@@ -24,50 +25,64 @@ void require_steps(const Problem& problem, const Lowered& lowered, const Setup& 
   double steps = 0;
   for (const Scheduled& product : lowered.products) {
     const Tiling& t = product.tiling;
-    steps += kLeastStatementsPerStep * problem.gemms[product.gemm].flops() / (2 * static_cast<double>(t.m0 * t.n0 * t.k0));
+    steps += kLeastStatementsPerStep * problem.gemms[product.gemm].flops() /
+             (2 * static_cast<double>(t.m0 * t.n0 * t.k0));
   }
   if (steps > static_cast<double>(setup.max_steps)) {
-    fail("the run needs {:.3g} steps or more, past the limit of {}; use a smaller problem or larger tiles, or raise --max-steps", steps, setup.max_steps);
+    fail(
+        "the run needs {:.3g} steps or more, past the limit of {}; use a smaller problem or larger tiles, or "
+        "raise --max-steps",
+        steps, setup.max_steps);
   }
 }
 
 std::vector<Summation> summations(const Problem& problem, const Lowered& lowered, const Chip& chip) {
   std::vector<Summation> list(problem.gemms.size());
-  for (const auto& [gemm, schedule, tiling] : lowered.products) list[gemm] = {tiling.slice, tiling.m0, tiling.n0, chip.hf32_mantissa_bits};
+  for (const auto& [gemm, schedule, tiling] : lowered.products)
+    list[gemm] = {tiling.slice, tiling.m0, tiling.n0, chip.hf32_mantissa_bits};
   return list;
 }
 
-void verify_into(Report& report, const Problem& problem, const Lowered& lowered, OperandData& data, const Setup& setup) {
+void verify_into(Report& report, const Problem& problem, const Lowered& lowered, OperandData& data,
+                 const Setup& setup) {
   Progress progress("verifying");
   std::vector<const Tensor*> tensors;
   tensors.reserve(data.tensors.size());
   for (const TensorPtr& tensor : data.tensors) tensors.push_back(tensor.get());
   std::vector<Summation> list = summations(problem, lowered, setup.chip);
-  record(verify(problem, tensors, list, {setup.seed, setup.threads, [&](double fraction) { progress.show(fraction); }}), report);
+  record(verify(problem, tensors, list,
+                {setup.seed, setup.threads, [&](double fraction) { progress.show(fraction); }}),
+         report);
   if (!data.unquantised[0] || !data.unquantised[1]) return;
   // Against the product of the files as they were, the largest difference is what quantising cost.
   Problem wide = problem;
   for (Gemm& gemm : wide.gemms) {
-    for (const auto& [input, tensor] : {std::pair(&gemm.a, data.unquantised[0]), {&gemm.b, data.unquantised[1]}}) {
+    for (const auto& [input, tensor] :
+         {std::pair(&gemm.a, data.unquantised[0]), {&gemm.b, data.unquantised[1]}}) {
       *input = {input->view, tensor->type()};
       tensors[input->view.tensor] = tensor.get();
     }
   }
   for (Summation& summation : list) summation.exact = false;
   data.quantisation.set_max_abs_error(verify(wide, tensors, list, {setup.seed, setup.threads}).max_abs_error);
-  data.notes.push_back(fmt::format("quantising changes the result by at most {:.3g}", data.quantisation.max_abs_error()));
+  data.notes.push_back(
+      fmt::format("quantising changes the result by at most {:.3g}", data.quantisation.max_abs_error()));
 }
 
 void add_schedule(Report& report, const Lowered& lowered, const Target& target) {
   if (lowered.products.empty()) return;
   const Scheduled& first = lowered.products[0];
-  if (std::ranges::all_of(lowered.products, [&](const Scheduled& other) { return other.schedule == first.schedule; })) {
+  if (std::ranges::all_of(lowered.products,
+                          [&](const Scheduled& other) { return other.schedule == first.schedule; })) {
     report.set_schedule(first.schedule.flags());
   } else {
     report.add_notes("each group has a schedule of its own; --emit shows them");
   }
   if (first.tiling.slices > 1 && !target.request.split_k) {
-    report.add_notes(fmt::format("K was split into {} slices, which is clearly faster but sums in another order; --split-k 1 turns that off", first.tiling.slices));
+    report.add_notes(
+        fmt::format("K was split into {} slices, which is clearly faster but sums in another order; "
+                    "--split-k 1 turns that off",
+                    first.tiling.slices));
   }
 }
 
@@ -78,7 +93,8 @@ std::map<std::string, TensorPtr> outputs_of(const Problem& problem, const Operan
     if (spec.use != TensorSpec::kOutput || !data.tensors[i]) continue;
     std::vector<size_t> back(spec.axis_order.size());
     for (size_t axis = 0; axis < back.size(); ++axis) back[spec.axis_order[axis]] = axis;
-    outputs[spec.name] = back.empty() ? data.tensors[i] : std::make_shared<Tensor>(permuted(*data.tensors[i], back));
+    outputs[spec.name] =
+        back.empty() ? data.tensors[i] : std::make_shared<Tensor>(permuted(*data.tensors[i], back));
   }
   return outputs;
 }
@@ -97,7 +113,8 @@ void record(const Verdict& verdict, Report& report) {
 
 Finished run_operation(const Operation& operation, const Setup& setup, const Options& options) {
   const Problem& problem = operation.problem;
-  if (options.has("out") && !setup.values) fail("--timing-only computes no result for --out to save; drop one of them");
+  if (options.has("out") && !setup.values)
+    fail("--timing-only computes no result for --out to save; drop one of them");
   if (options.has("out")) require_tensor_path(*options.text("out"));
   Bytes on_host;
   Bytes on_chip;
@@ -120,16 +137,20 @@ Finished run_operation(const Operation& operation, const Setup& setup, const Opt
     for (const Expr& extent : *argument.shape) shape.push_back(*extent.constant());
     const Bytes size = launch.arguments[shapes.size() - 1].size = gm_size(argument, shape);
     on_chip += size;
-    if (is_repacked(argument) || std::ranges::count(problem.tensors, argument.name, &TensorSpec::name) == 0) on_host += size;
+    if (is_repacked(argument) || std::ranges::count(problem.tensors, argument.name, &TensorSpec::name) == 0)
+      on_host += size;
   }
   setup.require_room(on_chip, on_host);
 
   OperandData data = prepare_operands(operation, setup);
   std::vector<TensorPtr> bound;
   for (const Argument& argument : program.arguments) {
-    const size_t index = std::ranges::find(problem.tensors, argument.name, &TensorSpec::name) - problem.tensors.begin();
+    const size_t index =
+        std::ranges::find(problem.tensors, argument.name, &TensorSpec::name) - problem.tensors.begin();
     const bool workspace = index == problem.tensors.size();
-    bound.push_back(!workspace ? data.tensors[index] : setup.values ? std::make_shared<Tensor>(argument.type, shapes[bound.size()]) : nullptr);
+    bound.push_back(!workspace     ? data.tensors[index]
+                    : setup.values ? std::make_shared<Tensor>(argument.type, shapes[bound.size()])
+                                   : nullptr);
   }
   HostMemory memory(program, std::move(bound));
   launch.memory = &memory;

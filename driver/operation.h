@@ -12,7 +12,7 @@ namespace cubesim {
 struct Operation {
   Problem problem;
   std::optional<MatmulCall> call;
-  std::map<std::string, Source> sources;  // by tensor; the others are generated
+  std::map<std::string, Source> sources;        // by tensor; the others are generated
   bool quantise_a = false, quantise_b = false;  // to MX, from a wider file
   int quant_offset = 0;
 };
@@ -26,7 +26,8 @@ Operation bind_operands(Problem problem, const Options& options);
 Target target_of(const Operation& operation, const Setup& setup, const Options& options);
 Finished run_operation(const Operation& operation, const Setup& setup, const Options& options);
 
-// The tensors of an operation, in its Problem's order. Only those that addresses depend on, unless `setup.values`.
+// The tensors of an operation, in its Problem's order. Only those that addresses depend on, unless
+// `setup.values`.
 struct OperandData {
   std::vector<TensorPtr> tensors;
   std::array<TensorPtr, 2> unquantised;

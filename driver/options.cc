@@ -9,7 +9,8 @@ namespace cubesim {
 
 const OptionInfo* find_option(std::string_view name) {
   std::string wanted = lower(trim(name));
-  std::ranges::replace_if(wanted, [](char letter) { return letter == '_' || letter == ' '; }, '-');
+  std::ranges::replace_if(
+      wanted, [](char letter) { return letter == '_' || letter == ' '; }, '-');
   const auto found = std::ranges::find(option_table(), wanted, &OptionInfo::name);
   return found == option_table().end() ? nullptr : &*found;
 }
@@ -34,7 +35,8 @@ std::optional<Shape> to_shape(std::string_view text) {
 
 void Options::set(std::string_view name, std::string value) {
   const OptionInfo* option = find_option(name);
-  if (option == nullptr) fail("there is no option '{}'{}", name, did_you_mean(name, option_names(UINT16_MAX)));
+  if (option == nullptr)
+    fail("there is no option '{}'{}", name, did_you_mean(name, option_names(UINT16_MAX)));
   std::vector<std::string>& list = values_[option->name];
   if (option->kind != OptionInfo::kList) list.clear();
   list.push_back(std::move(value));
@@ -60,9 +62,12 @@ std::optional<int64_t> Options::integer(const std::string& name, int64_t least, 
   const auto given = text(name);
   if (!given) return std::nullopt;
   auto value = to_integer(trim(*given));
-  if (const auto real = to_real(trim(*given)); !value && real && *real == std::trunc(*real) && std::abs(*real) < 0x1p63) value = static_cast<int64_t>(*real);
+  if (const auto real = to_real(trim(*given));
+      !value && real && *real == std::trunc(*real) && std::abs(*real) < 0x1p63)
+    value = static_cast<int64_t>(*real);
   if (!value) fail("--{} is '{}'; give a whole number from {} to {}", name, *given, least, most);
-  if (*value < least || *value > most) fail("--{} is {}, outside its limits; give a whole number from {} to {}", name, *value, least, most);
+  if (*value < least || *value > most)
+    fail("--{} is {}, outside its limits; give a whole number from {} to {}", name, *value, least, most);
   return value;
 }
 
@@ -83,14 +88,16 @@ size_t Options::choice(const std::string& name, const std::vector<std::string>& 
   return has(name) ? choose("--" + name + " value", trim(*text(name)), choices) : 0;
 }
 
-std::optional<Shape> Options::integers(const std::string& name, size_t least, size_t most, int64_t smallest) const {
+std::optional<Shape> Options::integers(const std::string& name, size_t least, size_t most,
+                                       int64_t smallest) const {
   auto given = text(name);
   if (!given) return std::nullopt;
   std::ranges::replace(*given, ',', 'x');
   auto values = to_shape(*given);
   if (!values || values->size() < least || values->size() > most ||
       std::ranges::any_of(*values, [&](int64_t value) { return value < smallest || value > kMaxExtent; })) {
-    fail("--{} is '{}'; give {}, in whole numbers from {} to {}", name, *text(name), find_option(name)->value, smallest, kMaxExtent);
+    fail("--{} is '{}'; give {}, in whole numbers from {} to {}", name, *text(name), find_option(name)->value,
+         smallest, kMaxExtent);
   }
   return values;
 }
@@ -100,7 +107,8 @@ std::vector<std::pair<std::string, std::string>> Options::pairs(const std::strin
   if (!has(name)) return result;
   for (const std::string& entry : values_.at(name)) {
     const size_t sign = entry.find('=');
-    if (sign == std::string::npos || sign == 0) fail("--{} is '{}'; write it as {}", name, entry, find_option(name)->value);
+    if (sign == std::string::npos || sign == 0)
+      fail("--{} is '{}'; write it as {}", name, entry, find_option(name)->value);
     result.emplace_back(trim(entry.substr(0, sign)), trim(entry.substr(sign + 1)));
   }
   return result;

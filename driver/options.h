@@ -10,11 +10,23 @@
 
 namespace cubesim {
 
-enum Verb : uint16_t { kMatmul = 1, kRun = 2, kSweep = 4, kCheck = 8, kTune = 16, kCalibrate = 32, kChips = 64, kDiff = 128 };
+enum Verb : uint16_t {
+  kMatmul = 1,
+  kRun = 2,
+  kSweep = 4,
+  kCheck = 8,
+  kTune = 16,
+  kCalibrate = 32,
+  kChips = 64,
+  kDiff = 128
+};
 
 struct OptionInfo {
   enum Kind : uint8_t {
-    kSwitch, kInteger, kReal, kText,
+    kSwitch,
+    kInteger,
+    kReal,
+    kText,
     kInput,  // may name a file, which a workload or a suite gives relative to itself
     kList,   // may be given several times; each value is NAME=VALUE
   };

@@ -18,18 +18,21 @@ constexpr int64_t kPageEvents = 120'000;
 
 Window window_of(const Options& options, int cores) {
   Window window{.most_events = options.integer("trace-limit", 1, INT64_MAX).value_or(kTraceEvents)};
-  for (const std::string& part : options.has("trace-cores") ? split(*options.text("trace-cores"), ",") : std::vector<std::string>()) {
+  for (const std::string& part :
+       options.has("trace-cores") ? split(*options.text("trace-cores"), ",") : std::vector<std::string>()) {
     const std::vector<std::string> ends = split(part, "-");
     const int64_t first = to_integer(ends.front()).value_or(-1);
     const int64_t last = to_integer(ends.back()).value_or(-1);
-    if (ends.size() > 2 || first < 0 || last < first || last >= cores) fail("--trace-cores has '{}'; give cores from 0 to {}, as in 0,2-5", part, cores - 1);
+    if (ends.size() > 2 || first < 0 || last < first || last >= cores)
+      fail("--trace-cores has '{}'; give cores from 0 to {}, as in 0,2-5", part, cores - 1);
     for (int64_t core = first; core <= last; ++core) window.cores.insert(static_cast<int>(core));
   }
   if (const auto text = options.text("trace-window")) {
     const std::vector<std::string> ends = split(*text, ":");
     window.begin = Cycles(ends.front().empty() ? 0 : to_integer(ends.front()).value_or(-1));
     if (!ends.back().empty()) window.end = Cycles(to_integer(ends.back()).value_or(-1));
-    if (ends.size() != 2 || window.begin < Cycles() || window.end < window.begin) fail("--trace-window is '{}'; give two cycle counts, as in 1000:5000", *text);
+    if (ends.size() != 2 || window.begin < Cycles() || window.end < window.begin)
+      fail("--trace-window is '{}'; give two cycle counts, as in 1000:5000", *text);
   }
   return window;
 }
@@ -37,10 +40,15 @@ Window window_of(const Options& options, int cores) {
 }  // namespace
 
 Profiler::Profiler(const Setup& setup, const Options& options, Launch& launch)
-    : setup_(setup), program_(*launch.program), time_(setup.chip, launch), traffic_(setup.chip, launch), critical_path_(setup.chip, launch) {
+    : setup_(setup),
+      program_(*launch.program),
+      time_(setup.chip, launch),
+      traffic_(setup.chip, launch),
+      critical_path_(setup.chip, launch) {
   launch.listeners.insert(launch.listeners.end(), {&time_, &traffic_, &critical_path_});
   Window window = window_of(options, setup.chip.cores);
-  if (options.has("trace")) launch.listeners.push_back(&trace_.emplace(*options.text("trace"), setup.chip, program_, window));
+  if (options.has("trace"))
+    launch.listeners.push_back(&trace_.emplace(*options.text("trace"), setup.chip, program_, window));
   if (window.cores.empty()) window.cores = {0, 1};
   window.most_events = kPageEvents;
   if (options.has("html")) launch.listeners.push_back(&timeline_.emplace(window));
@@ -58,7 +66,9 @@ Finished Profiler::finish(const Outcome& outcome, std::optional<double> flops) {
   report.set_clock_mhz(chip.clock_mhz);
   report.set_chip_cores(chip.cores);
   report.set_schedule("");
-  report.set_sync(std::ranges::any_of(program_.kernels, &Kernel::inferred_sync) ? "inferred" : setup_.values ? "checked" : "unchecked");
+  report.set_sync(std::ranges::any_of(program_.kernels, &Kernel::inferred_sync) ? "inferred"
+                  : setup_.values                                               ? "checked"
+                                                                                : "unchecked");
   report.set_cycles(outcome.cycles.count());
   report.set_launch_us(setup_.launch_us);
   report.set_time_us(chip.microseconds(outcome.cycles) + setup_.launch_us);
@@ -89,7 +99,8 @@ Finished profile(const Setup& setup, const Options& options, Launch& launch, std
 }
 
 void write_views(const Finished& finished, const Options& options) {
-  if (options.has("html")) write_file(*options.text("html"), report_html(finished.report, finished.source, finished.timeline));
+  if (options.has("html"))
+    write_file(*options.text("html"), report_html(finished.report, finished.source, finished.timeline));
   if (const auto folder = options.text("msprof")) {
     std::error_code ignored;  // writing the files says what is wrong
     std::filesystem::create_directories(*folder, ignored);
@@ -101,7 +112,9 @@ void write_views(const Finished& finished, const Options& options) {
 void emit_program(const Program& program, const Options& options) {
   const auto path = options.text("emit");
   if (!path) return;
-  write_file(*path, extension_of(*path) == ".pb" ? encode_program(program) : extension_of(program.file) == ".tile" ? program.source : print_tile(program));
+  write_file(*path, extension_of(*path) == ".pb"            ? encode_program(program)
+                    : extension_of(program.file) == ".tile" ? program.source
+                                                            : print_tile(program));
 }
 
 }  // namespace cubesim

@@ -15,7 +15,8 @@ std::atomic<int> active{0};
 
 }  // namespace
 
-Progress::Progress(std::string label) : label_(std::move(label)), outermost_(active++ == 0 && isatty(STDERR_FILENO) != 0) {}
+Progress::Progress(std::string label)
+    : label_(std::move(label)), outermost_(active++ == 0 && isatty(STDERR_FILENO) != 0) {}
 
 Progress::~Progress() {
   --active;
@@ -31,6 +32,9 @@ void Progress::show(double fraction, const std::string& detail) {
 
 void Progress::silence() { ++active; }
 
-void tell(const std::string& message) { std::fputs(fmt::format("{}cubesim: {}\n", isatty(STDERR_FILENO) != 0 ? kClearLine : "", message).c_str(), stderr); }
+void tell(const std::string& message) {
+  std::fputs(fmt::format("{}cubesim: {}\n", isatty(STDERR_FILENO) != 0 ? kClearLine : "", message).c_str(),
+             stderr);
+}
 
 }  // namespace cubesim

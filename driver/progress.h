@@ -14,7 +14,9 @@ class Progress {
   ~Progress();
 
   void show(double fraction, const std::string& detail = "");
-  double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
+  double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
   // For worker processes, whose parent does the showing.
   static void silence();
 

@@ -44,11 +44,13 @@ void Builder::pieces(const std::string& hint, const Piece& whole, int64_t longes
   if (longest <= size) return body(whole);
   const bool even = (whole.size % size).is(0);
   const Expr end = let(hint + "_end", whole.end());
-  loop(hint, whole.start, end, size,
-       [&](const Expr& start) { body({start, even ? Expr(size) : let(hint + "_size", smaller(size, end - start))}); });
+  loop(hint, whole.start, end, size, [&](const Expr& start) {
+    body({start, even ? Expr(size) : let(hint + "_size", smaller(size, end - start))});
+  });
 }
 
-void Builder::when(const Expr& condition, const std::function<void()>& then, const std::function<void()>& otherwise) {
+void Builder::when(const Expr& condition, const std::function<void()>& then,
+                   const std::function<void()>& otherwise) {
   if (condition.constant()) {
     const auto& taken = condition.is(0) ? otherwise : then;
     if (taken) taken();

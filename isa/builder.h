@@ -27,14 +27,17 @@ class Builder {
   Expr variable(const std::string& hint, const Expr& value);
   void assign(const Expr& variable, const Expr& value) { append(Let{variable.name(), value}); }
   // Gives a value a name, unless it is a constant or has one.
-  Expr let(const std::string& hint, const Expr& value) { return value.operands().empty() ? value : variable(hint, value); }
+  Expr let(const std::string& hint, const Expr& value) {
+    return value.operands().empty() ? value : variable(hint, value);
+  }
 
   void loop(const std::string& hint, const Expr& begin, const Expr& end, const Expr& step,
             const std::function<void(const Expr&)>& body);
   // Loops over `whole`, which is at most `longest` long, in pieces of `size`.
   void pieces(const std::string& hint, const Piece& whole, int64_t longest, int64_t size,
               const std::function<void(const Piece&)>& body);
-  void when(const Expr& condition, const std::function<void()>& then, const std::function<void()>& otherwise = {});
+  void when(const Expr& condition, const std::function<void()>& then,
+            const std::function<void()>& otherwise = {});
 
   Body take() { return std::move(body_); }
 

@@ -8,7 +8,9 @@
 namespace cubesim {
 namespace {
 
-bool is_condition(const Expr& expr) { return !expr.operands().empty() && expr.op() <= Operator::kGreaterEqual; }
+bool is_condition(const Expr& expr) {
+  return !expr.operands().empty() && expr.op() <= Operator::kGreaterEqual;
+}
 
 std::optional<Expr> simplified(Operator op, const std::vector<Expr>& operands) {
   const Expr& a = operands[0];
@@ -26,7 +28,8 @@ std::optional<Expr> simplified(Operator op, const std::vector<Expr>& operands) {
   switch (op) {
     case Operator::kAdd: return without(0);
     case Operator::kMultiply: return a.is(0) || b.is(0) ? Expr(0) : without(1);
-    case Operator::kSubtract: return a == b ? std::optional(Expr(0)) : (b.is(0) ? std::optional(a) : std::nullopt);
+    case Operator::kSubtract:
+      return a == b ? std::optional(Expr(0)) : (b.is(0) ? std::optional(a) : std::nullopt);
     case Operator::kDivide:
     case Operator::kCeilDiv: return b.is(1) ? std::optional(a) : std::nullopt;
     case Operator::kRemainder: return b.is(1) ? std::optional(Expr(0)) : std::nullopt;
@@ -72,7 +75,8 @@ const std::vector<Expr>& Expr::operands() const {
 
 bool Expr::operator==(const Expr& other) const {
   if (!node_ || !other.node_) return constant() == other.constant();
-  return node_ == other.node_ || (op() == other.op() && name() == other.name() && operands() == other.operands());
+  return node_ == other.node_ ||
+         (op() == other.op() && name() == other.name() && operands() == other.operands());
 }
 
 std::string Expr::text(int context_precedence) const {
@@ -85,7 +89,8 @@ std::string Expr::text(int context_precedence) const {
     for (const Expr& operand : operands()) parts.push_back(operand.text());
     return fmt::format("{}({})", symbol, join(parts));
   }
-  const std::string bare = fmt::format("{} {} {}", operands()[0].text(own), symbol, operands()[1].text(own + 1));
+  const std::string bare =
+      fmt::format("{} {} {}", operands()[0].text(own), symbol, operands()[1].text(own + 1));
   return own < context_precedence ? "(" + bare + ")" : bare;
 }
 

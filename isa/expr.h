@@ -10,12 +10,33 @@
 namespace cubesim {
 
 enum class Operator : uint8_t {
-  kOr, kAnd, kEqual, kNotEqual, kLess, kLessEqual, kGreater, kGreaterEqual,
-  kAdd, kSubtract, kMultiply, kDivide, kRemainder,
-  kMin, kMax, kCeilDiv, kBitAnd, kBitOr, kBitXor, kShiftLeft, kShiftRight, kSelect,
+  kOr,
+  kAnd,
+  kEqual,
+  kNotEqual,
+  kLess,
+  kLessEqual,
+  kGreater,
+  kGreaterEqual,
+  kAdd,
+  kSubtract,
+  kMultiply,
+  kDivide,
+  kRemainder,
+  kMin,
+  kMax,
+  kCeilDiv,
+  kBitAnd,
+  kBitOr,
+  kBitXor,
+  kShiftLeft,
+  kShiftRight,
+  kSelect,
 };
-inline const std::vector<std::string> kOperatorNames = {"||", "&&", "==", "!=", "<", "<=", ">", ">=", "+", "-", "*", "/", "%",
-    "min", "max", "ceil_div", "bit_and", "bit_or", "bit_xor", "shift_left", "shift_right", "select"};
+inline const std::vector<std::string> kOperatorNames = {
+    "||",      "&&",     "==",      "!=",         "<",           "<=",    ">",   ">=",
+    "+",       "-",      "*",       "/",          "%",           "min",   "max", "ceil_div",
+    "bit_and", "bit_or", "bit_xor", "shift_left", "shift_right", "select"};
 
 // Higher binds tighter; 0 for those written as functions.
 int precedence(Operator op);
@@ -109,6 +130,8 @@ inline Expr either(const Expr& a, const Expr& b) { return {Operator::kOr, {a, b}
 inline Expr smaller(const Expr& a, const Expr& b) { return {Operator::kMin, {a, b}}; }
 inline Expr larger(const Expr& a, const Expr& b) { return {Operator::kMax, {a, b}}; }
 inline Expr divide_up(const Expr& a, const Expr& b) { return {Operator::kCeilDiv, {a, b}}; }
-inline Expr select(const Expr& when, const Expr& a, const Expr& b) { return {Operator::kSelect, {when, a, b}}; }
+inline Expr select(const Expr& when, const Expr& a, const Expr& b) {
+  return {Operator::kSelect, {when, a, b}};
+}
 
 }  // namespace cubesim

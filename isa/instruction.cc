@@ -18,13 +18,42 @@ const std::vector<OpcodeInfo>& opcode_table() {
   static const std::vector<OpcodeInfo> kTable = {
       {"load", 1, 1, {}, {kRows, kCols}, false, {{kGm, kL1}, {kGm, kUb}}},
       {"store", 1, 1, {}, {kRows, kCols, kAtomic}, false, {{kUb, kGm}}},
-      {"move", 1, 1, {}, {kRows, kCols}, false,
-       {{kL1, kL0a}, {kL1, kL0b}, {kL1, kBt}, {kL1, kFb}, {kL1, kScaleA}, {kL1, kScaleB}, {kL1, Space::kIndex}}},
+      {"move",
+       1,
+       1,
+       {},
+       {kRows, kCols},
+       false,
+       {{kL1, kL0a},
+        {kL1, kL0b},
+        {kL1, kBt},
+        {kL1, kFb},
+        {kL1, kScaleA},
+        {kL1, kScaleB},
+        {kL1, Space::kIndex}}},
       {"fill", 0, 0, {}, {kRows, kCols, kPipe}, true, {{kL1, kL1}, {kUb, kUb}}},
-      {"mmad", 2, 2, {Role::kBias, Role::kSideA, Role::kSideB}, {kInit, kUnitFlag, kHf32, kExponent}, false, {{kL0a, kL0c}}},
-      {"fixpipe", 1, 1, {Role::kWords}, {kRows, kCols, kRelu, kQuant, kAtomic, kSaturate, kUnitFlag}, false, {{kL0c, kGm}, {kL0c, kL1}}},
+      {"mmad",
+       2,
+       2,
+       {Role::kBias, Role::kSideA, Role::kSideB},
+       {kInit, kUnitFlag, kHf32, kExponent},
+       false,
+       {{kL0a, kL0c}}},
+      {"fixpipe",
+       1,
+       1,
+       {Role::kWords},
+       {kRows, kCols, kRelu, kQuant, kAtomic, kSaturate, kUnitFlag},
+       false,
+       {{kL0c, kGm}, {kL0c, kL1}}},
       {"read", 1, 1, {}, {}, false, {}},
-      {"vcast", 1, 1, {Role::kWords}, {kRelu, kQuant, kSaturate, kSeed, kPosition, kPositionPitch}, false, {{kUb, kUb}}},
+      {"vcast",
+       1,
+       1,
+       {Role::kWords},
+       {kRelu, kQuant, kSaturate, kSeed, kPosition, kPositionPitch},
+       false,
+       {{kUb, kUb}}},
       {"vadd", 1, 2, {}, {}, true, {{kUb, kUb}}},
       {"vmul", 1, 2, {}, {}, true, {{kUb, kUb}}},
       {"vactivate", 1, 1, {}, {kFunction}, true, {{kUb, kUb}}},
@@ -48,7 +77,8 @@ void check_attrs(const Instruction& instruction, const OpcodeInfo& form) {
     if (!about.words.empty() && (word < 0 || word >= std::ssize(about.words))) {
       fail("'{}' must be one of {}", about.name, join(about.words));
     }
-    if ((attr == kPipe || attr == kTo) && Pipe(word) == Pipe::kAll && instruction.opcode != Opcode::kBarrier) {
+    if ((attr == kPipe || attr == kTo) && Pipe(word) == Pipe::kAll &&
+        instruction.opcode != Opcode::kBarrier) {
       fail("only a barrier takes the pipe 'all'; name one pipe");
     }
   }
@@ -62,8 +92,8 @@ void check_roles(const Instruction& instruction, const OpcodeInfo& form) {
   const auto& tiles = instruction.tiles;
   const auto sources = static_cast<int>(tiles.count(Role::kA) + tiles.count(Role::kB));
   const bool needs_out = !form.routes.empty();
-  if (sources < form.least_sources || sources > form.most_sources || tiles.contains(Role::kOut) != needs_out ||
-      (sources > 0 && !tiles.contains(Role::kA))) {
+  if (sources < form.least_sources || sources > form.most_sources ||
+      tiles.contains(Role::kOut) != needs_out || (sources > 0 && !tiles.contains(Role::kA))) {
     fail("{} takes {} destination and {} source(s)", form.name, needs_out ? "a" : "no", form.most_sources);
   }
   for (const auto& [role, tile] : tiles) {
@@ -71,15 +101,19 @@ void check_roles(const Instruction& instruction, const OpcodeInfo& form) {
       fail("{} takes no '{}'; remove it", form.name, kRoleNames[static_cast<size_t>(role)]);
     }
     const bool copies = instruction.opcode == Opcode::kLoad || instruction.opcode == Opcode::kStore;
-    if (is_complex(tile.type) && !copies) fail("{} takes real types; name the parts as f32 or f64", form.name);
-    const bool gathers = instruction.opcode == Opcode::kLoad && role == Role::kA && tiles.at(Role::kOut).space == kUb;
+    if (is_complex(tile.type) && !copies)
+      fail("{} takes real types; name the parts as f32 or f64", form.name);
+    const bool gathers =
+        instruction.opcode == Opcode::kLoad && role == Role::kA && tiles.at(Role::kOut).space == kUb;
     if (!tile.step.is(1) && (!gathers || (tile.layout != Layout::kNative && is_fractal(tile.layout)))) {
       fail("only the nd or dn source of a load to UB may have a step");
     }
-    if ((tile.space == kUb || tile.space == kBt || tile.space == kFb) && tile.layout != Layout::kNative && tile.layout != Layout::kNd) {
+    if ((tile.space == kUb || tile.space == kBt || tile.space == kFb) && tile.layout != Layout::kNative &&
+        tile.layout != Layout::kNd) {
       fail("tiles in {} are nd; remove the layout", title_of(tile.space));
     }
-    if (tile.space == kL0c && tile.layout != Layout::kNative && tile.layout != Layout::kNz) fail("tiles in L0C are nz; remove the layout");
+    if (tile.space == kL0c && tile.layout != Layout::kNative && tile.layout != Layout::kNz)
+      fail("tiles in L0C are nz; remove the layout");
   }
 }
 
@@ -89,10 +123,12 @@ void check_route(const Instruction& instruction, const OpcodeInfo& form) {
   if (std::ranges::count(form.routes, std::pair(source.space, out.space)) == 0) {
     std::vector<std::string> routes;
     for (const auto& [from, to] : form.routes) routes.push_back(name_of(from) + " to " + name_of(to));
-    fail("{} does not go from {} to {}; it goes {}", form.name, name_of(source.space), name_of(out.space), join(routes));
+    fail("{} does not go from {} to {}; it goes {}", form.name, name_of(source.space), name_of(out.space),
+         join(routes));
   }
   if (instruction.opcode <= Opcode::kMove && source.type != out.type && out.space != kBt) {
-    fail("{} does not convert {} to {}; give both one type", form.name, name_of(source.type), name_of(out.type));
+    fail("{} does not convert {} to {}; give both one type", form.name, name_of(source.type),
+         name_of(out.type));
   }
 }
 
@@ -101,8 +137,9 @@ void check_extra_tiles(const Instruction& instruction) {
     const auto tile = instruction.tiles.find(role);
     if (tile == instruction.tiles.end()) return;
     if (spaces.contains(tile->second.space) && (types.empty() || types.contains(tile->second.type))) return;
-    fail("'{}' cannot be {} in {}; use {} in {}", kRoleNames[static_cast<size_t>(role)], name_of(tile->second.type),
-         name_of(tile->second.space), types.empty() ? "a tile" : name_of(*types.begin()), name_of(*spaces.begin()));
+    fail("'{}' cannot be {} in {}; use {} in {}", kRoleNames[static_cast<size_t>(role)],
+         name_of(tile->second.type), name_of(tile->second.space),
+         types.empty() ? "a tile" : name_of(*types.begin()), name_of(*spaces.begin()));
   };
   const bool vector = is_vector(instruction.opcode);
   require(Role::kB, {vector ? kUb : kL0b}, {});
@@ -124,10 +161,25 @@ void check_extra_tiles(const Instruction& instruction) {
 
 const AttrInfo& info(Attr attr) {
   static const std::array<AttrInfo, kAttrs> kTable = {{
-      {"rows", {}}, {"cols", {}}, {"init", {}}, {"unit_flag", {}}, {"hf32", {"off", "rint", "round", "trunc"}}, {"exponent", {}},
-      {"relu", {}}, {"quant", {}}, {"atomic", {"none", "add", "max"}}, {"saturate", {}}, {"function", kActivationNames},
-      {"conjugate", {}}, {"seed", {}}, {"position", {}}, {"position_pitch", {}}, {"pipe", kPipeNames}, {"to", kPipeNames},
-      {"id", {}}, {"scope", {"all", "pair", "group", "one"}},
+      {"rows", {}},
+      {"cols", {}},
+      {"init", {}},
+      {"unit_flag", {}},
+      {"hf32", {"off", "rint", "round", "trunc"}},
+      {"exponent", {}},
+      {"relu", {}},
+      {"quant", {}},
+      {"atomic", {"none", "add", "max"}},
+      {"saturate", {}},
+      {"function", kActivationNames},
+      {"conjugate", {}},
+      {"seed", {}},
+      {"position", {}},
+      {"position_pitch", {}},
+      {"pipe", kPipeNames},
+      {"to", kPipeNames},
+      {"id", {}},
+      {"scope", {"all", "pair", "group", "one"}},
   }};
   return kTable[static_cast<size_t>(attr)];
 }
@@ -170,10 +222,12 @@ void check_form(const Instruction& instruction) {
   check_attrs(instruction, form);
   if (!form.routes.empty()) check_route(instruction, form);
   check_extra_tiles(instruction);
-  if ((instruction.opcode == Opcode::kRead) == instruction.result.empty()) fail("only `read` sets a variable, and it must");
+  if ((instruction.opcode == Opcode::kRead) == instruction.result.empty())
+    fail("only `read` sets a variable, and it must");
   if (instruction.opcode == Opcode::kRead) {
     const Operand& source = instruction.tiles.at(Role::kA);
-    if (source.space != kGm || !is_integer(source.type) || bits_of(source.type) < 8) fail("read takes an integer of 8 bits or more from GM");
+    if (source.space != kGm || !is_integer(source.type) || bits_of(source.type) < 8)
+      fail("read takes an integer of 8 bits or more from GM");
   }
   if (instruction.opcode == Opcode::kFill && instruction.attrs.contains(kPipe) &&
       !instruction.attrs.at(kPipe).is(static_cast<int>(instruction.pipe()))) {
@@ -182,9 +236,12 @@ void check_form(const Instruction& instruction) {
 }
 
 Instruction flag_instruction(Opcode opcode, Pipe from, Pipe to, const Expr& id) {
-  return {.opcode = opcode, .attrs = {{kPipe, static_cast<int>(from)}, {kTo, static_cast<int>(to)}, {kId, id}}};
+  return {.opcode = opcode,
+          .attrs = {{kPipe, static_cast<int>(from)}, {kTo, static_cast<int>(to)}, {kId, id}}};
 }
 
-Instruction barrier_instruction(Pipe pipe) { return {.opcode = Opcode::kBarrier, .attrs = {{kPipe, static_cast<int>(pipe)}}}; }
+Instruction barrier_instruction(Pipe pipe) {
+  return {.opcode = Opcode::kBarrier, .attrs = {{kPipe, static_cast<int>(pipe)}}};
+}
 
 }  // namespace cubesim

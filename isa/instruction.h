@@ -11,7 +11,8 @@ namespace cubesim {
 
 enum class Pipe : uint8_t { kScalar, kMte2, kMte1, kCube, kFixpipe, kMte3, kVector, kAll };
 inline constexpr size_t kPipes = static_cast<size_t>(Pipe::kAll);
-inline const std::vector<std::string> kPipeNames = {"scalar", "mte2", "mte1", "cube", "fixpipe", "mte3", "vector", "all"};
+inline const std::vector<std::string> kPipeNames = {"scalar",  "mte2", "mte1",   "cube",
+                                                    "fixpipe", "mte3", "vector", "all"};
 inline const std::string& name_of(Pipe pipe) { return kPipeNames[static_cast<size_t>(pipe)]; }
 
 // An array with an entry for each value of an enum.
@@ -27,9 +28,25 @@ template <class Value>
 using PerSpace = EnumArray<Space, Value, kSpaces>;
 
 enum class Opcode : uint8_t {
-  kLoad, kStore, kMove, kFill, kMmad, kFixpipe, kRead,
-  kVcast, kVadd, kVmul, kVactivate, kVcmul, kVsum, kVamax,
-  kSetFlag, kWaitFlag, kBarrier, kCrossSet, kCrossWait,
+  kLoad,
+  kStore,
+  kMove,
+  kFill,
+  kMmad,
+  kFixpipe,
+  kRead,
+  kVcast,
+  kVadd,
+  kVmul,
+  kVactivate,
+  kVcmul,
+  kVsum,
+  kVamax,
+  kSetFlag,
+  kWaitFlag,
+  kBarrier,
+  kCrossSet,
+  kCrossWait,
 };
 constexpr bool is_sync(Opcode opcode) { return opcode >= Opcode::kSetFlag; }
 constexpr bool is_vector(Opcode opcode) { return opcode >= Opcode::kVcast && opcode <= Opcode::kVamax; }
@@ -40,8 +57,25 @@ inline constexpr size_t kRoles = 7;
 inline const std::vector<std::string> kRoleNames = {"out", "a", "b", "bias", "words", "side_a", "side_b"};
 
 enum class Attr : uint8_t {
-  kRows, kCols, kInit, kUnitFlag, kHf32, kExponent, kRelu, kQuant, kAtomic, kSaturate, kFunction, kConjugate,
-  kSeed, kPosition, kPositionPitch, kPipe, kTo, kId, kScope,
+  kRows,
+  kCols,
+  kInit,
+  kUnitFlag,
+  kHf32,
+  kExponent,
+  kRelu,
+  kQuant,
+  kAtomic,
+  kSaturate,
+  kFunction,
+  kConjugate,
+  kSeed,
+  kPosition,
+  kPositionPitch,
+  kPipe,
+  kTo,
+  kId,
+  kScope,
 };
 inline constexpr size_t kAttrs = static_cast<size_t>(Attr::kScope) + 1;
 
@@ -98,7 +132,8 @@ struct Instruction {
   Pipe pipe() const;
 };
 
-// Refuses an instruction that no chip could run: a missing operand, a path or a conversion that does not exist.
+// Refuses an instruction that no chip could run: a missing operand, a path or a conversion that does not
+// exist.
 void check_form(const Instruction& instruction);
 
 Instruction flag_instruction(Opcode opcode, Pipe from, Pipe to, const Expr& id);

@@ -47,7 +47,8 @@ Tile Op::touched(Role role) const {
     return tile.with_extents(std::max(tile.rows, std::min(grown.rows, from.padded_rows() - from.row)),
                              std::max(tile.cols, std::min(grown.cols, from.padded_cols() - from.col)));
   }
-  const bool pads = role == Role::kOut && tile.space == Space::kL1 && opcode != Opcode::kFill && is_fractal(tile.layout);
+  const bool pads =
+      role == Role::kOut && tile.space == Space::kL1 && opcode != Opcode::kFill && is_fractal(tile.layout);
   return pads ? tile.whole_lines() : tile;
 }
 

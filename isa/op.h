@@ -30,12 +30,15 @@ struct Op {
   int64_t side_depth() const { return is_mx() ? depth() / kMxBlock : ceil_div(depth(), 4); }
   bool does_nothing() const { return (out() && out().empty()) || (opcode == Opcode::kMmad && depth() == 0); }
   // Whether it adds to what its destination holds.
-  bool accumulates() const { return (opcode == Opcode::kMmad || opcode == Opcode::kVsum) && !on(Attr::kInit); }
+  bool accumulates() const {
+    return (opcode == Opcode::kMmad || opcode == Opcode::kVsum) && !on(Attr::kInit);
+  }
 
   // Works out each tile's window from the boxes and from `rows` and `cols`.
   void size_windows();
 
-  // The window that the hardware really touches: moves and the cube work in whole fractals, loads in whole lines.
+  // The window that the hardware really touches: moves and the cube work in whole fractals, loads in whole
+  // lines.
   Tile touched(Role role) const;
 
   // The footprint, from which bounds checks, hazard checks, inferred ordering and traffic all derive.

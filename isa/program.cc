@@ -55,15 +55,17 @@ class SectionChecker {
     check_form(instruction);
     for (const auto& [attr, value] : instruction.attrs) require_defined(value, names_);
     for (const auto& [role, tile] : instruction.tiles) {
-      for (const Expr& field : {tile.address, tile.box_rows, tile.box_cols, tile.row, tile.col, tile.pitch, tile.step}) {
+      for (const Expr& field :
+           {tile.address, tile.box_rows, tile.box_cols, tile.row, tile.col, tile.pitch, tile.step}) {
         require_defined(field, names_);
       }
       if (tile.space == Space::kGm) {
         const auto found = program_.find_argument(tile.argument);
-        if (!found || program_.arguments[*found].is_scalar) fail("'{}' is not a GM argument; declare it", tile.argument);
+        if (!found || program_.arguments[*found].is_scalar)
+          fail("'{}' is not a GM argument; declare it", tile.argument);
       } else if ((tile.space == Space::kUb) != vector_) {
-        fail("a {} core has no {}; move this to the {} section", vector_ ? "vector" : "cube", title_of(tile.space),
-             vector_ ? "cube" : "vector");
+        fail("a {} core has no {}; move this to the {} section", vector_ ? "vector" : "cube",
+             title_of(tile.space), vector_ ? "cube" : "vector");
       }
     }
     if (!instruction.result.empty()) define(instruction.result);
@@ -119,13 +121,16 @@ std::optional<size_t> Program::find_argument(std::string_view name) const {
 }
 
 bool is_identifier(std::string_view name) {
-  const auto in_name = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_' || letter >= 0x80; };
+  const auto in_name = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_' || letter >= 0x80;
+  };
   return !name.empty() && (name[0] < '0' || name[0] > '9') && std::ranges::all_of(name, in_name);
 }
 
 void for_each_instruction(const Body& body, const std::function<void(const Instruction&, int)>& visit) {
   for (const Statement& statement : body) {
-    if (const auto* instruction = std::get_if<Instruction>(&statement.what)) visit(*instruction, statement.line);
+    if (const auto* instruction = std::get_if<Instruction>(&statement.what))
+      visit(*instruction, statement.line);
     if (const auto* loop = std::get_if<For>(&statement.what)) for_each_instruction(loop->body, visit);
     if (const auto* branch = std::get_if<If>(&statement.what)) {
       for_each_instruction(branch->then, visit);
@@ -147,7 +152,8 @@ std::vector<ArgumentUse> argument_uses(const Program& program) {
 }
 
 void check_program(const Program& program) {
-  if (program.kernels.empty()) fail("{}:1: there is no kernel here; write `kernel name(...) {{ ... }}`", program.file);
+  if (program.kernels.empty())
+    fail("{}:1: there is no kernel here; write `kernel name(...) {{ ... }}`", program.file);
   const Names given = located(program.file, [&] { return check_arguments(program); });
   for (const Kernel& kernel : program.kernels) {
     SectionChecker(program, given, false).check(kernel.cube);

@@ -11,7 +11,8 @@ namespace cubesim {
 
 enum class Space : uint8_t { kGm, kL1, kL0a, kL0b, kL0c, kBt, kFb, kScaleA, kScaleB, kIndex, kUb, kNone };
 inline constexpr size_t kSpaces = static_cast<size_t>(Space::kNone);
-inline const std::vector<std::string> kSpaceNames = {"gm", "l1", "l0a", "l0b", "l0c", "bt", "fb", "scale_a", "scale_b", "index", "ub"};
+inline const std::vector<std::string> kSpaceNames = {"gm", "l1",      "l0a",     "l0b",   "l0c", "bt",
+                                                     "fb", "scale_a", "scale_b", "index", "ub"};
 inline const std::string& name_of(Space space) { return kSpaceNames[static_cast<size_t>(space)]; }
 // As the manual writes it: "L0A".
 std::string title_of(Space space);
@@ -25,7 +26,7 @@ constexpr bool is_fractal(Layout layout) { return layout > Layout::kDn; }
 constexpr Layout transposed(Layout layout) { return Layout(static_cast<int>(layout) ^ 1); }
 
 inline constexpr int64_t kFractalLines = 16;
-inline constexpr int64_t kMxBlock = 32;   // elements of K that share a scale
+inline constexpr int64_t kMxBlock = 32;    // elements of K that share a scale
 inline constexpr int64_t kMxGranule = 64;  // an MX product pads K to this
 
 // The elements in one line of a fractal (the manual's C0). Always a power of two.
@@ -88,7 +89,8 @@ class Geometry {
   // How many elements from `inner` on lie side by side.
   int64_t contiguous(int64_t inner) const {
     if (step_ != 1) return 1;
-    return fractal_ ? std::min(inners_ - inner, width() - ((inner0_ + inner) & (width() - 1))) : inners_ - inner;
+    return fractal_ ? std::min(inners_ - inner, width() - ((inner0_ + inner) & (width() - 1)))
+                    : inners_ - inner;
   }
 
   int64_t width() const { return int64_t{1} << shift_; }
@@ -97,16 +99,20 @@ class Geometry {
   int64_t line_stride() const { return line_stride_; }
   int64_t strip_stride() const { return strip_stride_; }
   int64_t first_byte() const { return (line_offset(0) + inner_offset(0)) * bits_ >> 3; }
-  int64_t end_byte() const { return ((line_offset(outers_ - 1) + inner_offset(inners_ - 1) + 1) * bits_ + 7) >> 3; }
+  int64_t end_byte() const {
+    return ((line_offset(outers_ - 1) + inner_offset(inners_ - 1) + 1) * bits_ + 7) >> 3;
+  }
 
   // Calls visit(Runs) for all of the window's bytes. A row with a step counts from end to end.
   template <class Visit>
   void for_each_runs(Visit&& visit) const {
     if (outers_ <= 0 || inners_ <= 0) return;
-    if (!fractal_) return visit(runs(line_offset(0) + inner_offset(0), (inners_ - 1) * step_ + 1, line_stride_, outers_));
+    if (!fractal_)
+      return visit(runs(line_offset(0) + inner_offset(0), (inners_ - 1) * step_ + 1, line_stride_, outers_));
     if (group_stride_ == kFractalLines * line_stride_) return visit_lines(0, outers_, visit);
     if (((outer0_ | outers_) & 15) == 0 && ((inner0_ | inners_) & (width() - 1)) == 0) {
-      return visit(runs(line_offset(0) + inner_offset(0), inners_ * kFractalLines, group_stride_, outers_ >> 4));
+      return visit(
+          runs(line_offset(0) + inner_offset(0), inners_ * kFractalLines, group_stride_, outers_ >> 4));
     }
     for (int64_t outer = 0, lines = 0; outer < outers_; outer += lines) {
       lines = std::min(outers_ - outer, kFractalLines - ((outer0_ + outer) & 15));
@@ -127,7 +133,8 @@ class Geometry {
       const int64_t start = line_offset(outer) + inner_offset(inner);
       const int64_t piece = contiguous(inner);
       const int64_t strips = piece == width() ? (inners_ - inner) >> shift_ : 0;
-      visit(strips > 0 ? runs(start, lines * width(), strip_stride_, strips) : runs(start, piece, width(), lines));
+      visit(strips > 0 ? runs(start, lines * width(), strip_stride_, strips)
+                       : runs(start, piece, width(), lines));
       inner += strips > 0 ? strips * width() : piece;
     }
   }

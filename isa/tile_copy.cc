@@ -16,13 +16,19 @@ void store_nibble(uint8_t* bytes, int64_t index, unsigned code) {
 class Copy {
  public:
   Copy(uint8_t* to_bytes, const Tile& to, const uint8_t* from_bytes, const Tile& from)
-      : to_bytes_(to_bytes), from_bytes_(from_bytes), to_(to), from_(from), bits_(bits_of(to.type)),
-        crossed_(by_column(to.layout) != by_column(from.layout)), from_gm_(from.space == Space::kGm) {}
+      : to_bytes_(to_bytes),
+        from_bytes_(from_bytes),
+        to_(to),
+        from_(from),
+        bits_(bits_of(to.type)),
+        crossed_(by_column(to.layout) != by_column(from.layout)),
+        from_gm_(from.space == Space::kGm) {}
 
   void run() const {
     if (!crossed_) return copy_lines();
     switch (bits_) {
-      case 4: return transpose_by(32, [this](int64_t outer, int64_t inner) { transpose_nibbles(outer, inner); });
+      case 4:
+        return transpose_by(32, [this](int64_t outer, int64_t inner) { transpose_nibbles(outer, inner); });
       case 8: return transpose_squares<uint8_t>();
       case 16: return transpose_squares<uint16_t>();
       case 32: return transpose_squares<uint32_t>();
@@ -44,7 +50,8 @@ class Copy {
     for (int64_t outer = outer_begin; outer < outer_end && inner_begin < inner_end; ++outer) {
       for (int64_t inner = inner_begin; inner < inner_end; ++inner) {
         const int64_t target = to_.line_offset(outer) + to_.inner_offset(inner);
-        const int64_t source = from_.line_offset(crossed_ ? inner : outer) + from_.inner_offset(crossed_ ? outer : inner);
+        const int64_t source =
+            from_.line_offset(crossed_ ? inner : outer) + from_.inner_offset(crossed_ ? outer : inner);
         if (bits_ == 4) {
           store_nibble(to_bytes_, target, *from(source) >> (source % 2 * 4));
         } else {
@@ -78,7 +85,7 @@ class Copy {
           for (int64_t i = 0; i < lines; ++i) std::memmove(targets[i] + target, sources[i] + source, size);
         };
         // A constant size compiles to two vector moves.
-        piece * bits_ == 256 ? copy(std::integral_constant<size_t, 32>()) : copy(piece * bits_ / 8);
+        piece* bits_ == 256 ? copy(std::integral_constant<size_t, 32>()) : copy(piece * bits_ / 8);
       }
     }
   }
@@ -115,14 +122,16 @@ class Copy {
   void transpose_squares() const {
     constexpr auto kSide = static_cast<int64_t>(Square<Element>::kSide);
     // Local copies, which the stores below cannot alias.
-    transpose_by(kSide, [to = to_, from = from_, to_bytes = to_bytes_, from_bytes = from_bytes_](int64_t outer, int64_t inner) {
+    transpose_by(kSide, [to = to_, from = from_, to_bytes = to_bytes_, from_bytes = from_bytes_](
+                            int64_t outer, int64_t inner) {
       const auto lines = [](const Geometry& side, int64_t first, int64_t place, auto&& visit) {
         const int64_t start = side.line_offset(first);
         const bool even = side.line_offset(first + kSide - 1) == start + (kSide - 1) * side.line_stride();
         const int64_t offset = side.inner_offset(place);
         const int64_t stride = side.line_stride();
 #pragma GCC unroll 16
-        for (int64_t i = 0; i < kSide; ++i) visit(i, ((even ? start + i * stride : side.line_offset(first + i)) + offset) * sizeof(Element));
+        for (int64_t i = 0; i < kSide; ++i)
+          visit(i, ((even ? start + i * stride : side.line_offset(first + i)) + offset) * sizeof(Element));
       };
       Square<Element> square;
       lines(from, inner, outer, [&](int64_t i, size_t at) { square.load(i, from_bytes + at); });
@@ -158,7 +167,12 @@ class Copy {
 };
 
 Tile row_major_like(const Tile& tile) {
-  return {.space = Space::kGm, .type = tile.type, .box_rows = tile.rows, .box_cols = tile.cols, .rows = tile.rows, .cols = tile.cols};
+  return {.space = Space::kGm,
+          .type = tile.type,
+          .box_rows = tile.rows,
+          .box_cols = tile.cols,
+          .rows = tile.rows,
+          .cols = tile.cols};
 }
 
 }  // namespace
@@ -169,7 +183,8 @@ void gather_tile(uint8_t* elements, const uint8_t* bytes, const Tile& tile) {
   std::vector<uint8_t> packed(tile.rows * pitch);
   copy_tile(packed.data(), row_major_like(tile), bytes, tile);
   for (int64_t row = 0; row < tile.rows; ++row) {
-    for (int64_t col = 0; col < tile.cols; ++col) elements[row * tile.cols + col] = packed[row * pitch + col / 2] >> (col % 2 * 4) & 15;
+    for (int64_t col = 0; col < tile.cols; ++col)
+      elements[row * tile.cols + col] = packed[row * pitch + col / 2] >> (col % 2 * 4) & 15;
   }
 }
 
@@ -181,7 +196,8 @@ void scatter_tile(uint8_t* bytes, const Tile& tile, const uint8_t* elements) {
   for (int64_t row = 0; row < tile.rows; ++row) {
     const uint8_t* from = elements + row * tile.cols;
     uint8_t* to = packed.data() + row * pitch;
-    for (int64_t i = 0; i < pairs; ++i) to[i] = static_cast<uint8_t>((from[2 * i] & 15) | from[2 * i + 1] << 4);
+    for (int64_t i = 0; i < pairs; ++i)
+      to[i] = static_cast<uint8_t>((from[2 * i] & 15) | from[2 * i + 1] << 4);
     if (pitch > pairs) to[pairs] = from[2 * pairs] & 15;
   }
   copy_tile(bytes, tile, packed.data(), row_major_like(tile));
@@ -196,7 +212,8 @@ void fill_tile(uint8_t* bytes, const Tile& tile, uint64_t code) {
   const int64_t size = host_bytes(tile.type);
   if (code == 0 && bits_of(tile.type) >= 8 && tile.step == 1) {
     return geometry.for_each_runs([&](const Runs& runs) {
-      for (int64_t i = 0; i < runs.count; ++i) std::memset(bytes + runs.start + i * runs.stride, 0, runs.length);
+      for (int64_t i = 0; i < runs.count; ++i)
+        std::memset(bytes + runs.start + i * runs.stride, 0, runs.length);
     });
   }
   const std::array<uint64_t, 2> wide = {code, 0};

@@ -1,4 +1,5 @@
-// Transposes a square of 16-byte rows in registers. Every host has 128-bit vectors, so this needs no dispatch.
+// Transposes a square of 16-byte rows in registers. Every host has 128-bit vectors, so this needs no
+// dispatch.
 #pragma once
 
 #include <array>
@@ -25,8 +26,10 @@ struct Square {
       const Square before = *this;
 #pragma GCC unroll 8
       for (size_t i = 0; i < kSide / 2; ++i) {
-        rows[2 * i] = interleave<0>(before.rows[i], before.rows[i + kSide / 2], std::make_index_sequence<kSide>());
-        rows[2 * i + 1] = interleave<kSide / 2>(before.rows[i], before.rows[i + kSide / 2], std::make_index_sequence<kSide>());
+        rows[2 * i] =
+            interleave<0>(before.rows[i], before.rows[i + kSide / 2], std::make_index_sequence<kSide>());
+        rows[2 * i + 1] = interleave<kSide / 2>(before.rows[i], before.rows[i + kSide / 2],
+                                                std::make_index_sequence<kSide>());
       }
     }
   }

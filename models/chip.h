@@ -19,13 +19,15 @@ struct OutputKind {
 };
 
 struct Timing {
-  Cycles scalar, flag, cross_flag, mmad_issue, mmad_latency, fb_latency, vector_issue, hit_latency, miss_latency, transfer_issue;
+  Cycles scalar, flag, cross_flag, mmad_issue, mmad_latency, fb_latency, vector_issue, hit_latency,
+      miss_latency, transfer_issue;
   // Bytes per cycle.
   double l0a_rate, l0b_rate, side_rate, fill_rate, fixpipe_rate, vector_rate;
   double hit_rate, miss_rate, store_rate, hbm_peak, l2_peak;
   double hbm_efficiency, l2_efficiency, mte1_efficiency, vector_port_share;
-  // Cycles per request.
-  double request_cost, vector_request_cost, unaligned_load_cost, unaligned_store_cost, shared_line_cost;
+  // Cycles for each row, or for each request.
+  double row_cost, vector_row_cost, miss_row_cost, unaligned_load_cost, unaligned_store_cost,
+      shared_line_cost;
   Bytes aligned_pitch;
   bool paired_vector_reads;
   double launch_us, library_launch_us;

@@ -29,7 +29,8 @@ std::vector<const FieldDescriptor*> settable_fields() {
 
 const pb::Rule& rule_of(const FieldDescriptor* field) { return field->options().GetExtension(pb::rule); }
 
-std::string value_text(const google::protobuf::Message& message, const FieldDescriptor* field, int index = -1) {
+std::string value_text(const google::protobuf::Message& message, const FieldDescriptor* field,
+                       int index = -1) {
   TextFormat::Printer printer;
   printer.SetSingleLineMode(true);
   std::string text;
@@ -43,8 +44,10 @@ void check_bounds(const pb::Chip& fields, const FieldDescriptor* field) {
   const std::string text = value_text(fields, field);
   const double value = to_real(text).value_or(-1);
   if (value >= rule.min() && value <= rule.max()) return;
-  if (field->name() == "version") fail("this cubesim reads version 1 of chip files, not {}; upgrade cubesim", text);
-  fail("{} is {}, outside its limits; give a value from {} to {}", field->name(), text, rule.min(), rule.max());
+  if (field->name() == "version")
+    fail("this cubesim reads version 1 of chip files, not {}; upgrade cubesim", text);
+  fail("{} is {}, outside its limits; give a value from {} to {}", field->name(), text, rule.min(),
+       rule.max());
 }
 
 class FirstError : public google::protobuf::io::ErrorCollector {
@@ -75,11 +78,13 @@ ChipFile ChipFile::fold(const std::string& text, const std::string& file, int de
   TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);
   parser.WriteLocationsTo(&places);
-  if (!parser.ParseFromString(text, &own)) fail("{}:{} `cubesim chips 910b2` prints a file to start from", file, error.message);
+  if (!parser.ParseFromString(text, &own))
+    fail("{}:{} `cubesim chips 910b2` prints a file to start from", file, error.message);
 
   ChipFile result;
   if (own.has_base()) {
-    if (depth >= kMaxBases) fail("{}: bases nest past the limit of {}; does one name itself?", file, kMaxBases);
+    if (depth >= kMaxBases)
+      fail("{}: bases nest past the limit of {}; does one name itself?", file, kMaxBases);
     const auto built_in = built_in_chip_files().find(lower(own.base()));
     const std::string path = std::filesystem::path(file).parent_path() / own.base();
     result = built_in != built_in_chip_files().end()
@@ -91,14 +96,18 @@ ChipFile ChipFile::fold(const std::string& text, const std::string& file, int de
     const auto line = static_cast<size_t>(places.GetLocation(field, index).line);
     located(fmt::format("{}:{}", file, line + 1), check);
     const size_t comment = line < lines.size() ? lines[line].rfind('#') : std::string::npos;
-    result.provenance_[field->name()] = comment == std::string::npos ? "" : trim(lines[line].substr(comment + 1));
+    result.provenance_[field->name()] =
+        comment == std::string::npos ? "" : trim(lines[line].substr(comment + 1));
   };
   for (const FieldDescriptor* field : settable_fields()) {
-    if (pb::Chip::GetReflection()->HasField(own, field)) at_field(field, -1, [&] { check_bounds(own, field); });
+    if (pb::Chip::GetReflection()->HasField(own, field))
+      at_field(field, -1, [&] { check_bounds(own, field); });
   }
   const auto* schema = pb::Chip::descriptor();
-  for (int i = 0; i < own.product_size(); ++i) at_field(schema->FindFieldByName("product"), i, [&] { product_from_pb(own.product(i)); });
-  for (int i = 0; i < own.output_size(); ++i) at_field(schema->FindFieldByName("output"), i, [&] { output_from_pb(own.output(i)); });
+  for (int i = 0; i < own.product_size(); ++i)
+    at_field(schema->FindFieldByName("product"), i, [&] { product_from_pb(own.product(i)); });
+  for (int i = 0; i < own.output_size(); ++i)
+    at_field(schema->FindFieldByName("output"), i, [&] { output_from_pb(own.output(i)); });
 
   pb::Chip merged = result.fields_ ? *result.fields_ : pb::Chip();
   if (own.product_size() > 0) merged.clear_product();
@@ -130,7 +139,8 @@ ChipFile ChipFile::load(const std::string& name_or_path) {
   }
   std::error_code ignored;
   if (!std::filesystem::exists(name_or_path, ignored)) {
-    fail("unknown chip '{}', and no such file; use one of {}, or the path of a chip file", name_or_path, join(chip_names()));
+    fail("unknown chip '{}', and no such file; use one of {}, or the path of a chip file", name_or_path,
+         join(chip_names()));
   }
   return parse(read_text(name_or_path), name_or_path);
 }
@@ -140,7 +150,8 @@ void ChipFile::set(const std::string& field_name, const std::string& value, cons
   if (field == nullptr || field->is_repeated() || field->name() == "base") {
     std::vector<std::string> names;
     for (const FieldDescriptor* known : settable_fields()) names.push_back(known->name());
-    fail("a chip has no settable field '{}' (`cubesim chips 910b2` lists them){}", field_name, did_you_mean(field_name, names));
+    fail("a chip has no settable field '{}' (`cubesim chips 910b2` lists them){}", field_name,
+         did_you_mean(field_name, names));
   }
   pb::Chip changed = *fields_;
   const google::protobuf::LogSilencer quiet;
@@ -159,7 +170,8 @@ std::vector<FreeParameter> ChipFile::free_parameters() const {
   for (const FieldDescriptor* field : settable_fields()) {
     const pb::Rule& rule = rule_of(field);
     if (!rule.has_fit_min()) continue;
-    parameters.push_back({field->name(), pb::Chip::GetReflection()->GetDouble(*fields_, field), rule.fit_min(), rule.fit_max()});
+    parameters.push_back({field->name(), pb::Chip::GetReflection()->GetDouble(*fields_, field),
+                          rule.fit_min(), rule.fit_max()});
   }
   return parameters;
 }

@@ -29,7 +29,8 @@ class ChipFile {
   static ChipFile parse(const std::string& text, const std::string& file);
 
   // `provenance` becomes the comment beside the field.
-  void set(const std::string& field, const std::string& value, const std::string& provenance = "set by the user");
+  void set(const std::string& field, const std::string& value,
+           const std::string& provenance = "set by the user");
   std::vector<FreeParameter> free_parameters() const;
   Chip chip() const;
   // A file that stands alone.

@@ -19,11 +19,16 @@ double misalignment(const Runs& rows, int64_t boundary) {
   return std::clamp((wanted - std::countr_zero<uint64_t>(rows.stride | offset)) / 5.0, 0.0, 1.0);
 }
 
-int64_t sparse_speed(const Op& op) { return op.is_sparse(Role::kSideA) || op.is_sparse(Role::kSideB) ? 2 : 1; }
+int64_t sparse_speed(const Op& op) {
+  return op.is_sparse(Role::kSideA) || op.is_sparse(Role::kSideB) ? 2 : 1;
+}
 
 Cycles mmad_occupancy(const Chip& chip, const Op& op) {
-  const int64_t line = std::min(line_elements(Space::kL0a, op.a().type), line_elements(Space::kL0b, op.b().type));
-  return Cycles(mmad_steps(op.out().rows, op.out().cols, op.depth(), line * sparse_speed(op), k_per_cycle(chip, op))) + chip.timing.mmad_issue;
+  const int64_t line =
+      std::min(line_elements(Space::kL0a, op.a().type), line_elements(Space::kL0b, op.b().type));
+  return Cycles(mmad_steps(op.out().rows, op.out().cols, op.depth(), line * sparse_speed(op),
+                           k_per_cycle(chip, op))) +
+         chip.timing.mmad_issue;
 }
 
 // Assumed: a cast is a pass of its own, and a transcendental function takes eight.
@@ -36,8 +41,10 @@ Cycles vector_occupancy(const Timing& timing, const Op& op) {
     if (bits_of(source.type) > bits_of(widest)) widest = source.type;
     if (source.type != op.out().type && op.opcode != Opcode::kVcast) ++passes;
   }
-  if (op.opcode == Opcode::kVactivate && Activation(op.attrs[Attr::kFunction]) > Activation::kAbs) passes += 7;
-  return timing.vector_issue + whole_cycles((packed_size(widest, sized.rows * sized.cols) * passes).real() / timing.vector_rate);
+  if (op.opcode == Opcode::kVactivate && Activation(op.attrs[Attr::kFunction]) > Activation::kAbs)
+    passes += 7;
+  return timing.vector_issue +
+         whole_cycles((packed_size(widest, sized.rows * sized.cols) * passes).real() / timing.vector_rate);
 }
 
 }  // namespace
@@ -52,7 +59,9 @@ int64_t mmad_steps(int64_t m, int64_t n, int64_t k, int64_t line, int64_t k_per_
 }
 
 double move_cycles(const Timing& timing, Space to, Bytes size) {
-  const double rate = to == Space::kL0a ? timing.l0a_rate : to == Space::kL0b || to == Space::kIndex ? timing.l0b_rate : timing.side_rate;
+  const double rate = to == Space::kL0a                          ? timing.l0a_rate
+                      : to == Space::kL0b || to == Space::kIndex ? timing.l0b_rate
+                                                                 : timing.side_rate;
   return size.real() / (rate * (to == Space::kFb ? 1 : timing.mte1_efficiency)) + 1;
 }
 
@@ -74,7 +83,8 @@ Cost local_cost(const Chip& chip, const Op& op) {
     case Opcode::kFixpipe: {
       const int64_t slowdown = op.out().layout == Layout::kDn ? 4 : 1;
       const int64_t elements = op.a().rows * round_up(op.a().cols, kFractalLines) * slowdown;
-      return {std::max(whole_cycles(fixpipe_cycles(timing, elements, op.out().type)), timing.transfer_issue), {}};
+      return {std::max(whole_cycles(fixpipe_cycles(timing, elements, op.out().type)), timing.transfer_issue),
+              {}};
     }
     default: return {vector_occupancy(timing, op), {}};
   }
@@ -85,9 +95,12 @@ double port_cycles(const Timing& timing, Port port, const Runs& rows, Bytes hits
   const bool vector = on_vector_core(port);
   const double moving = is_store(port) ? (hits + misses).real() / timing.store_rate
                                        : hits.real() / timing.hit_rate + misses.real() / timing.miss_rate;
-  const double realigning = is_store(port) ? (misalignment(rows, kStoreAlignment) > 0 ? timing.unaligned_store_cost : 0)
-                                           : misalignment(rows, timing.aligned_pitch.count()) * timing.unaligned_load_cost;
-  return std::max(moving / (vector ? timing.vector_port_share : 1), requests * (vector ? timing.vector_request_cost : timing.request_cost)) +
+  const double realigning =
+      is_store(port) ? (misalignment(rows, kStoreAlignment) > 0 ? timing.unaligned_store_cost : 0)
+                     : misalignment(rows, timing.aligned_pitch.count()) * timing.unaligned_load_cost;
+  const double missing = is_store(port) ? 0 : misses.real() / (hits + misses).real();
+  const double per_row = (vector ? timing.vector_row_cost : timing.row_cost) + missing * timing.miss_row_cost;
+  return moving / (vector ? timing.vector_port_share : 1) + static_cast<double>(rows.count) * per_row +
          requests * realigning;
 }
 

@@ -1,4 +1,5 @@
-// How long one instruction takes when nothing else contends. The model and the scheduler's estimate share these.
+// How long one instruction takes when nothing else contends. The model and the scheduler's estimate share
+// these.
 #pragma once
 
 #include "isa/op.h"

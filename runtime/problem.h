@@ -24,7 +24,8 @@ struct TensorSpec {
   Shape shape;
   Use use = kInput;
   bool nz = false;
-  // When the user gives no data: one value to repeat, or every value, or else seeded values of about this size.
+  // When the user gives no data: one value to repeat, or every value, or else seeded values of about this
+  // size.
   std::vector<double> values;
   double magnitude = 1;
   // For a tensor stored with its axes in another order than users know it by: which of their axes each is.
@@ -130,7 +131,8 @@ struct Gemm {
   bool scaled() const { return conversion.word || words; }
   bool empty() const { return m == 0 || n == 0 || element_count(batch) == 0; }
   double flops() const {
-    return (is_complex(a.type) ? 8.0 : 2.0) * static_cast<double>(element_count(batch)) * static_cast<double>(m) * static_cast<double>(n) * static_cast<double>(k);
+    return (is_complex(a.type) ? 8.0 : 2.0) * static_cast<double>(element_count(batch)) *
+           static_cast<double>(m) * static_cast<double>(n) * static_cast<double>(k);
   }
 };
 

@@ -15,7 +15,8 @@ class ChipModule : public sc_core::sc_module {
   ChipModule(const sc_core::sc_module_name& name, const Chip& chip, int groups, bool with_vector_cores);
   ~ChipModule() override;
 
-  // `launch` must outlive the run. With `keep_l2` the cache is as the last launch, of the same arguments, left it.
+  // `launch` must outlive the run. With `keep_l2` the cache is as the last launch, of the same arguments,
+  // left it.
   void start(const Launch& launch, bool keep_l2);
   const sc_core::sc_event& finished() const;
   // Rethrows whatever ended the run early.

@@ -6,9 +6,9 @@
 namespace cubesim {
 
 struct CoreId {
-  int index = 0;     // among all cores, cube and vector
-  int group = 0;     // the cube core that it is, or sits beside
-  int vector = -1;   // which of the group's vector cores, or -1
+  int index = 0;    // among all cores, cube and vector
+  int group = 0;    // the cube core that it is, or sits beside
+  int vector = -1;  // which of the group's vector cores, or -1
 
   bool is_vector() const { return vector >= 0; }
   std::string name() const {

@@ -11,14 +11,16 @@ int64_t Launch::evaluate(const Expr& expr, int64_t block_count) const {
   const Expr value = expr.substitute([&](const std::string& name) {
     return Expr(name == "blocks" ? block_count : arguments[*program->find_argument(name)].scalar);
   });
-  if (!value.constant()) fail("{}: {} divides by zero; check the scalar arguments", program->file, expr.text());
+  if (!value.constant())
+    fail("{}: {} divides by zero; check the scalar arguments", program->file, expr.text());
   return *value.constant();
 }
 
 int64_t Launch::blocks_of(const Kernel& kernel) const {
   const int64_t count = blocks ? *blocks : evaluate(kernel.blocks);
   if (count < 1 || count > kMaxBlocks) {
-    fail("{}: kernel {} has {} blocks; give it from 1 to the limit of {}, and loop inside them", program->file, kernel.name, count, kMaxBlocks);
+    fail("{}: kernel {} has {} blocks; give it from 1 to the limit of {}, and loop inside them",
+         program->file, kernel.name, count, kMaxBlocks);
   }
   return count;
 }
@@ -55,7 +57,8 @@ std::vector<Bytes> touched_sizes(const Chip& chip, const Launch& launch) {
     const int64_t blocks = launch.blocks_of(kernel);
     for (int64_t block = 0; block < blocks; ++block) {
       walk(cube, {block, blocks, 0, chip.vectors_per_core});
-      for (int sub = 0; sub < chip.vectors_per_core; ++sub) walk(vector, {block, blocks, sub, chip.vectors_per_core});
+      for (int sub = 0; sub < chip.vectors_per_core; ++sub)
+        walk(vector, {block, blocks, sub, chip.vectors_per_core});
     }
   }
   return sizes;

@@ -8,8 +8,8 @@ extern "C" [[gnu::weak, gnu::visibility("default")]] int sc_main(int /*argc*/, c
 namespace cubesim {
 namespace {
 
-// SystemC elaborates once per context, so each run gets a new one. This relies on two globals of the Accellera
-// implementation, not on the standard.
+// SystemC elaborates once per context, so each run gets a new one. This relies on two globals of the
+// Accellera implementation, not on the standard.
 class PrivateContext {
  public:
   PrivateContext()
@@ -36,7 +36,8 @@ Outcome simulate(const Chip& chip, const Launch& launch) {
   static std::mutex one_kernel;
   const std::lock_guard lock(one_kernel);
   const PrivateContext context;
-  const bool vector = std::ranges::any_of(launch.program->kernels, [](const Kernel& kernel) { return !kernel.vector.empty(); });
+  const bool vector = std::ranges::any_of(launch.program->kernels,
+                                          [](const Kernel& kernel) { return !kernel.vector.empty(); });
   ChipModule module("chip", chip, launch.groups_on(chip), vector);
   sc_core::sc_get_curr_simcontext()->initialize(true);
   const auto run = [&](const Launch& one, bool keep_l2) {

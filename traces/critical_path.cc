@@ -4,17 +4,21 @@
 
 namespace cubesim {
 
-CriticalPath::CriticalPath(const Chip& chip, const Launch& launch) : links_(static_cast<size_t>(launch.groups_on(chip)) * (1 + chip.vectors_per_core)) {
+CriticalPath::CriticalPath(const Chip& chip, const Launch& launch)
+    : links_(static_cast<size_t>(launch.groups_on(chip)) * (1 + chip.vectors_per_core)) {
   for (size_t pipe = 0; pipe < kPipes; ++pipe) owners_.push_back({0, Pipe(pipe), false});
 }
 
 CriticalPath::Shares CriticalPath::chain_to(const Moment& moment) const {
   const std::vector<Link>& ring = links_[moment.after.core][moment.after.pipe];
-  // If that instruction is forgotten, its place holds a later one of the same pipe, which has nearly the same chain.
-  const Link* link = moment.after.serial == 0 || ring.empty() ? nullptr : &ring[moment.after.serial % kRemembered];
+  // If that instruction is forgotten, its place holds a later one of the same pipe, which has nearly the same
+  // chain.
+  const Link* link =
+      moment.after.serial == 0 || ring.empty() ? nullptr : &ring[moment.after.serial % kRemembered];
   if (link == nullptr) return {moment.time};
   Shares shares = link->before;
-  const Cycles own = std::max(std::min(moment.time, link->done) - link->start, Cycles() - shares[link->share]);
+  const Cycles own =
+      std::max(std::min(moment.time, link->done) - link->start, Cycles() - shares[link->share]);
   shares[link->share] += own;
   shares[0] += moment.time - link->start - own;
   return shares;
@@ -23,9 +27,12 @@ CriticalPath::Shares CriticalPath::chain_to(const Moment& moment) const {
 void CriticalPath::on(const Executed& event) {
   const Owner owner{event.op.line, event.op.pipe, event.core.is_vector()};
   auto found = std::find(owners_.begin() + kPipes, owners_.end(), owner);
-  if (found == owners_.end()) found = owners_.size() < kShares ? owners_.insert(found, owner) : owners_.begin() + static_cast<int>(owner.pipe);
+  if (found == owners_.end())
+    found = owners_.size() < kShares ? owners_.insert(found, owner)
+                                     : owners_.begin() + static_cast<int>(owner.pipe);
   std::vector<Link>& ring = links_[event.id.core][event.id.pipe];
-  const Link link{event.start.time, event.done, static_cast<size_t>(found - owners_.begin()), chain_to(event.start)};
+  const Link link{event.start.time, event.done, static_cast<size_t>(found - owners_.begin()),
+                  chain_to(event.start)};
   ring.resize(kRemembered);
   ring[event.id.serial % kRemembered] = link;
 }
@@ -40,7 +47,8 @@ void CriticalPath::add_to(Report& report) const {
     step.set_cycles(shares[i].count());
   }
   auto& steps = *report.mutable_critical_path();
-  std::stable_sort(steps.begin(), steps.end(), [](const auto& a, const auto& b) { return a.cycles() > b.cycles(); });
+  std::stable_sort(steps.begin(), steps.end(),
+                   [](const auto& a, const auto& b) { return a.cycles() > b.cycles(); });
 }
 
 }  // namespace cubesim

@@ -7,7 +7,9 @@
 namespace cubesim {
 namespace {
 
-double mean(const std::vector<double>& values) { return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size()); }
+double mean(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
 
 void add_accuracy(const std::vector<Report>& rows, pb::Summary& summary) {
   std::vector<double> errors;
@@ -40,8 +42,10 @@ Report error_report(const std::string& message) {
 }
 
 void settle_status(Report& report, bool strict) {
-  const bool flawed = std::ranges::any_of(report.findings(), [&](const pb::Finding& finding) { return strict || finding.severity() == "error"; });
-  report.set_status(flawed || (report.has_verification() && !report.verification().passed()) ? "failed" : "ok");
+  const bool flawed = std::ranges::any_of(
+      report.findings(), [&](const pb::Finding& finding) { return strict || finding.severity() == "error"; });
+  report.set_status(flawed || (report.has_verification() && !report.verification().passed()) ? "failed"
+                                                                                             : "ok");
 }
 
 int exit_code(const Report& report) {
@@ -58,15 +62,20 @@ int exit_code(const pb::Sweep& sweep) {
 std::string failure_of(const Report& report) {
   if (report.has_error()) return report.error();
   const bool mismatch = report.has_verification() && !report.verification().passed();
-  if (report.findings().empty() || (mismatch && report.findings(0).severity() != "error")) return report.verification().first_mismatch();
+  if (report.findings().empty() || (mismatch && report.findings(0).severity() != "error"))
+    return report.verification().first_mismatch();
   std::string message = report.findings(0).kind() + ": " + report.findings(0).message();
   std::ranges::replace(message, '\n', ' ');
   return message;
 }
 
-double busy_ratio(const Report& report, const std::string& pipe) { return report.pipes().contains(pipe) ? report.pipes().at(pipe).busy_ratio() : 0; }
+double busy_ratio(const Report& report, const std::string& pipe) {
+  return report.pipes().contains(pipe) ? report.pipes().at(pipe).busy_ratio() : 0;
+}
 
-int64_t count_in(const google::protobuf::Map<std::string, int64_t>& counts, const std::string& key) { return counts.contains(key) ? counts.at(key) : 0; }
+int64_t count_in(const google::protobuf::Map<std::string, int64_t>& counts, const std::string& key) {
+  return counts.contains(key) ? counts.at(key) : 0;
+}
 
 pb::Sweep summarise(std::vector<Report> rows) {
   pb::Sweep sweep;
@@ -86,7 +95,8 @@ pb::Sweep summarise(std::vector<Report> rows) {
   summary.set_ok(by_exit_code[0]);
   summary.set_failed(by_exit_code[1]);
   summary.set_errors(by_exit_code[2]);
-  summary.set_tflops(summary.time_us() > 0 ? static_cast<double>(summary.flops()) / summary.time_us() / 1e6 : 0);
+  summary.set_tflops(summary.time_us() > 0 ? static_cast<double>(summary.flops()) / summary.time_us() / 1e6
+                                           : 0);
   return sweep;
 }
 

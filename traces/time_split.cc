@@ -7,16 +7,22 @@ constexpr int kMostWaitsListed = 8;
 
 }  // namespace
 
-std::string pipe_key(Pipe pipe, bool on_vector_core) { return (on_vector_core && pipe != Pipe::kVector ? "vector_" : "") + name_of(pipe); }
+std::string pipe_key(Pipe pipe, bool on_vector_core) {
+  return (on_vector_core && pipe != Pipe::kVector ? "vector_" : "") + name_of(pipe);
+}
 
-TimeSplit::TimeSplit(const Chip& chip, const Launch& launch) : cores_(static_cast<size_t>(launch.groups_on(chip)) * (1 + chip.vectors_per_core)) {}
+TimeSplit::TimeSplit(const Chip& chip, const Launch& launch)
+    : cores_(static_cast<size_t>(launch.groups_on(chip)) * (1 + chip.vectors_per_core)) {}
 
 TimeSplit::LineTime& TimeSplit::entry(int line, Pipe pipe, bool vector) {
   if (line >= std::ssize(places_)) places_.resize(line + 1);
   uint32_t& place = places_[line][pipe == Pipe::kScalar ? 0 : 1];
-  if (place != 0 && lines_[place - 1].pipe == pipe && lines_[place - 1].vector == vector) return lines_[place - 1];
+  if (place != 0 && lines_[place - 1].pipe == pipe && lines_[place - 1].vector == vector)
+    return lines_[place - 1];
   // Rare: several operations on one line.
-  auto found = place == 0 ? lines_.end() : std::ranges::find_if(lines_, [&](const LineTime& one) { return one.line == line && one.pipe == pipe && one.vector == vector; });
+  auto found = place == 0 ? lines_.end() : std::ranges::find_if(lines_, [&](const LineTime& one) {
+    return one.line == line && one.pipe == pipe && one.vector == vector;
+  });
   if (found == lines_.end()) found = lines_.insert(found, {line, pipe, vector});
   place = static_cast<uint32_t>(found - lines_.begin() + 1);
   return *found;
@@ -52,7 +58,8 @@ void TimeSplit::on(const BlockEnded& event) {
 
 void TimeSplit::add_pipes(Report& report, bool vector) const {
   using enum Pipe;
-  for (const Pipe pipe : vector ? std::vector{kScalar, kMte2, kVector, kMte3} : std::vector{kScalar, kMte2, kMte1, kCube, kFixpipe}) {
+  for (const Pipe pipe : vector ? std::vector{kScalar, kMte2, kVector, kMte3}
+                                : std::vector{kScalar, kMte2, kMte1, kCube, kFixpipe}) {
     PipeTime total;
     Cycles active;
     int cores = 0;
@@ -99,8 +106,10 @@ void TimeSplit::add_lines(Report& report) const {
   }
   for (auto& [key, pipe] : *report.mutable_pipes()) {
     auto& waits = *pipe.mutable_waits();
-    std::stable_sort(waits.begin(), waits.end(), [](const auto& a, const auto& b) { return a.cycles() > b.cycles(); });
-    if (waits.size() > kMostWaitsListed) waits.DeleteSubrange(kMostWaitsListed, waits.size() - kMostWaitsListed);
+    std::stable_sort(waits.begin(), waits.end(),
+                     [](const auto& a, const auto& b) { return a.cycles() > b.cycles(); });
+    if (waits.size() > kMostWaitsListed)
+      waits.DeleteSubrange(kMostWaitsListed, waits.size() - kMostWaitsListed);
   }
 }
 
@@ -117,7 +126,8 @@ void TimeSplit::add_to(Report& report) const {
     if (core.id.is_vector()) out.set_vector(core.id.vector);
     out.set_cycles(core.active.count());
     for (size_t pipe = 0; pipe < kPipes; ++pipe) {
-      if (core.pipes[pipe].busy > Cycles()) (*out.mutable_busy_cycles())[kPipeNames[pipe]] = core.pipes[pipe].busy.count();
+      if (core.pipes[pipe].busy > Cycles())
+        (*out.mutable_busy_cycles())[kPipeNames[pipe]] = core.pipes[pipe].busy.count();
     }
   }
   report.set_cores_used(groups);

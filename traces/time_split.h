@@ -46,7 +46,8 @@ class TimeSplit : public Listener {
 
   std::vector<CoreTime> cores_;
   std::vector<LineTime> lines_;
-  std::vector<std::array<uint32_t, 2>> places_;  // by line: 1 + its entry, for the scalar unit and for another pipe
+  std::vector<std::array<uint32_t, 2>>
+      places_;  // by line: 1 + its entry, for the scalar unit and for another pipe
 };
 
 }  // namespace cubesim

@@ -16,7 +16,9 @@ constexpr size_t kRememberedSlices = 16;
 ChromeTrace::ChromeTrace(const std::string& path, const Chip& chip, const Program& program, Window window)
     : file_(path), chip_(chip), source_(split(program.source, "\n")), window_(std::move(window)) {
   for (std::string& line : source_) line = dump(line.substr(0, 120));
-  file_.write(fmt::format(R"({{"displayTimeUnit":"ns","traceEvents":[{{"ph":"M","name":"process_name","pid":{},"args":{{"name":"L2 and HBM"}}}})", kMemoryProcess));
+  file_.write(fmt::format(
+      R"({{"displayTimeUnit":"ns","traceEvents":[{{"ph":"M","name":"process_name","pid":{},"args":{{"name":"L2 and HBM"}}}})",
+      kMemoryProcess));
 }
 
 void ChromeTrace::write(const std::string& event) { file_.write(",\n" + event); }
@@ -25,8 +27,10 @@ bool ChromeTrace::admit(const CoreId& core, Pipe pipe, Cycles from, Cycles to) {
   if (events_ >= window_.most_events && !cut_at_) cut_at_ = from;
   if (cut_at_ || !window_.takes(core, from, to)) return false;
   if (tracks_.try_emplace({core.index, pipe}).second) {
-    write(fmt::format(R"({{"ph":"M","name":"process_name","pid":{},"args":{{"name":"{}"}}}})", core.index + 1, core.name()));
-    write(fmt::format(R"({{"ph":"M","name":"thread_name","pid":{},"tid":{},"args":{{"name":"{}"}}}})", core.index + 1, static_cast<int>(pipe) + 1, name_of(pipe)));
+    write(fmt::format(R"({{"ph":"M","name":"process_name","pid":{},"args":{{"name":"{}"}}}})", core.index + 1,
+                      core.name()));
+    write(fmt::format(R"({{"ph":"M","name":"thread_name","pid":{},"tid":{},"args":{{"name":"{}"}}}})",
+                      core.index + 1, static_cast<int>(pipe) + 1, name_of(pipe)));
   }
   ++events_;
   return true;
@@ -44,21 +48,28 @@ void ChromeTrace::on(const Executed& event) {
   if (track.size() > kRememberedSlices) track.pop_front();
   // Whole nanoseconds, so that rounding cannot make neighbouring slices overlap.
   const auto nanoseconds = [&](Cycles time) { return std::floor(1000 * chip_.microseconds(time)); };
-  write(fmt::format(R"({{"ph":"X","name":"{}","pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f},"args":{{"line":{},"source":{},"bytes":{},"cycles":{},"latency":{}}}}})",
-                    info(op.opcode).name, event.core.index + 1, static_cast<int>(op.pipe) + 1, nanoseconds(event.start.time) / 1000,
-                    (nanoseconds(event.end) - nanoseconds(event.start.time)) / 1000, op.line, op.line <= std::ssize(source_) ? source_[op.line - 1] : "\"\"",
-                    op.out().size().count(), (event.end - event.start.time).count(), (event.done - event.end).count()));
+  write(fmt::format(
+      R"({{"ph":"X","name":"{}","pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f},"args":{{"line":{},"source":{},"bytes":{},"cycles":{},"latency":{}}}}})",
+      info(op.opcode).name, event.core.index + 1, static_cast<int>(op.pipe) + 1,
+      nanoseconds(event.start.time) / 1000, (nanoseconds(event.end) - nanoseconds(event.start.time)) / 1000,
+      op.line, op.line <= std::ssize(source_) ? source_[op.line - 1] : "\"\"", op.out().size().count(),
+      (event.end - event.start.time).count(), (event.done - event.end).count()));
 }
 
 void ChromeTrace::on(const Waited& event) {
   const auto track = tracks_.find({event.from_core, event.from_pipe});
-  if (event.pipe == Pipe::kScalar || track == tracks_.end() || (event.from_core == event.core.index && event.from_pipe == event.pipe)) return;
-  const auto setter = std::find_if(track->second.rbegin(), track->second.rend(), [&](const Slice& slice) { return slice.done <= event.until; });
+  if (event.pipe == Pipe::kScalar || track == tracks_.end() ||
+      (event.from_core == event.core.index && event.from_pipe == event.pipe))
+    return;
+  const auto setter = std::find_if(track->second.rbegin(), track->second.rend(),
+                                   [&](const Slice& slice) { return slice.done <= event.until; });
   if (setter == track->second.rend() || !admit(event.core, event.pipe, event.since, event.until)) return;
   ++arrows_;
   const auto end = [&](char phase, int core, Pipe pipe, Cycles time) {
-    write(fmt::format(R"({{"ph":"{}","name":"flag","cat":"sync","id":{},"pid":{},"tid":{},"ts":{:.3f},"args":{{"line":{}}}}})", phase, arrows_, core + 1,
-                      static_cast<int>(pipe) + 1, std::floor(1000 * chip_.microseconds(time)) / 1000, event.line));
+    write(fmt::format(
+        R"({{"ph":"{}","name":"flag","cat":"sync","id":{},"pid":{},"tid":{},"ts":{:.3f},"args":{{"line":{}}}}})",
+        phase, arrows_, core + 1, static_cast<int>(pipe) + 1,
+        std::floor(1000 * chip_.microseconds(time)) / 1000, event.line));
   };
   end('s', event.from_core, event.from_pipe, setter->start + Cycles(2));
   end('f', event.core.index, event.pipe, event.until - Cycles(2));
@@ -71,7 +82,9 @@ void ChromeTrace::count_bandwidth(const Executed& event) {
   const Bytes hbm = transfer.written_back + (event.op.a().space == Space::kGm ? transfer.misses : Bytes());
   const int64_t first = event.start.time.count() / kBinLength.count();
   for (int64_t bin = first; kBinLength * bin < event.end && bin < first + 4096; ++bin) {
-    const double share = (std::min(event.end, kBinLength * (bin + 1)) - std::max(event.start.time, kBinLength * bin)).real() / (event.end - event.start.time).real();
+    const double share =
+        (std::min(event.end, kBinLength * (bin + 1)) - std::max(event.start.time, kBinLength * bin)).real() /
+        (event.end - event.start.time).real();
     bins_[bin].l2 += share * (transfer.hits + transfer.misses).real();
     bins_[bin].hbm += share * hbm.real();
     bins_.try_emplace(bin + 1);  // brings the counter back to 0
@@ -82,7 +95,8 @@ void ChromeTrace::flush_bins(Cycles before) {
   for (; !bins_.empty() && kBinLength * (bins_.begin()->first + 1) <= before; bins_.erase(bins_.begin())) {
     const auto& [bin, bytes] = *bins_.begin();
     for (const auto& [name, amount] : {std::pair("L2 GB/s", bytes.l2), {"HBM GB/s", bytes.hbm}}) {
-      write(fmt::format(R"({{"ph":"C","name":"{}","pid":{},"ts":{:.3f},"args":{{"value":{:.1f}}}}})", name, kMemoryProcess, chip_.microseconds(kBinLength * bin),
+      write(fmt::format(R"({{"ph":"C","name":"{}","pid":{},"ts":{:.3f},"args":{{"value":{:.1f}}}}})", name,
+                        kMemoryProcess, chip_.microseconds(kBinLength * bin),
                         amount / chip_.microseconds(kBinLength) / 1000));
     }
   }
@@ -91,9 +105,14 @@ void ChromeTrace::flush_bins(Cycles before) {
 std::string ChromeTrace::finish() {
   flush_bins(Cycles(INT64_MAX));
   std::string note;
-  if (left_out_ > 0) note = fmt::format("the trace was cut to the cores and cycles asked for: it leaves out {} instructions", left_out_);
+  if (left_out_ > 0)
+    note = fmt::format("the trace was cut to the cores and cycles asked for: it leaves out {} instructions",
+                       left_out_);
   if (cut_at_ && left_out_ > 0) {
-    note = fmt::format("the trace was cut at cycle {}, after {} events; choose a part with --trace-cores or --trace-window, or raise --trace-limit", cut_at_->count(), events_);
+    note = fmt::format(
+        "the trace was cut at cycle {}, after {} events; choose a part with --trace-cores or --trace-window, "
+        "or raise --trace-limit",
+        cut_at_->count(), events_);
   }
   file_.write(fmt::format("\n],\"otherData\":{{\"cut\":{}}}}}\n", note.empty() ? "false" : dump(note)));
   file_.commit();
@@ -108,12 +127,14 @@ void Timeline::on(const Executed& event) {
   }
   auto& [name, slices] = tracks_[{event.core.index, event.op.pipe}];
   if (name.empty()) name = event.core.name() + " " + name_of(event.op.pipe);
-  slices.insert(slices.end(), {event.start.time.count(), (event.end - event.start.time).count(), event.op.line});
+  slices.insert(slices.end(),
+                {event.start.time.count(), (event.end - event.start.time).count(), event.op.line});
 }
 
 std::string Timeline::json() const {
   Json tracks = Json::array();
-  for (const auto& [key, track] : tracks_) tracks.push_back({{"name", track.first}, {"pipe", name_of(key.second)}, {"slices", track.second}});
+  for (const auto& [key, track] : tracks_)
+    tracks.push_back({{"name", track.first}, {"pipe", name_of(key.second)}, {"slices", track.second}});
   return dump({{"tracks", tracks}, {"cut_at", cut_at_ ? Json(cut_at_->count()) : Json()}});
 }
 

@@ -15,7 +15,9 @@ struct Window {
   Cycles begin, end{INT64_MAX};
   int64_t most_events = 0;
 
-  bool takes(const CoreId& core, Cycles from, Cycles to) const { return (cores.empty() || cores.contains(core.group)) && to >= begin && from <= end; }
+  bool takes(const CoreId& core, Cycles from, Cycles to) const {
+    return (cores.empty() || cores.contains(core.group)) && to >= begin && from <= end;
+  }
 };
 
 // Opens in Perfetto: a process for each core, a track for each pipe, and an arrow for each wait.
@@ -58,7 +60,8 @@ class Timeline : public Listener {
 
  private:
   Window window_;
-  std::map<std::pair<int, Pipe>, std::pair<std::string, std::vector<int64_t>>> tracks_;  // start, length and line of each
+  std::map<std::pair<int, Pipe>, std::pair<std::string, std::vector<int64_t>>>
+      tracks_;  // start, length and line of each
   int64_t events_ = 0;
   std::optional<Cycles> cut_at_;
 };

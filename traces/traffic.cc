@@ -6,9 +6,11 @@ namespace cubesim {
 namespace {
 
 // In the order of Traffic::Counter.
-constexpr std::array<const char*, Traffic::kCounters> kCounterNames = {"gm_to_l1", "l1_to_l0a", "l1_to_l0b", "l1_to_bt", "l1_to_fb",
-    "l1_to_scale_a", "l1_to_scale_b", "l1_to_index", "l0a_to_cube", "l0b_to_cube", "cube_to_l0c", "l0c_to_cube", "l0c_to_l1", "l0c_to_gm",
-    "gm_to_ub", "ub_to_gm", "gm_to_scalar", "l2_read", "l2_read_hit", "l2_write", "l2_write_hit", "hbm_read", "hbm_write"};
+constexpr std::array<const char*, Traffic::kCounters> kCounterNames = {
+    "gm_to_l1",      "l1_to_l0a",   "l1_to_l0b",    "l1_to_bt",    "l1_to_fb",     "l1_to_scale_a",
+    "l1_to_scale_b", "l1_to_index", "l0a_to_cube",  "l0b_to_cube", "cube_to_l0c",  "l0c_to_cube",
+    "l0c_to_l1",     "l0c_to_gm",   "gm_to_ub",     "ub_to_gm",    "gm_to_scalar", "l2_read",
+    "l2_read_hit",   "l2_write",    "l2_write_hit", "hbm_read",    "hbm_write"};
 
 Traffic::Counter move_counter(Space to) {
   switch (to) {
@@ -27,7 +29,10 @@ double ratio(Bytes part, Bytes whole) { return whole > Bytes(0) ? part.real() / 
 }  // namespace
 
 Traffic::Traffic(const Chip& chip, const Launch& launch)
-    : chip_(chip), launch_(launch), cores_(static_cast<size_t>(launch.groups_on(chip)) * (1 + chip.vectors_per_core)), tensors_(launch.arguments.size()) {}
+    : chip_(chip),
+      launch_(launch),
+      cores_(static_cast<size_t>(launch.groups_on(chip)) * (1 + chip.vectors_per_core)),
+      tensors_(launch.arguments.size()) {}
 
 void Traffic::count_load(const Executed& event, CoreCounts& core) {
   const Tile& from = event.op.a();
@@ -44,7 +49,8 @@ void Traffic::count_load(const Executed& event, CoreCounts& core) {
   tensor.requests += transfer.requests;
   if (to.space != Space::kL1) return;
   const Placed placed{Bytes(to.address), Bytes(to.address) + to.box_size(), from.argument};
-  std::erase_if(core.in_l1, [&](const Placed& old) { return old.begin < placed.end && placed.begin < old.end; });
+  std::erase_if(core.in_l1,
+                [&](const Placed& old) { return old.begin < placed.end && placed.begin < old.end; });
   core.in_l1.push_back(placed);
 }
 
@@ -53,7 +59,9 @@ void Traffic::count_move(const Op& op, CoreCounts& core) {
   core.bytes[move_counter(op.out().space)] += moved;
   padding_ += moved - op.a().size();
   const Bytes address(op.a().address);
-  const auto source = std::find_if(core.in_l1.rbegin(), core.in_l1.rend(), [&](const Placed& placed) { return placed.begin <= address && address < placed.end; });
+  const auto source = std::find_if(core.in_l1.rbegin(), core.in_l1.rend(), [&](const Placed& placed) {
+    return placed.begin <= address && address < placed.end;
+  });
   if (source == core.in_l1.rend()) return;
   tensors_[source->argument].l1_read += moved;
   tensors_[source->argument].feeds = op.out().space;
@@ -90,7 +98,8 @@ void Traffic::on(const Executed& event) {
 
 double Traffic::peak_flops_per_cycle() const {
   if (!first_mmad_) return 0;
-  return 2.0 * kFractalLines * kFractalLines * static_cast<double>(k_per_cycle(chip_, *first_mmad_) * chip_.cores);
+  return 2.0 * kFractalLines * kFractalLines *
+         static_cast<double>(k_per_cycle(chip_, *first_mmad_) * chip_.cores);
 }
 
 void Traffic::add_paths(Report& report) const {
@@ -104,15 +113,24 @@ void Traffic::add_paths(Report& report) const {
     pb::PathReport& path = *report.add_paths();
     path.set_name(name);
     path.set_bytes(bytes);
-    path.set_gbps(static_cast<double>(bytes) / std::max<double>(static_cast<double>(report.cycles()), 1) * gbps_per_rate);
+    path.set_gbps(static_cast<double>(bytes) / std::max<double>(static_cast<double>(report.cycles()), 1) *
+                  gbps_per_rate);
     path.set_peak_gbps(peak_rate * gbps_per_rate);
   };
   add("hbm", {kHbmRead, kHbmWrite}, timing.hbm_peak);
   add("l2", {kL2Read, kL2Write}, timing.l2_peak * std::max(timing.l2_efficiency, 1.0));
-  for (const auto& [counter, rate] : {std::pair(kGmToL1, cores * timing.hit_rate), {kL1ToL0a, cores * timing.l0a_rate}, {kL1ToL0b, cores * timing.l0b_rate},
-           {kL1ToScaleA, cores * timing.side_rate}, {kL1ToScaleB, cores * timing.side_rate}, {kL1ToIndex, cores * timing.l0b_rate},
-           {kL1ToBt, cores * timing.side_rate}, {kL1ToFb, cores * timing.side_rate}, {kL0cToL1, cores * timing.fixpipe_rate},
-           {kL0cToGm, cores * std::min(timing.store_rate, timing.fixpipe_rate)}, {kGmToUb, vectors * timing.hit_rate}, {kUbToGm, vectors * timing.store_rate}}) {
+  for (const auto& [counter, rate] : {std::pair(kGmToL1, cores * timing.hit_rate),
+                                      {kL1ToL0a, cores * timing.l0a_rate},
+                                      {kL1ToL0b, cores * timing.l0b_rate},
+                                      {kL1ToScaleA, cores * timing.side_rate},
+                                      {kL1ToScaleB, cores * timing.side_rate},
+                                      {kL1ToIndex, cores * timing.l0b_rate},
+                                      {kL1ToBt, cores * timing.side_rate},
+                                      {kL1ToFb, cores * timing.side_rate},
+                                      {kL0cToL1, cores * timing.fixpipe_rate},
+                                      {kL0cToGm, cores * std::min(timing.store_rate, timing.fixpipe_rate)},
+                                      {kGmToUb, vectors * timing.hit_rate},
+                                      {kUbToGm, vectors * timing.store_rate}}) {
     add(kCounterNames[counter], {counter}, rate);
   }
 }
@@ -141,7 +159,8 @@ void Traffic::add_to(Report& report) const {
   auto& totals = *report.mutable_traffic();
   for (const char* name : kCounterNames) totals[name] = 0;
   for (pb::CoreReport& core : *report.mutable_per_core()) {
-    const CoreCounts& counts = cores_[core.core() * (1 + chip_.vectors_per_core) + (core.has_vector() ? 1 + core.vector() : 0)];
+    const CoreCounts& counts =
+        cores_[core.core() * (1 + chip_.vectors_per_core) + (core.has_vector() ? 1 + core.vector() : 0)];
     for (size_t i = 0; i < kCounters; ++i) {
       if (counts.bytes[i] == Bytes(0)) continue;
       (*core.mutable_traffic())[kCounterNames[i]] = counts.bytes[i].count();

@@ -18,8 +18,30 @@ class Traffic : public Listener {
   double peak_flops_per_cycle() const;
 
   enum Counter : uint8_t {
-    kGmToL1, kL1ToL0a, kL1ToL0b, kL1ToBt, kL1ToFb, kL1ToScaleA, kL1ToScaleB, kL1ToIndex, kL0aToCube, kL0bToCube, kCubeToL0c,
-    kL0cToCube, kL0cToL1, kL0cToGm, kGmToUb, kUbToGm, kGmToScalar, kL2Read, kL2ReadHit, kL2Write, kL2WriteHit, kHbmRead, kHbmWrite, kCounters,
+    kGmToL1,
+    kL1ToL0a,
+    kL1ToL0b,
+    kL1ToBt,
+    kL1ToFb,
+    kL1ToScaleA,
+    kL1ToScaleB,
+    kL1ToIndex,
+    kL0aToCube,
+    kL0bToCube,
+    kCubeToL0c,
+    kL0cToCube,
+    kL0cToL1,
+    kL0cToGm,
+    kGmToUb,
+    kUbToGm,
+    kGmToScalar,
+    kL2Read,
+    kL2ReadHit,
+    kL2Write,
+    kL2WriteHit,
+    kHbmRead,
+    kHbmWrite,
+    kCounters,
   };
 
  private:

@@ -15,8 +15,11 @@ Options options_of(Verb verb, const Request& request) {
   for (const auto& [key, array] : request.arrays) {
     const DType type = parse_dtype(array.dtype);
     const int64_t size = element_count(array.shape) * host_bytes(type);
-    if (std::ssize(array.bytes) != size) fail("the array '{}' has {} bytes, but {} {} takes {}; fix its shape or its type", key, array.bytes.size(), shape_text(array.shape), array.dtype, size);
-    std::ranges::copy(array.bytes, (options.arrays[key] = std::make_shared<Tensor>(type, array.shape))->data());
+    if (std::ssize(array.bytes) != size)
+      fail("the array '{}' has {} bytes, but {} {} takes {}; fix its shape or its type", key,
+           array.bytes.size(), shape_text(array.shape), array.dtype, size);
+    std::ranges::copy(array.bytes,
+                      (options.arrays[key] = std::make_shared<Tensor>(type, array.shape))->data());
   }
   return options;
 }

@@ -1,7 +1,7 @@
 #include "cubesim/npu.h"
 
-#include "driver/translate.h"
 #include "driver/program_run.h"
+#include "driver/translate.h"
 #include "sim/chip_module.h"
 
 namespace cubesim {
@@ -19,9 +19,11 @@ class TlmMemory : public GlobalMemory {
     payload.set_command(written ? tlm::TLM_WRITE_COMMAND : tlm::TLM_READ_COMMAND);
     payload.set_address(address);
     tlm::tlm_dmi direct;
-    if (socket_->get_direct_mem_ptr(payload, direct) && (written ? direct.is_read_write_allowed() : direct.is_read_allowed()) &&
+    if (socket_->get_direct_mem_ptr(payload, direct) &&
+        (written ? direct.is_read_write_allowed() : direct.is_read_allowed()) &&
         direct.get_start_address() <= address && address + size.count() - 1 <= direct.get_end_address()) {
-      region.bytes = {direct.get_dmi_ptr() + (address - direct.get_start_address()), static_cast<size_t>(size.count())};
+      region.bytes = {direct.get_dmi_ptr() + (address - direct.get_start_address()),
+                      static_cast<size_t>(size.count())};
       return;
     }
     region.copy = Storage(size);
@@ -56,7 +58,9 @@ class TlmMemory : public GlobalMemory {
       payload.set_streaming_width(length);
       sc_core::sc_time delay;
       socket_->b_transport(payload, delay);
-      if (!payload.is_response_ok()) fail("the memory answered {} at address {:#x}; check the addresses", payload.get_response_string(), region.address + at);
+      if (!payload.is_response_ok())
+        fail("the memory answered {} at address {:#x}; check the addresses", payload.get_response_string(),
+             region.address + at);
     }
   }
 
@@ -68,11 +72,17 @@ class TlmMemory : public GlobalMemory {
 
 class Npu::Parts : public tlm::tlm_bw_transport_if<> {
  public:
-  explicit Parts(const Options& given) : options(given), setup(given), chip("chip", setup.chip, setup.cores, true) {}
+  explicit Parts(const Options& given)
+      : options(given), setup(given), chip("chip", setup.chip, setup.cores, true) {}
 
-  tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload& /*payload*/, tlm::tlm_phase& /*phase*/, sc_core::sc_time& /*delay*/) override { return tlm::TLM_COMPLETED; }
+  tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload& /*payload*/, tlm::tlm_phase& /*phase*/,
+                                     sc_core::sc_time& /*delay*/) override {
+    return tlm::TLM_COMPLETED;
+  }
   void invalidate_direct_mem_ptr(sc_dt::uint64 /*start*/, sc_dt::uint64 /*end*/) override {
-    if (running) SC_REPORT_ERROR("cubesim", "DMI was withdrawn during a launch; do not grant it for memory that can move");
+    if (running)
+      SC_REPORT_ERROR("cubesim",
+                      "DMI was withdrawn during a launch; do not grant it for memory that can move");
   }
 
   Options options;
@@ -88,7 +98,8 @@ Npu::Npu(const sc_core::sc_module_name& name, const std::multimap<std::string, s
 
 Npu::~Npu() = default;
 
-Result Npu::run(const std::string& program_path, const std::map<std::string, uint64_t>& addresses, const std::multimap<std::string, std::string>& options) {
+Result Npu::run(const std::string& program_path, const std::map<std::string, uint64_t>& addresses,
+                const std::multimap<std::string, std::string>& options) {
   if (parts_->running) fail("{} is still running a launch; wait for it to return", name());
   const Options own = options_for(kRun, options);
   for (const char* flag : {"chip", "set", "cores"}) {
@@ -97,7 +108,8 @@ Result Npu::run(const std::string& program_path, const std::map<std::string, uin
   Options all = parts_->options;
   all.overlay(own);
   for (const char* flag : {"expect", "save", "l2"}) {
-    if (all.has(flag)) fail("'{}' does not apply inside a platform, whose memory holds the data; drop it", flag);
+    if (all.has(flag))
+      fail("'{}' does not apply inside a platform, whose memory holds the data; drop it", flag);
   }
   check_output_paths(all);
   const Setup setup(all);
@@ -108,7 +120,8 @@ Result Npu::run(const std::string& program_path, const std::map<std::string, uin
   for (size_t i = 0; i < uses.size(); ++i) {
     const Argument& argument = program.arguments[i];
     if (argument.is_scalar || bound.launch.arguments[i].size == Bytes(0)) continue;
-    if (!addresses.contains(argument.name)) fail("{}: the argument '{}' has no address; add it to `addresses`", program.file, argument.name);
+    if (!addresses.contains(argument.name))
+      fail("{}: the argument '{}' has no address; add it to `addresses`", program.file, argument.name);
     memory.place(i, addresses.at(argument.name), bound.launch.arguments[i].size, uses[i].written);
   }
   bound.launch.memory = &memory;

@@ -24,6 +24,7 @@ double quantise_mx(const Gemm& gemm, bool left, const Tensor& wide, Tensor& elem
 
 // Fills the kept values and the indices of a 2-of-4 operand. With `prune` it first zeroes all but two of each
 // four; otherwise an operand with more is refused.
-void compress_sparse(const Gemm& gemm, bool left, Tensor& dense, const Tensor* table, Tensor& kept, Tensor& indices, bool prune);
+void compress_sparse(const Gemm& gemm, bool left, Tensor& dense, const Tensor* table, Tensor& kept,
+                     Tensor& indices, bool prune);
 
 }  // namespace cubesim

@@ -26,7 +26,8 @@ std::array<uint8_t, 256> byte_codes(const TensorSpec& spec) {
   return codes;
 }
 
-void fill_chunk(Tensor& tensor, const TensorSpec& spec, const std::array<uint8_t, 256>& codes, uint64_t seed, int64_t first) {
+void fill_chunk(Tensor& tensor, const TensorSpec& spec, const std::array<uint8_t, 256>& codes, uint64_t seed,
+                int64_t first) {
   const DType type = real_part(spec.type);
   const int64_t count = std::min(kChunk, tensor.real_count() - first);
   const int64_t width = host_bytes(type);
@@ -40,14 +41,20 @@ void fill_chunk(Tensor& tensor, const TensorSpec& spec, const std::array<uint8_t
     return;
   }
   std::array<float, kChunk> values;  // from -1 to 1, times the magnitude
-  const auto magnitude = static_cast<float>(spec.magnitude * (is_integer(type) && type != DType::kU64 ? 100 : 1));
+  const auto magnitude =
+      static_cast<float>(spec.magnitude * (is_integer(type) && type != DType::kU64 ? 100 : 1));
   if (width == 2) {
-    for (int64_t i = 0; i < count; ++i) values[i] = static_cast<float>(static_cast<int16_t>(load_code(DType::kS16, random, i))) * 0x1p-15F * magnitude;
+    for (int64_t i = 0; i < count; ++i)
+      values[i] =
+          static_cast<float>(static_cast<int16_t>(load_code(DType::kS16, random, i))) * 0x1p-15F * magnitude;
   } else {
-    for (int64_t i = 0; i < count; ++i) values[i] = static_cast<float>(static_cast<int32_t>(load_code(DType::kS32, random, i))) * 0x1p-31F * magnitude;
+    for (int64_t i = 0; i < count; ++i)
+      values[i] =
+          static_cast<float>(static_cast<int32_t>(load_code(DType::kS32, random, i))) * 0x1p-31F * magnitude;
   }
   if (type != DType::kU64) return encode_run(type, values.data(), count, to, Overflow::kSaturate);
-  for (int64_t i = 0; i < count; ++i) store_code(type, to, i, QuantWord(magnitude + values[i] / 2, 0, true).bits());
+  for (int64_t i = 0; i < count; ++i)
+    store_code(type, to, i, QuantWord(magnitude + values[i] / 2, 0, true).bits());
 }
 
 }  // namespace
@@ -63,7 +70,8 @@ Tensor generate(const TensorSpec& spec, uint64_t seed, int threads) {
   const auto codes = host_bytes(spec.type) == 1 ? byte_codes(spec) : std::array<uint8_t, 256>();
   parallel_for(ceil_div(tensor.real_count(), kChunk * kChunksPerJob), threads, [&](int64_t job) {
     const int64_t end = std::min((job + 1) * kChunk * kChunksPerJob, tensor.real_count());
-    for (int64_t first = job * kChunk * kChunksPerJob; first < end; first += kChunk) fill_chunk(tensor, spec, codes, seed, first);
+    for (int64_t first = job * kChunk * kChunksPerJob; first < end; first += kChunk)
+      fill_chunk(tensor, spec, codes, seed, first);
   });
   return tensor;
 }

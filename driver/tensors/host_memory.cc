@@ -15,14 +15,21 @@ Matrices matrices_of(const Argument& argument, const Shape& shape) {
   int64_t cols = shape.empty() ? 1 : shape.back();
   if (argument.span) cols = elements;  // a raw pointer has no rows to pad
   const int64_t rows = argument.nz ? shape[shape.size() - 2] : elements / cols;
-  return {{.space = Space::kGm, .type = argument.type, .layout = argument.nz ? Layout::kNz : Layout::kNd, .box_rows = rows, .box_cols = cols, .rows = rows, .cols = cols},
+  return {{.space = Space::kGm,
+           .type = argument.type,
+           .layout = argument.nz ? Layout::kNz : Layout::kNd,
+           .box_rows = rows,
+           .box_cols = cols,
+           .rows = rows,
+           .cols = cols},
           elements / (rows * cols)};
 }
 
 template <class Visit>
 void for_each_matrix(const Argument& argument, Tensor& tensor, Visit&& visit) {
   auto [tile, count] = matrices_of(argument, tensor.shape());
-  for (int64_t i = 0; i < count; ++i, tile.address += tile.padded_rows() * tile.padded_cols()) visit(tile, tensor.data(i * tile.rows * tile.cols));
+  for (int64_t i = 0; i < count; ++i, tile.address += tile.padded_rows() * tile.padded_cols())
+    visit(tile, tensor.data(i * tile.rows * tile.cols));
 }
 
 }  // namespace
@@ -34,12 +41,15 @@ Bytes gm_size(const Argument& argument, const Shape& shape) {
 
 bool is_repacked(const Argument& argument) { return argument.nz || bits_of(argument.type) < 8; }
 
-HostMemory::HostMemory(const Program& program, std::vector<TensorPtr> tensors) : program_(program), tensors_(std::move(tensors)), packed_(tensors_.size()) {
+HostMemory::HostMemory(const Program& program, std::vector<TensorPtr> tensors)
+    : program_(program), tensors_(std::move(tensors)), packed_(tensors_.size()) {
   for (size_t i = 0; i < tensors_.size(); ++i) {
     const Argument& argument = program.arguments[i];
     if (!tensors_[i] || !is_repacked(argument)) continue;
     packed_[i] = Storage(gm_size(argument, tensors_[i]->shape()));
-    for_each_matrix(argument, *tensors_[i], [&](const Tile& tile, const uint8_t* elements) { scatter_tile(packed_[i].data(), tile, elements); });
+    for_each_matrix(argument, *tensors_[i], [&](const Tile& tile, const uint8_t* elements) {
+      scatter_tile(packed_[i].data(), tile, elements);
+    });
   }
 }
 
@@ -51,7 +61,9 @@ void HostMemory::read_back() {
   const std::vector<ArgumentUse> uses = argument_uses(program_);
   for (size_t i = 0; i < tensors_.size(); ++i) {
     if (!tensors_[i] || !uses[i].written || !is_repacked(program_.arguments[i])) continue;
-    for_each_matrix(program_.arguments[i], *tensors_[i], [&](const Tile& tile, uint8_t* elements) { gather_tile(elements, packed_[i].data(), tile); });
+    for_each_matrix(program_.arguments[i], *tensors_[i], [&](const Tile& tile, uint8_t* elements) {
+      gather_tile(elements, packed_[i].data(), tile);
+    });
   }
 }
 

@@ -17,7 +17,8 @@ void for_each_line(const Gemm& gemm, const View& distinct_by, bool left, Visit&&
   const Shape strides = row_major_strides(gemm.batch);
   for (int64_t batch = 0; batch < element_count(gemm.batch); ++batch) {
     bool repeat = false;
-    for (size_t axis = 0; axis < strides.size(); ++axis) repeat |= distinct_by.batch[axis] == 0 && batch / strides[axis] % gemm.batch[axis] > 0;
+    for (size_t axis = 0; axis < strides.size(); ++axis)
+      repeat |= distinct_by.batch[axis] == 0 && batch / strides[axis] % gemm.batch[axis] > 0;
     for (int64_t w = 0; !repeat && w < (left ? gemm.m : gemm.n); ++w) {
       poll_interrupt();
       visit(batch, w);
@@ -28,9 +29,11 @@ void for_each_line(const Gemm& gemm, const View& distinct_by, bool left, Visit&&
 // A row of A or a column of B, or of something laid out like them.
 class Line {
  public:
-  Line(const Gemm& gemm, const View& view, bool left, int64_t batch, int64_t w) : along_(left ? view.cols : view.rows) {
+  Line(const Gemm& gemm, const View& view, bool left, int64_t batch, int64_t w)
+      : along_(left ? view.cols : view.rows) {
     Axes batches;
-    for (size_t axis = 0; axis < gemm.batch.size(); ++axis) batches.push_back({gemm.batch[axis], view.batch[axis]});
+    for (size_t axis = 0; axis < gemm.batch.size(); ++axis)
+      batches.push_back({gemm.batch[axis], view.batch[axis]});
     start_ = view.offset + offset_of(batches, batch) + offset_of(left ? view.rows : view.cols, w);
   }
   int64_t length() const { return extent_of(along_); }
@@ -44,7 +47,8 @@ class Line {
 }  // namespace
 
 Converted converted(const Tensor& from, DType type, Overflow overflow) {
-  if (is_complex(from.type()) && !is_complex(type)) fail("complex values do not convert to {}; use c64 or c128", name_of(type));
+  if (is_complex(from.type()) && !is_complex(type))
+    fail("complex values do not convert to {}; use c64 or c128", name_of(type));
   Converted result{Tensor(type, from.shape())};
   if (is_complex(type) && !is_complex(from.type())) {
     for (int64_t i = 0; i < from.count(); ++i) result.tensor.set(2 * i, from.value(i));
@@ -53,13 +57,16 @@ Converted converted(const Tensor& from, DType type, Overflow overflow) {
   const DType source = real_part(from.type());
   const DType target = real_part(type);
   const double most = largest_value(target) + spacing_at(target, largest_value(target)) / 2;
-  const double least = info(target).encoding == Encoding::kUnsigned ? -0.5 : -most - (is_integer(target) ? 1 : 0);
+  const double least =
+      info(target).encoding == Encoding::kUnsigned ? -0.5 : -most - (is_integer(target) ? 1 : 0);
   std::array<double, 4096> values;
   for (int64_t first = 0; first < from.real_count(); first += values.size()) {
     poll_interrupt();
     const int64_t count = std::min<int64_t>(values.size(), from.real_count() - first);
     decode_run(source, from.data() + first * host_bytes(source), count, values.data());
-    result.out_of_range += std::count_if(values.data(), values.data() + count, [&](double x) { return (x >= most || x <= least) && std::isfinite(x); });
+    result.out_of_range += std::count_if(values.data(), values.data() + count, [&](double x) {
+      return (x >= most || x <= least) && std::isfinite(x);
+    });
     encode_run(target, values.data(), count, result.tensor.data() + first * host_bytes(target), overflow);
   }
   return result;
@@ -77,7 +84,8 @@ Tensor permuted(const Tensor& from, const std::vector<size_t>& order) {
   const Axis last = axes.empty() ? Axis{1, 1} : axes.back();
   for (int64_t first = 0; first < tensor.count(); first += last.extent) {
     const int64_t start = offset_of(axes, first);
-    for (int64_t i = 0; i < last.extent; ++i) std::memcpy(tensor.data(first + i), from.data(start + i * last.stride), host_bytes(from.type()));
+    for (int64_t i = 0; i < last.extent; ++i)
+      std::memcpy(tensor.data(first + i), from.data(start + i * last.stride), host_bytes(from.type()));
   }
   return tensor;
 }
@@ -99,7 +107,8 @@ double quantise_mx(const Gemm& gemm, bool left, const Tensor& wide, Tensor& elem
         finite &= std::isfinite(wide.value(values[k]));
       }
       // Any scale suits a block of zeros. A block with an infinity or a NaN gets the NaN scale.
-      const int exponent = largest > 0 && finite ? std::clamp(std::ilogb(largest) - top_binade, -127, 127) : 0;
+      const int exponent =
+          largest > 0 && finite ? std::clamp(std::ilogb(largest) - top_binade, -127, 127) : 0;
       scales.set_code(groups[group], finite ? exponent + 127 : 0xFF);
       const double scale = std::ldexp(1.0, exponent);
       for (int64_t k = group * kMxBlock; k < end && finite; ++k) {
@@ -113,28 +122,35 @@ double quantise_mx(const Gemm& gemm, bool left, const Tensor& wide, Tensor& elem
   return signal > 0 ? std::sqrt(error / signal) : 0;
 }
 
-void compress_sparse(const Gemm& gemm, bool left, Tensor& dense, const Tensor* table, Tensor& kept, Tensor& indices, bool prune) {
+void compress_sparse(const Gemm& gemm, bool left, Tensor& dense, const Tensor* table, Tensor& kept,
+                     Tensor& indices, bool prune) {
   const Input& input = left ? gemm.a : gemm.b;
   for_each_line(gemm, input.kept, left, [&](int64_t batch, int64_t w) {
     const Line values(gemm, input.view, left, batch, w);
     const Line kept_line(gemm, input.kept, left, batch, w);
     const Line index_line(gemm, input.indices, left, batch, w);
-    const auto place = [&](int64_t k) { return values[k] + (table != nullptr ? static_cast<int64_t>(table->code(batch)) : 0); };
+    const auto place = [&](int64_t k) {
+      return values[k] + (table != nullptr ? static_cast<int64_t>(table->code(batch)) : 0);
+    };
     for (int64_t first = 0; first < gemm.k; first += 4) {
       const uint64_t random = random_bits(0, place(first));
       std::vector<int64_t> nonzero;
       for (int64_t i = 0; i < std::min<int64_t>(4, gemm.k - first); ++i) {
-        const bool chosen = i == static_cast<int64_t>(random % 4) || i == static_cast<int64_t>((random % 4 + 1 + (random >> 8) % 3) % 4);
+        const bool chosen = i == static_cast<int64_t>(random % 4) ||
+                            i == static_cast<int64_t>((random % 4 + 1 + (random >> 8) % 3) % 4);
         if (prune && !chosen) dense.set_code(place(first + i), 0);
         if (dense.value(place(first + i)) != 0) nonzero.push_back(i);
       }
-      if (nonzero.size() > 2) fail("{} {} has {} non-zero values at k = {} to {}, and 2-of-4 allows two; prune it first", left ? "A's row" : "B's column", w, nonzero.size(), first, first + 3);
+      if (nonzero.size() > 2)
+        fail("{} {} has {} non-zero values at k = {} to {}, and 2-of-4 allows two; prune it first",
+             left ? "A's row" : "B's column", w, nonzero.size(), first, first + 3);
       // The first value is at 0 to 2 and the second at 1 to 3, so a lone value at 3 is the second.
       const int64_t low = !nonzero.empty() && nonzero.front() < 3 ? nonzero.front() : -1;
       const int64_t high = !nonzero.empty() && nonzero.back() != low ? nonzero.back() : -1;
       if (low >= 0) kept.set_code(kept_line[first / 2], dense.code(place(first + low)));
       if (high >= 0) kept.set_code(kept_line[first / 2 + 1], dense.code(place(first + high)));
-      indices.set_code(index_line[first / 4], std::max<int64_t>(low, 0) | std::max<int64_t>(high - 1, 0) << 2);
+      indices.set_code(index_line[first / 4], std::max<int64_t>(low, 0) | std::max<int64_t>(high - 1, 0)
+                                                                              << 2);
     }
   });
 }

@@ -12,16 +12,31 @@ namespace {
 using enum DType;
 using Json = nlohmann::json;
 
-const std::map<DType, std::string> kNames = {{kF64, "F64"}, {kF32, "F32"}, {kF16, "F16"}, {kBf16, "BF16"}, {kE4m3, "F8_E4M3"}, {kE5m2, "F8_E5M2"},
-    {kE4m3Fnuz, "F8_E4M3FNUZ"}, {kE5m2Fnuz, "F8_E5M2FNUZ"}, {kE8m0, "F8_E8M0"}, {kS64, "I64"}, {kS32, "I32"}, {kS16, "I16"}, {kS8, "I8"},
-    {kU64, "U64"}, {kU8, "U8"}, {kC64, "C64"}};
+const std::map<DType, std::string> kNames = {{kF64, "F64"},
+                                             {kF32, "F32"},
+                                             {kF16, "F16"},
+                                             {kBf16, "BF16"},
+                                             {kE4m3, "F8_E4M3"},
+                                             {kE5m2, "F8_E5M2"},
+                                             {kE4m3Fnuz, "F8_E4M3FNUZ"},
+                                             {kE5m2Fnuz, "F8_E5M2FNUZ"},
+                                             {kE8m0, "F8_E8M0"},
+                                             {kS64, "I64"},
+                                             {kS32, "I32"},
+                                             {kS16, "I16"},
+                                             {kS8, "I8"},
+                                             {kU64, "U64"},
+                                             {kU8, "U8"},
+                                             {kC64, "C64"}};
 
 Json read_header(std::ifstream& stream) {
   uint64_t length = 0;
   stream.read(reinterpret_cast<char*>(&length), sizeof length);
-  if (length > static_cast<uint64_t>(kMaxTextFile.count())) fail("this is not a safetensors file, or its header is past the limit of {}", size_text(kMaxTextFile));
+  if (length > static_cast<uint64_t>(kMaxTextFile.count()))
+    fail("this is not a safetensors file, or its header is past the limit of {}", size_text(kMaxTextFile));
   std::string header(length, '\0');
-  if (!stream.read(header.data(), std::ssize(header))) fail("it is truncated inside its header; save or copy it again");
+  if (!stream.read(header.data(), std::ssize(header)))
+    fail("it is truncated inside its header; save or copy it again");
   return Json::parse(header, [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
     if (depth > kMaxNesting) fail("its header nests past the limit of {}; save it again", kMaxNesting);
     return true;
@@ -51,11 +66,14 @@ TensorFile open_safetensors(const std::string& path, const std::string& name) {
       const Json& entry = find_entry(header, name);
       file.type = parse_dtype(entry.at("dtype").get<std::string>());
       file.shape = entry.at("shape").get<Shape>();
-      if (file.type == kE2m3 || file.type == kE3m2 || bits_of(file.type) == 4) file.packed_bits = bits_of(file.type) == 4 ? 4 : 6;
-      size = Bytes(ceil_div(element_count(file.shape) * (file.packed_bits != 0 ? file.packed_bits : bits_of(file.type)), 8));
+      if (file.type == kE2m3 || file.type == kE3m2 || bits_of(file.type) == 4)
+        file.packed_bits = bits_of(file.type) == 4 ? 4 : 6;
+      size = Bytes(ceil_div(
+          element_count(file.shape) * (file.packed_bits != 0 ? file.packed_bits : bits_of(file.type)), 8));
       const auto [begin, end] = entry.at("data_offsets").get<std::pair<int64_t, int64_t>>();
       if (begin < 0 || begin > 16 * kMaxElements || end != begin + size.count()) {
-        fail("its offsets do not hold the {} bytes of a {} {} tensor; save it again", size.count(), shape_text(file.shape), name_of(file.type));
+        fail("its offsets do not hold the {} bytes of a {} {} tensor; save it again", size.count(),
+             shape_text(file.shape), name_of(file.type));
       }
       file.start = Bytes(static_cast<int64_t>(stream.tellg()) + begin);
     } catch (const Json::exception& error) {
@@ -69,7 +87,9 @@ TensorFile open_safetensors(const std::string& path, const std::string& name) {
 bool safetensors_has(DType type) { return kNames.contains(type); }
 
 std::string safetensors_header(const std::string& name, const Tensor& tensor) {
-  const Json entry = {{"dtype", kNames.at(tensor.type())}, {"shape", tensor.shape()}, {"data_offsets", {0, tensor.size().count()}}};
+  const Json entry = {{"dtype", kNames.at(tensor.type())},
+                      {"shape", tensor.shape()},
+                      {"data_offsets", {0, tensor.size().count()}}};
   std::string text = Json{{name, entry}}.dump(-1, ' ', false, Json::error_handler_t::replace);
   text.resize(round_up(std::ssize(text), 8), ' ');
   const uint64_t length = text.size();

@@ -11,14 +11,17 @@ namespace {
 
 TensorPtr as_codes(const Tensor& bytes, DType type, const std::string& name) {
   if (host_bytes(type) != host_bytes(bytes.type())) {
-    fail("{} holds codes of {} byte(s), and {} takes {}; give the type that it was saved from", name, host_bytes(bytes.type()), name_of(type), host_bytes(type));
+    fail("{} holds codes of {} byte(s), and {} takes {}; give the type that it was saved from", name,
+         host_bytes(bytes.type()), name_of(type), host_bytes(type));
   }
   auto tensor = std::make_shared<Tensor>(type, bytes.shape());
   std::copy_n(bytes.data(), bytes.size().count(), tensor->data());
   const int bits = type == DType::kE2m3 || type == DType::kE3m2 ? 6 : bits_of(type);
   for (int64_t i = 0; bits < 8 && i < tensor->count(); ++i) {
     const bool sign_extended = type == DType::kS4 && tensor->code(i) >= 0xF8;
-    if (tensor->code(i) >> bits != 0 && !sign_extended) fail("{}: element {} is {}, which is not a code of {}; store one element in each byte", name, i, tensor->code(i), name_of(type));
+    if (tensor->code(i) >> bits != 0 && !sign_extended)
+      fail("{}: element {} is {}, which is not a code of {}; store one element in each byte", name, i,
+           tensor->code(i), name_of(type));
     tensor->set_code(i, tensor->code(i) & ((1U << bits) - 1));
   }
   return tensor;
@@ -43,7 +46,9 @@ Source::Source(const std::string& text, const Options& options) : name_(text) {
   } else if (extension_of(path).empty() && !std::ifstream(path)) {
     fail("'{}' is not an operand; give x.npy, model.safetensors:NAME, or a shape such as 128x256", text);
   } else {
-    file_ = extension_of(path) == ".safetensors" ? open_safetensors(path, text.substr(std::min(path.size() + 1, text.size()))) : open_npy(path);
+    file_ = extension_of(path) == ".safetensors"
+                ? open_safetensors(path, text.substr(std::min(path.size() + 1, text.size())))
+                : open_npy(path);
     shape_ = file_->shape;
   }
 }
@@ -55,11 +60,15 @@ std::optional<DType> Source::type() const {
 
 TensorPtr Source::load(DType type, Overflow overflow, Notes& notes) const {
   TensorPtr stored = array_ ? array_ : std::make_shared<Tensor>(file_->read());
-  const bool words = bits_of(type) == 64 && is_integer(type) && bits_of(stored->type()) == 64 && is_integer(stored->type());
+  const bool words =
+      bits_of(type) == 64 && is_integer(type) && bits_of(stored->type()) == 64 && is_integer(stored->type());
   if (stored->type() == type) return stored;
-  if (untyped() || words || (stored->type() == DType::kU8 && is_small_float(type))) return as_codes(*stored, type, name_);
+  if (untyped() || words || (stored->type() == DType::kU8 && is_small_float(type)))
+    return as_codes(*stored, type, name_);
   Converted result = located(name_, [&] { return converted(*stored, type, overflow); });
-  if (result.out_of_range > 0) notes.push_back(fmt::format("{} value(s) in {} are outside the range of {}", result.out_of_range, name_, name_of(type)));
+  if (result.out_of_range > 0)
+    notes.push_back(fmt::format("{} value(s) in {} are outside the range of {}", result.out_of_range, name_,
+                                name_of(type)));
   return std::make_shared<Tensor>(std::move(result.tensor));
 }
 

@@ -7,7 +7,8 @@
 namespace cubesim {
 namespace {
 
-TensorPtr initial_data(const Argument& argument, const ArgumentUse& use, size_t index, BoundProgram& bound, const Setup& setup) {
+TensorPtr initial_data(const Argument& argument, const ArgumentUse& use, size_t index, BoundProgram& bound,
+                       const Setup& setup) {
   const std::optional<Source>& source = bound.sources[index];
   const Shape& shape = bound.shapes[index];
   if (source && source->has_data()) {
@@ -24,15 +25,19 @@ TensorPtr initial_data(const Argument& argument, const ArgumentUse& use, size_t 
 
 Finished run_program(const Program& program, const Options& options) {
   const Setup setup(options, program.chip);
-  if (!setup.values && options.has("save")) fail("--timing-only computes no values for --save; drop one of them");
+  if (!setup.values && options.has("save"))
+    fail("--timing-only computes no values for --save; drop one of them");
   BoundProgram bound = bind_arguments(program, setup, options);
   std::vector<Expectation> expectations;
   for (const auto& entry : options.pairs("expect")) {
-    located("--expect " + entry.first, [&] { expectations.emplace_back(program, bound, entry.first, entry.second, options); });
+    located("--expect " + entry.first,
+            [&] { expectations.emplace_back(program, bound, entry.first, entry.second, options); });
   }
-  if (!setup.verify && !expectations.empty()) bound.notes.emplace_back("the expected values were not compared, because verification is off");
+  if (!setup.verify && !expectations.empty())
+    bound.notes.emplace_back("the expected values were not compared, because verification is off");
   for (const auto& [name, path] : options.pairs("save")) {
-    if (program.arguments[argument_index(program, name)].is_scalar) fail("--save {}: that argument is a scalar; name a buffer", name);
+    if (program.arguments[argument_index(program, name)].is_scalar)
+      fail("--save {}: that argument is a scalar; name a buffer", name);
   }
   Bytes on_chip;
   Bytes on_host;
@@ -45,7 +50,8 @@ Finished run_program(const Program& program, const Options& options) {
   const std::vector<ArgumentUse> uses = argument_uses(program);
   std::vector<TensorPtr> tensors(uses.size());
   for (size_t i = 0; i < uses.size(); ++i) {
-    if (!program.arguments[i].is_scalar && (setup.values || uses[i].read_as_scalar)) tensors[i] = initial_data(program.arguments[i], uses[i], i, bound, setup);
+    if (!program.arguments[i].is_scalar && (setup.values || uses[i].read_as_scalar))
+      tensors[i] = initial_data(program.arguments[i], uses[i], i, bound, setup);
   }
   HostMemory memory(program, tensors);
   bound.launch.memory = &memory;
@@ -61,10 +67,12 @@ Finished run_program(const Program& program, const Options& options) {
   }
   for (size_t i = 0; i < uses.size(); ++i) {
     if (!uses[i].written) continue;
-    if (report.output_shape().empty()) report.mutable_output_shape()->Add(bound.shapes[i].begin(), bound.shapes[i].end());
+    if (report.output_shape().empty())
+      report.mutable_output_shape()->Add(bound.shapes[i].begin(), bound.shapes[i].end());
     if (tensors[i]) finished.outputs[program.arguments[i].name] = tensors[i];
   }
-  if (hung && options.has("save")) bound.notes.emplace_back("nothing was saved, because the kernel did not finish");
+  if (hung && options.has("save"))
+    bound.notes.emplace_back("nothing was saved, because the kernel did not finish");
   for (const std::string& note : bound.notes) report.add_notes(note);
   settle_status(report, setup.strict);
   emit_program(program, options);

@@ -26,7 +26,9 @@ void mix_options(size_t& hash, const Options& options) {
     if (!option.per_row && name != "tensile-fp8") continue;
     boost::hash_combine(hash, std::pair(name, values));
     for (const std::string& value : values) {
-      if (option.kind >= OptionInfo::kInput) mix_file(hash, operand_path(option.kind == OptionInfo::kList ? value.substr(value.find('=') + 1) : value));
+      if (option.kind >= OptionInfo::kInput)
+        mix_file(hash,
+                 operand_path(option.kind == OptionInfo::kList ? value.substr(value.find('=') + 1) : value));
     }
   }
 }
@@ -52,8 +54,11 @@ Journal::Journal(const std::string& workload_path, const std::vector<Row>& rows,
   // An entry that was cut short, or that is another sweep's, ends what is kept.
   std::ifstream earlier(path_, std::ios::binary);
   uint64_t good = 0;
-  for (Header header{}; earlier.read(reinterpret_cast<char*>(&header), sizeof header); good += sizeof header + header.size) {
-    if (header.fingerprint != fingerprint_ || header.row >= rows.size() || header.size > static_cast<uint64_t>(kMaxTextFile.count())) break;
+  for (Header header{}; earlier.read(reinterpret_cast<char*>(&header), sizeof header);
+       good += sizeof header + header.size) {
+    if (header.fingerprint != fingerprint_ || header.row >= rows.size() ||
+        header.size > static_cast<uint64_t>(kMaxTextFile.count()))
+      break;
     std::string bytes(header.size, '\0');
     Report report;
     if (!earlier.read(bytes.data(), std::ssize(bytes)) || !report.ParseFromString(bytes)) break;

@@ -18,16 +18,23 @@ class SuiteReader {
     for_each_entry(root, "a suite", [&](const std::string& key, const YAML::Node& value) {
       switch (choose("key", key, {"version", "defaults", "baseline", "tolerance", "cases"})) {
         case 0:
-          if (number(value) != kSuiteVersion) fail("this cubesim reads version {} of suites, not {}; upgrade cubesim", kSuiteVersion, word(value));
+          if (number(value) != kSuiteVersion)
+            fail("this cubesim reads version {} of suites, not {}; upgrade cubesim", kSuiteVersion,
+                 word(value));
           break;
-        case 1: for_each_entry(value, "defaults", [&](const std::string& name, const YAML::Node& setting) { set_option(defaults, name, setting); }); break;
+        case 1:
+          for_each_entry(value, "defaults", [&](const std::string& name, const YAML::Node& setting) {
+            set_option(defaults, name, setting);
+          });
+          break;
         case 2: suite_.baseline = std::filesystem::path(file_).parent_path() / word(value); break;
         case 3: suite_.tolerance = number(value); break;
         default: cases.reset(value);
       }
     });
     if (!cases.IsSequence() || cases.size() == 0) fail("there are no cases; add a `cases:` list");
-    if (cases.size() > kDefaultMaxRows) fail("there are more cases than the limit of {}; split the suite", kDefaultMaxRows);
+    if (cases.size() > kDefaultMaxRows)
+      fail("there are more cases than the limit of {}; split the suite", kDefaultMaxRows);
     for (const YAML::Node& entry : cases) read_case(entry, defaults);
     return std::move(suite_);
   }
@@ -63,21 +70,32 @@ class SuiteReader {
     std::erase(text, '_');
     const bool percent = text.ends_with('%');
     const double value = to_real(trim(text.substr(0, text.size() - (percent ? 1 : 0)))).value_or(-1);
-    if (!(value >= 0)) fail("'{}' is not a number of 0 or more; write it without units or thousands marks", word(node));
+    if (!(value >= 0))
+      fail("'{}' is not a number of 0 or more; write it without units or thousands marks", word(node));
     return percent ? value / 100 : value;
   }
 
   void set_option(Options& options, const std::string& key, const YAML::Node& value) {
     const OptionInfo* option = find_option(lower(key) == "args" ? "arg" : key);
-    if (option == nullptr || !option->per_row) fail("a case has no key '{}'; use the names of matmul's and run's flags{}", key, did_you_mean(key, option_names(kMatmul | kRun)));
-    if (option->kind != OptionInfo::kList) return set_from_file(options, *option, join(words(value), ","), file_);
-    for_each_entry(value, key, [&](const std::string& name, const YAML::Node& entry) { set_from_file(options, *option, name + "=" + word(entry), file_); });
+    if (option == nullptr || !option->per_row)
+      fail("a case has no key '{}'; use the names of matmul's and run's flags{}", key,
+           did_you_mean(key, option_names(kMatmul | kRun)));
+    if (option->kind != OptionInfo::kList)
+      return set_from_file(options, *option, join(words(value), ","), file_);
+    for_each_entry(value, key, [&](const std::string& name, const YAML::Node& entry) {
+      set_from_file(options, *option, name + "=" + word(entry), file_);
+    });
   }
 
   Budget budget(const std::string& key, const YAML::Node& value) {
-    if (value.IsScalar()) return key.ends_with("ratio") || key.ends_with("rate") || key == "tflops" ? Budget{key, number(value)} : Budget{key, {}, number(value)};
+    if (value.IsScalar())
+      return key.ends_with("ratio") || key.ends_with("rate") || key == "tflops"
+                 ? Budget{key, number(value)}
+                 : Budget{key, {}, number(value)};
     Budget bounds{key};
-    for_each_entry(value, "a budget", [&](const std::string& end, const YAML::Node& limit) { (choose("bound", end, {"min", "max"}) == 0 ? bounds.least : bounds.most) = number(limit); });
+    for_each_entry(value, "a budget", [&](const std::string& end, const YAML::Node& limit) {
+      (choose("bound", end, {"min", "max"}) == 0 ? bounds.least : bounds.most) = number(limit);
+    });
     return bounds;
   }
 
@@ -91,15 +109,19 @@ class SuiteReader {
       } else if (lower(key) == "findings") {
         demands.findings = words(value);
       } else if (lower(key) == "budget") {
-        for_each_entry(value, "budget", [&](const std::string& name, const YAML::Node& limit) { demands.budgets.push_back(budget(name, limit)); });
+        for_each_entry(value, "budget", [&](const std::string& name, const YAML::Node& limit) {
+          demands.budgets.push_back(budget(name, limit));
+        });
       } else {
         set_option(row.options, key, value);
       }
     });
     line_ = line_of(entry);
     if (row.name.empty()) row.name = fmt::format("case {}", suite_.rows.size() + 1);
-    if (!suite_.demands.emplace(row.name, demands).second) fail("two cases are named '{}'; rename one", row.name);
-    if (row.options.has("expect") && !row.options.has("program")) fail("`expect` goes with `program`; a matmul is checked against the reference");
+    if (!suite_.demands.emplace(row.name, demands).second)
+      fail("two cases are named '{}'; rename one", row.name);
+    if (row.options.has("expect") && !row.options.has("program"))
+      fail("`expect` goes with `program`; a matmul is checked against the reference");
     suite_.rows.push_back(std::move(row));
   }
 
@@ -111,7 +133,8 @@ class SuiteReader {
 }  // namespace
 
 Suite read_suite(const std::string& text, const std::string& file) {
-  return read_yaml(text, file, [&](const YAML::Node& root, int& line) { return SuiteReader(file, line).read(root); });
+  return read_yaml(text, file,
+                   [&](const YAML::Node& root, int& line) { return SuiteReader(file, line).read(root); });
 }
 
 }  // namespace cubesim

@@ -30,7 +30,9 @@ bool send_all(int socket, std::string_view bytes) {
   return true;
 }
 
-bool send_number(int socket, uint64_t number) { return send_all(socket, {reinterpret_cast<const char*>(&number), sizeof number}); }
+bool send_number(int socket, uint64_t number) {
+  return send_all(socket, {reinterpret_cast<const char*>(&number), sizeof number});
+}
 
 bool receive(int socket, void* to, size_t size) {
   for (auto* at = static_cast<char*>(to); size > 0;) {
@@ -62,7 +64,8 @@ class Worker {
  public:
   explicit Worker(const std::function<Report(size_t)>& run) {
     std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0 || (process_ = fork()) < 0) fail("cannot start a worker: {}; lower --threads", std::strerror(errno));
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0 || (process_ = fork()) < 0)
+      fail("cannot start a worker: {}; lower --threads", std::strerror(errno));
     close(ends[process_ == 0 ? 0 : 1]);
     if (process_ == 0) serve(ends[1], run);
     socket_ = ends[0];
@@ -89,7 +92,9 @@ class Worker {
     if (!receive(socket_, &size, sizeof size)) return std::nullopt;
     std::string bytes(size, '\0');
     Report report;
-    return receive(socket_, bytes.data(), size) && report.ParseFromString(bytes) ? std::optional(std::move(report)) : std::nullopt;
+    return receive(socket_, bytes.data(), size) && report.ParseFromString(bytes)
+               ? std::optional(std::move(report))
+               : std::nullopt;
   }
 
  private:
@@ -99,7 +104,8 @@ class Worker {
 
 }  // namespace
 
-void run_on_workers(size_t count, int processes, const std::function<Report(size_t)>& run, const std::function<void(size_t, Report)>& done) {
+void run_on_workers(size_t count, int processes, const std::function<Report(size_t)>& run,
+                    const std::function<void(size_t, Report)>& done) {
   if (processes <= 1 || count <= 1) {
     for (size_t job = 0; job < count; ++job) done(job, run(job));
     return;
@@ -112,7 +118,9 @@ void run_on_workers(size_t count, int processes, const std::function<Report(size
     std::vector<pollfd> sockets;
     for (Worker& worker : workers) {
       // While much is left, a second job in hand keeps a worker busy as its answer is read.
-      for (; !waiting.empty() && worker.jobs.size() < (waiting.size() > 32 * workers.size() ? 2 : 1); waiting.pop_front()) worker.give(waiting.front());
+      for (; !waiting.empty() && worker.jobs.size() < (waiting.size() > 32 * workers.size() ? 2 : 1);
+           waiting.pop_front())
+        worker.give(waiting.front());
       sockets.push_back({worker.socket(), POLLIN, 0});
     }
     if (poll(sockets.data(), sockets.size(), kPollMilliseconds) <= 0) continue;
@@ -123,7 +131,9 @@ void run_on_workers(size_t count, int processes, const std::function<Report(size
       std::optional<Report> report = one->collect();
       const bool died = !report;
       if (!one->jobs.empty()) {
-        done(one->jobs.front(), died ? error_report("the worker that ran this was killed, perhaps for lack of memory; use --timing-only or fewer --threads") : *std::move(report));
+        done(one->jobs.front(), died ? error_report("the worker that ran this was killed, perhaps for lack "
+                                                    "of memory; use --timing-only or fewer --threads")
+                                     : *std::move(report));
         one->jobs.pop_front();
         ++finished;
       }

@@ -7,8 +7,9 @@
 
 namespace cubesim {
 
-// Calls run(0) to run(count - 1) on up to `processes` workers, and `done` here as each ends. If a worker dies,
-// its job gets an error report and another takes over. No worker outlives the call.
-void run_on_workers(size_t count, int processes, const std::function<Report(size_t)>& run, const std::function<void(size_t, Report)>& done);
+// Calls run(0) to run(count - 1) on up to `processes` workers, and `done` here as each ends. If a worker
+// dies, its job gets an error report and another takes over. No worker outlives the call.
+void run_on_workers(size_t count, int processes, const std::function<Report(size_t)>& run,
+                    const std::function<void(size_t, Report)>& done);
 
 }  // namespace cubesim

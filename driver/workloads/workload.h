@@ -10,8 +10,8 @@ inline constexpr int64_t kDefaultMaxRows = 100'000;
 
 struct Row {
   std::string name;
-  std::string place;  // file:line
-  Options options;    // its own, which overlay the command line's
+  std::string place;                              // file:line
+  Options options;                                // its own, which overlay the command line's
   std::function<Problem(const Chip&)> translate;  // if it is not a matmul or a program of those options
   std::string error;                              // found while reading; it spoils only this row
   std::optional<double> measured_us;
@@ -27,7 +27,8 @@ Workload read_workload(const std::string& path, const Options& options);
 Workload read_csv_workload(const std::string& text, const std::string& file, int64_t max_rows);
 
 // Sets an option from a workload or a suite, whose files are named relative to it.
-void set_from_file(Options& options, const OptionInfo& option, const std::string& value, const std::string& file);
+void set_from_file(Options& options, const OptionInfo& option, const std::string& value,
+                   const std::string& file);
 // Applies --filter, --shard and --limit.
 void select_rows(std::vector<Row>& rows, const Options& options);
 

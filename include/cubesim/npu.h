@@ -1,7 +1,7 @@
 // The NPU as a module in your own SystemC platform, with its GM in your TLM-2.0 memory.
 //
-// The bytes are reached through DMI where the target grants it; otherwise they are read with b_transport when a
-// launch starts and written back when it ends. Time comes from the chip's own model of its L2 and HBM.
+// The bytes are reached through DMI where the target grants it; otherwise they are read with b_transport when
+// a launch starts and written back when it ends. Time comes from the chip's own model of its L2 and HBM.
 #pragma once
 
 #include <memory>
@@ -17,11 +17,13 @@ class CUBESIM_API Npu : public sc_core::sc_module {
   tlm::tlm_initiator_socket<> gm{"gm"};
 
   // `options` apply to every launch, and choose the chip: {{"chip", "950pr"}}.
-  explicit Npu(const sc_core::sc_module_name& name, const std::multimap<std::string, std::string>& options = {});
+  explicit Npu(const sc_core::sc_module_name& name,
+               const std::multimap<std::string, std::string>& options = {});
   ~Npu() override;
 
-  // Call from an SC_THREAD, one launch at a time; it returns when the kernel has ended. `addresses` places each
-  // GM argument, laid out as the program declares it. `options` are those of `run`, such as `arg` and `blocks`.
+  // Call from an SC_THREAD, one launch at a time; it returns when the kernel has ended. `addresses` places
+  // each GM argument, laid out as the program declares it. `options` are those of `run`, such as `arg` and
+  // `blocks`.
   Result run(const std::string& program_path, const std::map<std::string, uint64_t>& addresses,
              const std::multimap<std::string, std::string>& options = {});
 

@@ -8,10 +8,25 @@
 namespace cubesim {
 
 enum class Activation : uint8_t {
-  kNone, kRelu, kAbs, kExp, kSigmoid, kLeakyRelu, kClippedRelu, kClamp, kTanh, kGelu, kGeluScaling, kSilu, kSwish, kDgelu, kDrelu,
+  kNone,
+  kRelu,
+  kAbs,
+  kExp,
+  kSigmoid,
+  kLeakyRelu,
+  kClippedRelu,
+  kClamp,
+  kTanh,
+  kGelu,
+  kGeluScaling,
+  kSilu,
+  kSwish,
+  kDgelu,
+  kDrelu,
 };
 
-inline const std::vector<std::string> kActivationNames = {"none", "relu", "abs", "exp", "sigmoid", "leakyrelu",
-    "clippedrelu", "clamp", "tanh", "gelu", "geluscaling", "silu", "swish", "dgelu", "drelu"};
+inline const std::vector<std::string> kActivationNames = {
+    "none", "relu", "abs",         "exp",  "sigmoid", "leakyrelu", "clippedrelu", "clamp",
+    "tanh", "gelu", "geluscaling", "silu", "swish",   "dgelu",     "drelu"};
 
 }  // namespace cubesim

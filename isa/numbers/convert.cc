@@ -31,11 +31,13 @@ int64_t widen_halves(bool brain, const uint8_t* codes, int64_t count, float* val
     }
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
     const hn::Rebind<hwy::float16_t, decltype(kFloats)> native;
-    const auto value = hn::PromoteTo(kFloats, hn::LoadU(native, reinterpret_cast<const hwy::float16_t*>(codes) + i));
+    const auto value =
+        hn::PromoteTo(kFloats, hn::LoadU(native, reinterpret_cast<const hwy::float16_t*>(codes) + i));
 #else
     const auto fields = hn::ShiftLeft<13>(code & hn::Set(kWords, 0x7FFF));
     const auto finite = hn::BitCast(kWords, hn::BitCast(kFloats, fields) * hn::Set(kFloats, 0x1p112F));
-    const auto special = hn::IfThenElseZero(fields > hn::Set(kWords, 0x7BFF << 13), hn::Set(kWords, 0x7F800000));
+    const auto special =
+        hn::IfThenElseZero(fields > hn::Set(kWords, 0x7BFF << 13), hn::Set(kWords, 0x7F800000));
     const auto value = hn::BitCast(kFloats, finite | special | (high & hn::Set(kWords, INT32_MIN)));
 #endif
     hn::StoreU(value, kFloats, values + i);
@@ -64,8 +66,10 @@ int64_t narrow_halves(bool brain, const float* values, int64_t count, uint8_t* c
     if (!brain) {
       // The last place of 0.5 is that of an f16 subnormal, so this sum does the rounding.
       const auto half = hn::Set(kFloats, 0.5F);
-      const auto subnormal = hn::BitCast(kWords, hn::BitCast(kFloats, size) + half) - hn::BitCast(kWords, half);
-      code = hn::IfThenElse(size < hn::Set(kWords, 113 << 23), subnormal, round_off<13>(size - hn::Set(kWords, 112 << 23)));
+      const auto subnormal =
+          hn::BitCast(kWords, hn::BitCast(kFloats, size) + half) - hn::BitCast(kWords, half);
+      code = hn::IfThenElse(size < hn::Set(kWords, 113 << 23), subnormal,
+                            round_off<13>(size - hn::Set(kWords, 112 << 23)));
     }
     code = hn::Min(code, largest) | (hn::ShiftRight<16>(bits) & hn::Set(kWords, 0x8000));
     code = hn::IfThenElse(unsigned_bits > size, nan, code);
@@ -95,7 +99,8 @@ constexpr int64_t kChunk = 512;
 bool is_half(DType type) { return type == DType::kF16 || type == DType::kBf16; }
 
 template <class Real>
-void encode_each(DType type, const Real* values, int64_t from, int64_t count, uint8_t* codes, Overflow overflow) {
+void encode_each(DType type, const Real* values, int64_t from, int64_t count, uint8_t* codes,
+                 Overflow overflow) {
   for (int64_t i = from; i < count; ++i) store_code(type, codes, i, encode(type, values[i], overflow));
 }
 
@@ -122,7 +127,8 @@ void decode_run(DType type, const uint8_t* codes, int64_t count, float* values) 
     const auto& table = value_table(type);
     for (int64_t i = 0; i < count; ++i) values[i] = table[codes[i]];
   } else {
-    int64_t i = is_half(type) ? HWY_DYNAMIC_DISPATCH(widen_halves)(type == DType::kBf16, codes, count, values) : 0;
+    int64_t i =
+        is_half(type) ? HWY_DYNAMIC_DISPATCH(widen_halves)(type == DType::kBf16, codes, count, values) : 0;
     for (; i < count; ++i) values[i] = static_cast<float>(decode(type, load_code(type, codes, i)));
   }
 }
@@ -150,7 +156,8 @@ void encode_run(DType type, const float* values, int64_t count, uint8_t* codes, 
   if (type == DType::kF32 && !saturate) {
     // Hosts differ in which NaN they make, so every NaN leaves as the same one.
     for (; done < count; ++done) {
-      store_code(DType::kF32, codes, done, std::isnan(values[done]) ? 0x7FC00000 : std::bit_cast<uint32_t>(values[done]));
+      store_code(DType::kF32, codes, done,
+                 std::isnan(values[done]) ? 0x7FC00000 : std::bit_cast<uint32_t>(values[done]));
     }
   } else if (is_half(type)) {
     done = HWY_DYNAMIC_DISPATCH(narrow_halves)(type == DType::kBf16, values, count, codes, saturate);

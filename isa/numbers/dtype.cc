@@ -16,8 +16,12 @@ namespace {
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-uint64_t sign_bit(const DTypeInfo& format) { return uint64_t{1} << (format.exponent_bits + format.mantissa_bits); }
-uint64_t top_exponent(const DTypeInfo& format) { return sign_bit(format) - (uint64_t{1} << format.mantissa_bits); }
+uint64_t sign_bit(const DTypeInfo& format) {
+  return uint64_t{1} << (format.exponent_bits + format.mantissa_bits);
+}
+uint64_t top_exponent(const DTypeInfo& format) {
+  return sign_bit(format) - (uint64_t{1} << format.mantissa_bits);
+}
 
 uint64_t largest_code(const DTypeInfo& format) {
   if (format.encoding == Encoding::kIeee) return top_exponent(format) - 1;
@@ -26,11 +30,14 @@ uint64_t largest_code(const DTypeInfo& format) {
 
 // A format without NaN gives -0, as ml_dtypes does.
 uint64_t nan_code(const DTypeInfo& format) {
-  if (format.encoding == Encoding::kIeee) return top_exponent(format) | uint64_t{1} << (format.mantissa_bits - 1);
+  if (format.encoding == Encoding::kIeee)
+    return top_exponent(format) | uint64_t{1} << (format.mantissa_bits - 1);
   return format.encoding == Encoding::kOneNan ? sign_bit(format) - 1 : sign_bit(format);
 }
 
-double power_of_two(int exponent) { return std::bit_cast<double>(static_cast<uint64_t>(exponent + 1023) << 52); }
+double power_of_two(int exponent) {
+  return std::bit_cast<double>(static_cast<uint64_t>(exponent + 1023) << 52);
+}
 
 int exponent_in(const DTypeInfo& format, double value) {
   return std::max(static_cast<int>(std::bit_cast<uint64_t>(value) >> 52 & 0x7FF) - 1023, 1 - format.bias);
@@ -46,7 +53,8 @@ double decode_float(const DTypeInfo& format, uint64_t code) {
   }
   const int field = std::max(static_cast<int>(magnitude >> format.mantissa_bits), 1);
   const uint64_t significand = magnitude - (static_cast<uint64_t>(field - 1) << format.mantissa_bits);
-  const double value = static_cast<double>(significand) * power_of_two(field - format.bias - format.mantissa_bits);
+  const double value =
+      static_cast<double>(significand) * power_of_two(field - format.bias - format.mantissa_bits);
   return negative ? -value : value;
 }
 
@@ -57,11 +65,12 @@ uint64_t encode_float(const DTypeInfo& format, double value, Overflow overflow) 
   const int exponent = exponent_in(format, bounded);
   // Adding 2^52 rounds to an integer, ties to even; a carry out of the mantissa steps the exponent.
   const double steps = bounded * power_of_two(format.mantissa_bits - exponent) + 0x1p52 - 0x1p52;
-  const uint64_t magnitude =
-      (static_cast<uint64_t>(exponent + format.bias - 1) << format.mantissa_bits) + static_cast<uint64_t>(steps);
+  const uint64_t magnitude = (static_cast<uint64_t>(exponent + format.bias - 1) << format.mantissa_bits) +
+                             static_cast<uint64_t>(steps);
   if (magnitude == 0 && format.encoding == Encoding::kFnuz) return 0;
   if (magnitude <= largest_code(format)) return sign | magnitude;
-  if (overflow == Overflow::kSaturate || format.encoding == Encoding::kFinite) return sign | largest_code(format);
+  if (overflow == Overflow::kSaturate || format.encoding == Encoding::kFinite)
+    return sign | largest_code(format);
   return sign | (format.encoding == Encoding::kIeee ? top_exponent(format) : nan_code(format));
 }
 
@@ -92,7 +101,8 @@ std::optional<DType> find_dtype(std::string_view spelling) {
     std::map<std::string, DType> spellings;
     for (size_t i = 0; i < kDTypes.size(); ++i) {
       spellings.emplace(kDTypes[i].name, DType(i));
-      for (const auto& alias : split(kDTypes[i].aliases, " ")) spellings.emplace(plain_spelling(alias), DType(i));
+      for (const auto& alias : split(kDTypes[i].aliases, " "))
+        spellings.emplace(plain_spelling(alias), DType(i));
     }
     return spellings;
   }();
@@ -139,7 +149,9 @@ uint64_t encode(DType type, double value, Overflow overflow) {
   }
 }
 
-double round_to(DType type, double value, Overflow overflow) { return decode(type, encode(type, value, overflow)); }
+double round_to(DType type, double value, Overflow overflow) {
+  return decode(type, encode(type, value, overflow));
+}
 
 double round_stochastically(DType type, double value, uint64_t random) {
   if (!std::isfinite(value)) return value;
@@ -168,7 +180,8 @@ double spacing_at(DType type, double value) {
 float round_hf32(float value, int mantissa_bits, Hf32 mode) {
   if (mode == Hf32::kOff || std::isnan(value)) return value;
   const int dropped = 23 - mantissa_bits;
-  if (mode == Hf32::kTruncate) return std::bit_cast<float>(std::bit_cast<uint32_t>(value) >> dropped << dropped);
+  if (mode == Hf32::kTruncate)
+    return std::bit_cast<float>(std::bit_cast<uint32_t>(value) >> dropped << dropped);
   if (std::fabs(value) < std::numeric_limits<float>::min()) return std::copysign(0.0F, value);
   uint32_t code = std::bit_cast<uint32_t>(value) + (1U << (dropped - 1));
   if (mode == Hf32::kNearestEven) code -= 1 - (std::bit_cast<uint32_t>(value) >> dropped & 1);

@@ -11,8 +11,30 @@
 namespace cubesim {
 
 enum class DType : uint8_t {
-  kF64, kF32, kF16, kBf16, kE4m3, kE5m2, kE4m3Fnuz, kE5m2Fnuz, kHif8, kE2m3, kE3m2, kE2m1, kE1m2, kE8m0,
-  kS64, kS32, kS16, kS8, kS4, kU64, kU8, kU4, kC64, kC128,
+  kF64,
+  kF32,
+  kF16,
+  kBf16,
+  kE4m3,
+  kE5m2,
+  kE4m3Fnuz,
+  kE5m2Fnuz,
+  kHif8,
+  kE2m3,
+  kE3m2,
+  kE2m1,
+  kE1m2,
+  kE8m0,
+  kS64,
+  kS32,
+  kS16,
+  kS8,
+  kS4,
+  kU64,
+  kU8,
+  kU4,
+  kC64,
+  kC128,
 };
 
 enum class Encoding : uint8_t {
@@ -22,7 +44,9 @@ enum class Encoding : uint8_t {
   kFinite,    // neither
   kTapered,   // HiF8
   kExponent,  // E8M0
-  kSigned, kUnsigned, kComplex,
+  kSigned,
+  kUnsigned,
+  kComplex,
 };
 
 struct DTypeInfo {
@@ -48,7 +72,8 @@ inline constexpr auto kDTypes = std::to_array<DTypeInfo>({
     {"hif8", 8, Encoding::kTapered, 0, 0, 0, "hifloat8 hf8"},
     {"e2m3", 8, Encoding::kFinite, 2, 3, 1, "float6_e2m3fn f6e2m3fn f6e2m3 fp6e2m3"},
     {"e3m2", 8, Encoding::kFinite, 3, 2, 3, "float6_e3m2fn f6e3m2fn f6e3m2 fp6e3m2"},
-    {"e2m1", 4, Encoding::kFinite, 2, 1, 1, "float4_e2m1fn f4e2m1fn fp4e2m1 fp4e2m1x2 f4e2m1x2 float4_e2m1fn_x2 f4"},
+    {"e2m1", 4, Encoding::kFinite, 2, 1, 1,
+     "float4_e2m1fn f4e2m1fn fp4e2m1 fp4e2m1x2 f4e2m1x2 float4_e2m1fn_x2 f4"},
     {"e1m2", 4, Encoding::kFinite, 1, 2, 1, "fp4e1m2 fp4e1m2x2 f4e1m2x2 float4_e1m2"},
     {"e8m0", 8, Encoding::kExponent, 8, 0, 127, "float8_e8m0fnu f8e8m0fnu f8e8m0 fp8e8m0"},
     {"s64", 64, Encoding::kSigned, 0, 0, 0, "int64 i64 si64"},
@@ -68,7 +93,9 @@ constexpr std::string_view name_of(DType type) { return info(type).name; }
 constexpr int bits_of(DType type) { return info(type).bits; }
 // Host arrays give a 4-bit element a byte of its own.
 constexpr int64_t host_bytes(DType type) { return (bits_of(type) + 7) / 8; }
-constexpr Bytes packed_size(DType type, int64_t elements) { return Bytes(ceil_div(elements * bits_of(type), 8)); }
+constexpr Bytes packed_size(DType type, int64_t elements) {
+  return Bytes(ceil_div(elements * bits_of(type), 8));
+}
 constexpr bool is_integer(DType type) {
   return info(type).encoding == Encoding::kSigned || info(type).encoding == Encoding::kUnsigned;
 }

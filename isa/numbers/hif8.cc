@@ -23,7 +23,8 @@ double magnitude_of(int code) {
   const int mantissa_bits = std::min(4 - exponent_bits, 3);
   const int size = 1 << exponent_bits | (code >> mantissa_bits & ((1 << exponent_bits) - 1));
   const bool negative = (code >> (exponent_bits + mantissa_bits) & 1) != 0;
-  return std::ldexp(1 + std::ldexp(code & ((1 << mantissa_bits) - 1), -mantissa_bits), negative ? -size : size);
+  return std::ldexp(1 + std::ldexp(code & ((1 << mantissa_bits) - 1), -mantissa_bits),
+                    negative ? -size : size);
 }
 
 using Step = std::pair<double, uint8_t>;

@@ -10,7 +10,10 @@ class Tensor {
  public:
   Tensor() = default;
   Tensor(DType type, Shape shape)
-      : type_(type), shape_(std::move(shape)), count_(element_count(shape_)), storage_(Bytes(count_ * host_bytes(type))) {}
+      : type_(type),
+        shape_(std::move(shape)),
+        count_(element_count(shape_)),
+        storage_(Bytes(count_ * host_bytes(type))) {}
 
   DType type() const { return type_; }
   const Shape& shape() const { return shape_; }

@@ -19,7 +19,8 @@ std::vector<std::string> clause(const MlirOperation& op, std::string_view keywor
 std::string setting(const MlirOperation& op, std::string_view key) {
   for (const Token& dictionary : op.tokens) {
     for (const Tokens& entry : comma_separated(dictionary.is_group('{') ? dictionary.inner : Tokens())) {
-      if (entry[0].text == key) return lower(entry.back().inner.empty() ? entry.back().text : entry.back().inner.back().text);
+      if (entry[0].text == key)
+        return lower(entry.back().inner.empty() ? entry.back().text : entry.back().inner.back().text);
     }
   }
   return "";
@@ -31,8 +32,11 @@ void add_phase(Instruction& instruction, const MlirOperation& op, std::string_vi
   if (mode != 0) instruction.attrs[Attr::kUnitFlag] = mode == 1 ? kUnitFlagKeep : kUnitFlagFlip;
 }
 
-Instruction transfer(Opcode opcode, const Operand& to, const Operand& from, const Expr& rows, const Expr& cols) {
-  return {.opcode = opcode, .tiles = {{Role::kOut, to}, {Role::kA, from}}, .attrs = {{Attr::kRows, rows}, {Attr::kCols, cols}}};
+Instruction transfer(Opcode opcode, const Operand& to, const Operand& from, const Expr& rows,
+                     const Expr& cols) {
+  return {.opcode = opcode,
+          .tiles = {{Role::kOut, to}, {Role::kA, from}},
+          .attrs = {{Attr::kRows, rows}, {Attr::kCols, cols}}};
 }
 
 }  // namespace
@@ -51,9 +55,15 @@ Operand Reader::window(const GmView& view, const TileHandle& tile, Expr& rows, E
   const bool hinted = tile.layout != Layout::kNative && by_column(tile.layout);
   const bool column_major = row_stride.is(1) != col_stride.is(1) ? row_stride.is(1) : hinted;
   const Expr& inner_stride = column_major ? row_stride : col_stride;
-  if (inner_stride.constant() && !inner_stride.is(1) && !(column_major ? rows : cols).is(1)) refuse("a window in which neither rows nor columns lie side by side");
-  return {.argument = program_.arguments[view.argument].name, .type = view.type, .layout = column_major ? Layout::kDn : Layout::kNd,
-          .address = view.offset, .box_rows = rows, .box_cols = cols, .pitch = column_major ? col_stride : row_stride};
+  if (inner_stride.constant() && !inner_stride.is(1) && !(column_major ? rows : cols).is(1))
+    refuse("a window in which neither rows nor columns lie side by side");
+  return {.argument = program_.arguments[view.argument].name,
+          .type = view.type,
+          .layout = column_major ? Layout::kDn : Layout::kNd,
+          .address = view.offset,
+          .box_rows = rows,
+          .box_cols = cols,
+          .pitch = column_major ? col_stride : row_stride};
 }
 
 void Reader::load(const GmView& from, TileHandle& to) {
@@ -68,10 +78,12 @@ void Reader::load(const GmView& from, TileHandle& to) {
 
 // Without `compact` the whole box moves, padding and all.
 void Reader::move(TileHandle& from, TileHandle& to, const Expr& row, const Expr& col) {
-  const bool whole = !to.compact && to.space != Space::kBt && to.space != Space::kFb && to.layout != Layout::kNd;
+  const bool whole =
+      !to.compact && to.space != Space::kBt && to.space != Space::kFb && to.layout != Layout::kNd;
   const Expr rows = whole ? larger(to.valid_rows, smaller(to.rows, from.rows - row)) : to.valid_rows;
   Expr cols = whole ? larger(to.valid_cols, smaller(to.cols, from.cols - col)) : to.valid_cols;
-  if (to.layout == Layout::kNd) cols = larger(cols, smaller(divide_up(cols, kMxGranule) * kMxGranule, smaller(to.cols, from.cols - col)));
+  if (to.layout == Layout::kNd)
+    cols = larger(cols, smaller(divide_up(cols, kMxGranule) * kMxGranule, smaller(to.cols, from.cols - col)));
   Operand target = box(to);
   if (to.layout == Layout::kNd) target.box_cols = to.cols;
   out_.add(transfer(Opcode::kMove, target, box(from).at(row, col), rows, cols));
@@ -96,9 +108,11 @@ void Reader::store(const MlirOperation& op, const std::vector<std::string>& ins,
     }
   }
   const std::string relu = setting(op, "reluPreMode");
-  if (!relu.empty() && choose("reluPreMode", relu, {"no_relu", "normal_relu"}) == 1) fixpipe.attrs[Attr::kRelu] = 1;
+  if (!relu.empty() && choose("reluPreMode", relu, {"no_relu", "normal_relu"}) == 1)
+    fixpipe.attrs[Attr::kRelu] = 1;
   const std::string atomic = setting(op, "atomicType");
-  if (!atomic.empty() && choose("atomicType", atomic, {"atomic_none", "atomic_add"}) == 1) fixpipe.attrs[Attr::kAtomic] = static_cast<int>(Atomic::kAdd);
+  if (!atomic.empty() && choose("atomicType", atomic, {"atomic_none", "atomic_add"}) == 1)
+    fixpipe.attrs[Attr::kAtomic] = static_cast<int>(Atomic::kAdd);
   add_phase(fixpipe, op, "stPhase");
   out_.add(std::move(fixpipe));
 }
@@ -106,10 +120,13 @@ void Reader::store(const MlirOperation& op, const std::vector<std::string>& ins,
 // The manual puts this on MTE1 and the ISA headers on MTE2, so it follows the kernel's own flags: MTE1 if the
 // load has been handed over by now.
 void Reader::fill_padding(TileHandle& from, TileHandle& to) {
-  if (to.space != Space::kL1 || from.space != Space::kL1 || !(address(from) == address(to))) refuse("a pto.tfillpad that is not in place on a mat tile");
+  if (to.space != Space::kL1 || from.space != Space::kL1 || !(address(from) == address(to)))
+    refuse("a pto.tfillpad that is not in place on a mat tile");
   const int pad = to.pad != 0 ? to.pad : from.pad;
   const auto fill = [&](const Expr& row, const Expr& col, const Expr& rows) {
-    out_.add({.opcode = Opcode::kFill, .tiles = {{Role::kOut, box(to).at(row, col)}}, .attrs = {{Attr::kRows, rows}, {Attr::kPipe, static_cast<int>(fill_pipe_)}},
+    out_.add({.opcode = Opcode::kFill,
+              .tiles = {{Role::kOut, box(to).at(row, col)}},
+              .attrs = {{Attr::kRows, rows}, {Attr::kPipe, static_cast<int>(fill_pipe_)}},
               .p = pad < 2 || is_complex(to.type) ? 0 : (pad == 2 ? 1 : -1) * largest_value(to.type)});
   };
   fill(0, from.valid_cols, from.valid_rows);
@@ -117,8 +134,11 @@ void Reader::fill_padding(TileHandle& from, TileHandle& to) {
 }
 
 void Reader::bind_scale(TileHandle& scale, TileHandle& operand) {
-  if (scale.space != (operand.space == Space::kL0a ? Space::kScaleA : Space::kScaleB) || (operand.space != Space::kL0a && operand.space != Space::kL0b)) {
-    fail("a left tile takes f8E8M0 scales laid out ZZ, and a right tile NN; check the scale tile's type and layouts");
+  if (scale.space != (operand.space == Space::kL0a ? Space::kScaleA : Space::kScaleB) ||
+      (operand.space != Space::kL0a && operand.space != Space::kL0b)) {
+    fail(
+        "a left tile takes f8E8M0 scales laid out ZZ, and a right tile NN; check the scale tile's type and "
+        "layouts");
   }
   scale.operand = &operand;
   bindings_.try_emplace(scale.ordinal, operand.ordinal);
@@ -126,13 +146,17 @@ void Reader::bind_scale(TileHandle& scale, TileHandle& operand) {
 
 void Reader::multiply(const MlirOperation& op, const std::vector<std::string>& ins, TileHandle& out) {
   const std::vector<std::string> words = split(op.name, ".");
-  const auto has = [&](const char* word) { return std::ranges::count(words, word) > 0 ? size_t{1} : size_t{0}; };
+  const auto has = [&](const char* word) {
+    return std::ranges::count(words, word) > 0 ? size_t{1} : size_t{0};
+  };
   const size_t mx = has("mx");
   if (words.size() != 2 + mx + has("acc") + has("bias")) refuse(fmt::format("the operation '{}'", op.name));
-  if (ins.size() != 2 + 2 * mx + has("acc") + has("bias")) fail("{} has {} inputs, which is not its number; check its ins(...)", op.name, ins.size());
+  if (ins.size() != 2 + 2 * mx + has("acc") + has("bias"))
+    fail("{} has {} inputs, which is not its number; check its ins(...)", op.name, ins.size());
   TileHandle& a = tile(ins[has("acc")]);
   TileHandle& b = tile(ins[has("acc") + 1 + mx]);
-  if (a.space != Space::kL0a || b.space != Space::kL0b) refuse(fmt::format("a {} on tiles that are not left and right", op.name));
+  if (a.space != Space::kL0a || b.space != Space::kL0b)
+    refuse(fmt::format("a {} on tiles that are not left and right", op.name));
   const auto packed = [&](TileHandle& handle, const Expr& rows, const Expr& cols) {
     Operand operand = box(handle);
     operand.box_rows = rows;
@@ -141,7 +165,9 @@ void Reader::multiply(const MlirOperation& op, const std::vector<std::string>& i
   };
   const Expr m = words[1] == "tgemv" ? 1 : a.valid_rows;
   Instruction mmad{.opcode = Opcode::kMmad,
-                   .tiles = {{Role::kOut, packed(out, m, b.valid_cols)}, {Role::kA, packed(a, m, a.valid_cols)}, {Role::kB, packed(b, a.valid_cols, b.valid_cols)}},
+                   .tiles = {{Role::kOut, packed(out, m, b.valid_cols)},
+                             {Role::kA, packed(a, m, a.valid_cols)},
+                             {Role::kB, packed(b, a.valid_cols, b.valid_cols)}},
                    .attrs = {{Attr::kInit, has("acc") == 0 ? 1 : 0}}};
   if (has("bias") != 0) mmad.tiles[Role::kBias] = box(tile(ins.back()));
   if (has("acc") != 0 && !(address(tile(ins[0])) == address(out))) {
@@ -159,7 +185,9 @@ void Reader::multiply(const MlirOperation& op, const std::vector<std::string>& i
 
 bool Reader::read_data(const MlirOperation& op) {
   const bool product = op.name.starts_with("pto.tmatmul") || op.name.starts_with("pto.tgemv");
-  static const std::set<std::string> kOthers = {"pto.tload", "pto.tmov", "pto.textract", "pto.tstore", "pto.tstore_fp", "pto.tfillpad", "pto.tget_scale_addr"};
+  static const std::set<std::string> kOthers = {"pto.tload",          "pto.tmov",      "pto.textract",
+                                                "pto.tstore",         "pto.tstore_fp", "pto.tfillpad",
+                                                "pto.tget_scale_addr"};
   if (!product && !kOthers.contains(op.name)) return false;
   std::vector<std::string> ins = clause(op, "ins");
   std::vector<std::string> outs = clause(op, "outs");
@@ -172,15 +200,18 @@ bool Reader::read_data(const MlirOperation& op) {
     multiply(op, ins, tile(outs[0]));
   } else if (op.name == "pto.tload") {
     load(view(ins[0]), tile(outs[0]));
-  } else if (op.name.starts_with("pto.tstore") || (op.name == "pto.tmov" && tile(ins[0]).space == Space::kL0c)) {
+  } else if (op.name.starts_with("pto.tstore") ||
+             (op.name == "pto.tmov" && tile(ins[0]).space == Space::kL0c)) {
     store(op, ins, outs[0]);
   } else if (op.name == "pto.tfillpad") {
     fill_padding(tile(ins[0]), tile(outs[0]));
   } else if (op.name == "pto.tget_scale_addr") {
     bind_scale(tile(outs[0]), tile(ins[0]));
   } else {
-    if (ins.size() != (op.name == "pto.tmov" ? 1 : 3)) fail("pto.tmov takes a tile, and pto.textract a tile, a row and a column");
-    move(tile(ins[0]), tile(outs[0]), ins.size() == 3 ? scalar(ins[1]) : 0, ins.size() == 3 ? scalar(ins[2]) : 0);
+    if (ins.size() != (op.name == "pto.tmov" ? 1 : 3))
+      fail("pto.tmov takes a tile, and pto.textract a tile, a row and a column");
+    move(tile(ins[0]), tile(outs[0]), ins.size() == 3 ? scalar(ins[1]) : 0,
+         ins.size() == 3 ? scalar(ins[2]) : 0);
   }
   return true;
 }

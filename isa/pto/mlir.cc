@@ -15,20 +15,28 @@ bool is_operation_name(const Tokens& tokens, size_t at) {
   if (at >= tokens.size()) return false;
   const Token& token = tokens[at];
   if (token.kind == Token::kString) return at + 1 < tokens.size() && tokens[at + 1].is_group('(');
-  if (token.kind != Token::kWord || std::isalpha(static_cast<unsigned char>(token.text[0])) == 0) return false;
-  return token.text.find('.') != std::string_view::npos || token.is("module") || token.is("return") || token.is("call");
+  if (token.kind != Token::kWord || std::isalpha(static_cast<unsigned char>(token.text[0])) == 0)
+    return false;
+  return token.text.find('.') != std::string_view::npos || token.is("module") || token.is("return") ||
+         token.is("call");
 }
 
 // If an operation starts at `at`, returns the position of its name.
 std::optional<size_t> operation_at(const Tokens& tokens, size_t at, std::vector<std::string>& results) {
-  const auto is = [&](size_t index, std::string_view spelling) { return index < tokens.size() && tokens[index].is(spelling); };
-  if (at > 0 && (is(at - 1, ":") || is(at - 1, "->") || is(at - 1, "=") || is(at - 1, ","))) return std::nullopt;
-  const bool alias = tokens[at].kind == Token::kWord && tokens[at].text.find_first_of("!#") == 0 && is(at + 1, "=");
+  const auto is = [&](size_t index, std::string_view spelling) {
+    return index < tokens.size() && tokens[index].is(spelling);
+  };
+  if (at > 0 && (is(at - 1, ":") || is(at - 1, "->") || is(at - 1, "=") || is(at - 1, ",")))
+    return std::nullopt;
+  const bool alias =
+      tokens[at].kind == Token::kWord && tokens[at].text.find_first_of("!#") == 0 && is(at + 1, "=");
   if (alias || is_operation_name(tokens, at)) return at;
   for (; at < tokens.size() && is_value(tokens[at]); ++at) {
     const std::string name(tokens[at++].text);
-    const int64_t count = is(at, ":") && at + 1 < tokens.size() ? to_integer(tokens[at + 1].text).value_or(0) : 0;
-    for (int64_t i = 0; i < std::min(count, kMostResults); ++i) results.push_back(name + "#" + std::to_string(i));
+    const int64_t count =
+        is(at, ":") && at + 1 < tokens.size() ? to_integer(tokens[at + 1].text).value_or(0) : 0;
+    for (int64_t i = 0; i < std::min(count, kMostResults); ++i)
+      results.push_back(name + "#" + std::to_string(i));
     if (count > 0) {
       at += 2;
     } else {
@@ -55,7 +63,10 @@ std::vector<MlirOperation> split_operations(const Tokens& tokens) {
     const auto name = operation_at(tokens, at, results);
     if (name || operations.empty()) {
       at = name.value_or(at);
-      operations.push_back({name ? results : std::vector<std::string>(), std::string(tokens[at].text.substr(0, 80)), {tokens.data() + at + 1, 0}, line});
+      operations.push_back({name ? results : std::vector<std::string>(),
+                            std::string(tokens[at].text.substr(0, 80)),
+                            {tokens.data() + at + 1, 0},
+                            line});
     } else {
       operations.back().tokens = {operations.back().tokens.data(), &tokens[at] + 1};
     }

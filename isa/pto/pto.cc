@@ -31,34 +31,53 @@ std::string chip_of(const MlirOperation& op, const std::string& inherited) {
   const Token* target = device != nullptr ? device : attribute(op, "pto.target_arch");
   if (target == nullptr) return inherited;
   const std::string name = lower(target->text);
-  for (const auto& [part, chip] : {std::pair("910b1", "910b1"), {"910b3", "910b3"}, {"910b4", "910b4"}, {"910b", "910b2"}, {"a2", "910b2"}, {"a3", "910c"},
-                                   {"910", "910c"}, {"950dt", "950dt"}, {"950", "950pr"}, {"a5", "950pr"}, {"kirin9030", "kirin9030"}}) {
-    if (name.find(part) != std::string::npos) return name.find("910_95") != std::string::npos ? "950pr" : chip;
+  for (const auto& [part, chip] : {std::pair("910b1", "910b1"),
+                                   {"910b3", "910b3"},
+                                   {"910b4", "910b4"},
+                                   {"910b", "910b2"},
+                                   {"a2", "910b2"},
+                                   {"a3", "910c"},
+                                   {"910", "910c"},
+                                   {"950dt", "950dt"},
+                                   {"950", "950pr"},
+                                   {"a5", "950pr"},
+                                   {"kirin9030", "kirin9030"}}) {
+    if (name.find(part) != std::string::npos)
+      return name.find("910_95") != std::string::npos ? "950pr" : chip;
   }
   return name;  // an unknown chip, unless --chip overrides it
 }
 
-void collect(const Tokens& tokens, const std::string& chip, const std::string& file, std::vector<Function>& functions, pto::Aliases& aliases) {
+void collect(const Tokens& tokens, const std::string& chip, const std::string& file,
+             std::vector<Function>& functions, pto::Aliases& aliases) {
   for (const MlirOperation& op : split_operations(tokens)) {
     const auto regions = op.regions();
     if (op.name.starts_with('!') && !op.tokens.empty()) aliases[op.name] = op.tokens.subspan(1);
     if (op.name.starts_with('!') || op.name.starts_with('#')) continue;
     if (op.name == "module" || op.name == "builtin.module") {
-      if (regions.empty()) fail("{}:{}: this module has no body; write it in MLIR's usual form, module {{ ... }}", file, op.line);
+      if (regions.empty())
+        fail("{}:{}: this module has no body; write it in MLIR's usual form, module {{ ... }}", file,
+             op.line);
       collect(regions[0]->inner, chip_of(op, chip), file, functions, aliases);
     } else if (op.name != "func.func") {
-      fail("{}:{}: expected a module or a func.func but found '{}'; is this a .pto file?", file, op.line, op.name);
+      fail("{}:{}: expected a module or a func.func but found '{}'; is this a .pto file?", file, op.line,
+           op.name);
     } else if (!regions.empty()) {
-      const auto name = std::ranges::find_if(op.tokens, [](const Token& token) { return token.text.starts_with('@'); });
+      const auto name =
+          std::ranges::find_if(op.tokens, [](const Token& token) { return token.text.starts_with('@'); });
       if (name == op.tokens.end()) fail("{}:{}: this function has no @name; give it one", file, op.line);
       const Token* kind = attribute(op, "pto.kernel_kind");
-      const bool vector = std::ranges::any_of(op.tokens, [&](const Token& token) { return kind != nullptr && token.text.find("kernel_kind<vector>") != std::string::npos; });
-      functions.push_back({std::string(name->text.substr(1)), op, chip_of(op, chip), op.tokens[0].is("private"), vector});
+      const bool vector = std::ranges::any_of(op.tokens, [&](const Token& token) {
+        return kind != nullptr && token.text.find("kernel_kind<vector>") != std::string::npos;
+      });
+      functions.push_back(
+          {std::string(name->text.substr(1)), op, chip_of(op, chip), op.tokens[0].is("private"), vector});
     }
   }
 }
 
-const Function& pick(const std::vector<Function>& functions, const std::string& wanted, const std::string& file) {
+const Function& pick(const std::vector<Function>& functions, const std::string& wanted,
+                     const std::string& file) {
   if (functions.empty()) fail("{}:1: there is no func.func with a body here; is this a .pto file?", file);
   std::vector<std::string> names;
   std::vector<const Function*> entries;
@@ -66,7 +85,9 @@ const Function& pick(const std::vector<Function>& functions, const std::string& 
     names.push_back(function.name);
     if (!function.is_private && !function.is_vector) entries.push_back(&function);
   }
-  if (!wanted.empty()) return functions[located(file, [&] { return choose("kernel", wanted.substr(wanted.starts_with('@') ? 1 : 0), names); })];
+  if (!wanted.empty())
+    return functions[located(
+        file, [&] { return choose("kernel", wanted.substr(wanted.starts_with('@') ? 1 : 0), names); })];
   if (functions.size() == 1) return functions[0];
   if (entries.size() != 1) fail("{} has several functions; choose one with --kernel: {}", file, join(names));
   return *entries[0];
@@ -82,7 +103,9 @@ Program parse_pto(std::string text, const std::string& file, const std::string& 
   const Function& chosen = pick(functions, function, file);
   pto::ScaleBindings bindings;
   const auto translate = [&] {
-    Program program{.chip = chosen.chip, .kernels = {{.name = is_identifier(chosen.name) ? chosen.name : "main"}}, .file = file};
+    Program program{.chip = chosen.chip,
+                    .kernels = {{.name = is_identifier(chosen.name) ? chosen.name : "main"}},
+                    .file = file};
     pto::Reader reader(program, aliases, bindings);
     try {
       reader.read_function(chosen.operation);

@@ -1,4 +1,5 @@
-// Reads the cube subset of .pto, the MLIR text that PyPTO and pto-dsl emit. docs/validation.md lists the subset.
+// Reads the cube subset of .pto, the MLIR text that PyPTO and pto-dsl emit. docs/validation.md lists the
+// subset.
 #pragma once
 
 #include "isa/program.h"

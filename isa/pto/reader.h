@@ -31,12 +31,14 @@ struct TileHandle {
 
 using Value = std::variant<Expr, GmView, TileHandle*>;
 using Aliases = std::map<std::string, std::span<const Token>, std::less<>>;
-// Each scale tile's first operand, by ordinal. A first pass finds these, as a tile may be filled before it is bound.
+// Each scale tile's first operand, by ordinal. A first pass finds these, as a tile may be filled before it is
+// bound.
 using ScaleBindings = std::map<size_t, size_t>;
 
 class Reader {
  public:
-  Reader(Program& program, const Aliases& aliases, ScaleBindings& bindings) : program_(program), aliases_(aliases), bindings_(bindings) {}
+  Reader(Program& program, const Aliases& aliases, ScaleBindings& bindings)
+      : program_(program), aliases_(aliases), bindings_(bindings) {}
   void read_function(const MlirOperation& function);
   int line() const { return line_; }
 

@@ -13,19 +13,23 @@ namespace {
 constexpr int kInlineTerms = 8;
 constexpr int kInlineStaticTerms = 64;
 
-const std::map<std::string, Operator, std::less<>> kBinary = {{"addi", Operator::kAdd}, {"subi", Operator::kSubtract}, {"muli", Operator::kMultiply},
-    {"divsi", Operator::kDivide}, {"divui", Operator::kDivide}, {"remsi", Operator::kRemainder}, {"remui", Operator::kRemainder},
-    {"ceildivsi", Operator::kCeilDiv}, {"ceildivui", Operator::kCeilDiv}, {"minsi", Operator::kMin}, {"maxsi", Operator::kMax},
-    {"andi", Operator::kBitAnd}, {"ori", Operator::kBitOr}, {"xori", Operator::kBitXor}, {"shli", Operator::kShiftLeft},
+const std::map<std::string, Operator, std::less<>> kBinary = {
+    {"addi", Operator::kAdd},         {"subi", Operator::kSubtract},     {"muli", Operator::kMultiply},
+    {"divsi", Operator::kDivide},     {"divui", Operator::kDivide},      {"remsi", Operator::kRemainder},
+    {"remui", Operator::kRemainder},  {"ceildivsi", Operator::kCeilDiv}, {"ceildivui", Operator::kCeilDiv},
+    {"minsi", Operator::kMin},        {"maxsi", Operator::kMax},         {"andi", Operator::kBitAnd},
+    {"ori", Operator::kBitOr},        {"xori", Operator::kBitXor},       {"shli", Operator::kShiftLeft},
     {"shrsi", Operator::kShiftRight}, {"shrui", Operator::kShiftRight}};
-const std::map<std::string, Operator, std::less<>> kComparisons = {{"eq", Operator::kEqual}, {"ne", Operator::kNotEqual}, {"lt", Operator::kLess},
-    {"le", Operator::kLessEqual}, {"gt", Operator::kGreater}, {"ge", Operator::kGreaterEqual}};
+const std::map<std::string, Operator, std::less<>> kComparisons = {
+    {"eq", Operator::kEqual},     {"ne", Operator::kNotEqual}, {"lt", Operator::kLess},
+    {"le", Operator::kLessEqual}, {"gt", Operator::kGreater},  {"ge", Operator::kGreaterEqual}};
 
 // Flipping the top bit turns an unsigned order into the signed one.
 Expr flipped(const Expr& value) { return {Operator::kBitXor, {value, INT64_MIN}}; }
 
 Expr constant_of(const MlirOperation& op) {
-  const auto literal = std::ranges::find_if(op.tokens, [](const Token& token) { return token.kind == Token::kWord; });
+  const auto literal =
+      std::ranges::find_if(op.tokens, [](const Token& token) { return token.kind == Token::kWord; });
   const std::string_view text = literal == op.tokens.end() ? "" : literal->text;
   if (text == "true" || text == "false") return text == "true" ? 1 : 0;
   if (const auto number = to_integer(text)) return *number;
@@ -34,16 +38,20 @@ Expr constant_of(const MlirOperation& op) {
 
 std::optional<Expr> arithmetic(const MlirOperation& op, std::string_view name, const std::vector<Expr>& in) {
   if (name == "constant") return constant_of(op);
-  if (in.size() == 1 && (name.starts_with("index_cast") || name == "extsi" || name == "extui" || name == "trunci")) return in[0];
+  if (in.size() == 1 &&
+      (name.starts_with("index_cast") || name == "extsi" || name == "extui" || name == "trunci"))
+    return in[0];
   if (in.size() == 3 && name == "select") return select(in[0], in[1], in[2]);
   if (in.size() != 2) return std::nullopt;
   if (const auto binary = kBinary.find(name); binary != kBinary.end()) return Expr(binary->second, in);
   if (name == "floordivsi") return 0 - divide_up(0 - in[0], in[1]);
-  if (name == "minui" || name == "maxui") return flipped(Expr(name == "minui" ? Operator::kMin : Operator::kMax, {flipped(in[0]), flipped(in[1])}));
+  if (name == "minui" || name == "maxui")
+    return flipped(Expr(name == "minui" ? Operator::kMin : Operator::kMax, {flipped(in[0]), flipped(in[1])}));
   const std::string_view predicate = op.tokens[0].text;
   const auto comparison = kComparisons.find(predicate.substr(predicate.size() == 3 ? 1 : 0));
   if (name != "cmpi" || comparison == kComparisons.end()) return std::nullopt;
-  return Expr(comparison->second, predicate.starts_with('u') ? std::vector{flipped(in[0]), flipped(in[1])} : in);
+  return Expr(comparison->second,
+              predicate.starts_with('u') ? std::vector{flipped(in[0]), flipped(in[1])} : in);
 }
 
 }  // namespace
@@ -79,7 +87,8 @@ bool Reader::is_static(const Expr& expr) const {
 
 void Reader::define(const MlirOperation& op, Value value) {
   if (op.results.size() != 1) fail("{} gives one value; write %name = {} ...", op.name, op.name);
-  if (const Expr* expr = std::get_if<Expr>(&value); expr != nullptr && expr->terms() > (is_static(*expr) ? kInlineStaticTerms : kInlineTerms)) {
+  if (const Expr* expr = std::get_if<Expr>(&value);
+      expr != nullptr && expr->terms() > (is_static(*expr) ? kInlineStaticTerms : kInlineTerms)) {
     value = out_.variable("value", *expr);
   }
   scopes_.back()[op.results[0]] = std::move(value);
@@ -93,7 +102,11 @@ bool Reader::read_scalar(const MlirOperation& op) {
   }
   if (op.name == "pto.load_scalar" && names.size() == 2) {
     const GmView& pointer = view(names[0]);
-    const Operand element{.argument = program_.arguments[pointer.argument].name, .type = pointer.type, .address = pointer.offset + scalar(names[1]), .box_rows = 1, .box_cols = 1};
+    const Operand element{.argument = program_.arguments[pointer.argument].name,
+                          .type = pointer.type,
+                          .address = pointer.offset + scalar(names[1]),
+                          .box_rows = 1,
+                          .box_cols = 1};
     const std::string result = out_.fresh_name("loaded");
     out_.add({.opcode = Opcode::kRead, .tiles = {{Role::kA, element}}, .result = result});
     if (!program_.arguments[pointer.argument].shape) dynamic_arguments_.insert(pointer.argument);

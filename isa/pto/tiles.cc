@@ -35,7 +35,8 @@ Fields tile_fields(const Token& group) {
 
 int64_t extent_field(Fields& fields, const std::string& key) {
   const int64_t value = to_integer(fields[key]).value_or(-1);
-  if (value < 0 || value > (1 << 24)) fail("this tile's {} is '{}'; give a size, as in <mat, 16x64xf16>", key, fields[key]);
+  if (value < 0 || value > (1 << 24))
+    fail("this tile's {} is '{}'; give a size, as in <mat, 16x64xf16>", key, fields[key]);
   return value;
 }
 
@@ -48,12 +49,16 @@ void read_placement(Fields& fields, TileHandle& tile) {
   } else {
     tile.layout = fractals_by_column ? Layout::kNn : Layout::kZn;
   }
-  static const std::map<std::string, Space> kSpaces = {{"mat", Space::kL1}, {"left", Space::kL0a}, {"right", Space::kL0b}, {"acc", Space::kL0c}, {"bias", Space::kBt}, {"scaling", Space::kFb}};
+  static const std::map<std::string, Space> kSpaces = {{"mat", Space::kL1},    {"left", Space::kL0a},
+                                                       {"right", Space::kL0b}, {"acc", Space::kL0c},
+                                                       {"bias", Space::kBt},   {"scaling", Space::kFb}};
   if (!kSpaces.contains(fields["loc"])) refuse(fmt::format("a '{}' tile", fields["loc"]));
   tile.space = kSpaces.at(fields["loc"]);
-  if (tile.space == Space::kFb && tile.type == DType::kE8m0) tile.space = by_column(tile.layout) ? Space::kScaleB : Space::kScaleA;
+  if (tile.space == Space::kFb && tile.type == DType::kE8m0)
+    tile.space = by_column(tile.layout) ? Space::kScaleB : Space::kScaleA;
   // Only L1 holds a choice of layouts. A one-row left tile is the flat vector that a GEMV reads.
-  if (tile.space != Space::kL1) tile.layout = tile.space == Space::kL0a && tile.rows == 1 ? Layout::kNd : Layout::kNative;
+  if (tile.space != Space::kL1)
+    tile.layout = tile.space == Space::kL0a && tile.rows == 1 ? Layout::kNd : Layout::kNative;
 }
 
 }  // namespace
@@ -83,8 +88,10 @@ TileHandle& Reader::tile(const std::string& name) const {
 // The first view gives an argument its shape, and all of them its size.
 void Reader::declare_shape(const GmView& view) {
   Expr span = view.offset + 1;
-  for (size_t axis = 0; axis < view.shape.size(); ++axis) span = span + (view.shape[axis] - 1) * view.strides[axis];
-  if (!is_static(span) || !std::ranges::all_of(view.shape, [&](const Expr& extent) { return is_static(extent); })) {
+  for (size_t axis = 0; axis < view.shape.size(); ++axis)
+    span = span + (view.shape[axis] - 1) * view.strides[axis];
+  if (!is_static(span) ||
+      !std::ranges::all_of(view.shape, [&](const Expr& extent) { return is_static(extent); })) {
     dynamic_arguments_.insert(view.argument);
     return;
   }
@@ -95,7 +102,8 @@ void Reader::declare_shape(const GmView& view) {
   if (argument.shape) return;
   argument.shape = view.shape;
   const size_t rank = view.shape.size();
-  if (rank >= 2 && view.strides[rank - 2].is(1) && !view.strides[rank - 1].is(1)) std::swap((*argument.shape)[rank - 2], argument.shape->back());
+  if (rank >= 2 && view.strides[rank - 2].is(1) && !view.strides[rank - 1].is(1))
+    std::swap((*argument.shape)[rank - 2], argument.shape->back());
 }
 
 void Reader::make_view(const MlirOperation& op) {
@@ -107,15 +115,19 @@ void Reader::make_view(const MlirOperation& op) {
   } else if (op.name == "pto.partition_view") {
     const std::vector<Expr> offsets = scalars(find_value(op.tokens, "offsets"));
     made.shape = scalars(find_value(op.tokens, "sizes"));
-    if (offsets.empty() || offsets.size() != made.strides.size() || made.shape.size() != offsets.size()) fail("give offsets = [..] and sizes = [..], each with the view's {} axes", made.strides.size());
-    for (size_t axis = 0; axis < offsets.size(); ++axis) made.offset = made.offset + offsets[axis] * made.strides[axis];
+    if (offsets.empty() || offsets.size() != made.strides.size() || made.shape.size() != offsets.size())
+      fail("give offsets = [..] and sizes = [..], each with the view's {} axes", made.strides.size());
+    for (size_t axis = 0; axis < offsets.size(); ++axis)
+      made.offset = made.offset + offsets[axis] * made.strides[axis];
   } else {
     made.shape = scalars(find_value(op.tokens, "shape"));
     made.strides = scalars(find_value(op.tokens, "strides"));
-    if (made.shape.empty() || made.shape.size() > kMaxRank || made.shape.size() != made.strides.size()) fail("give shape = [..] and strides = [..] of one length");
+    if (made.shape.empty() || made.shape.size() > kMaxRank || made.shape.size() != made.strides.size())
+      fail("give shape = [..] and strides = [..] of one length");
     for (const Token& token : op.tokens) {
       for (const char* layout : {"<nz>", "<mx_a_", "<mx_b_"}) {
-        if (token.is_group('{') && token.text.find(layout) != std::string_view::npos) refuse(fmt::format("a view with {}", token.text));
+        if (token.is_group('{') && token.text.find(layout) != std::string_view::npos)
+          refuse(fmt::format("a view with {}", token.text));
       }
     }
     declare_shape(made);
@@ -125,7 +137,8 @@ void Reader::make_view(const MlirOperation& op) {
 
 void Reader::allocate(const MlirOperation& op) {
   const auto colon = std::ranges::find_if(op.tokens, [](const Token& token) { return token.is(":"); });
-  if (colon == op.tokens.end() || colon + 1 == op.tokens.end()) fail("this tile has no type; end it with : !pto.tile_buf<...>");
+  if (colon == op.tokens.end() || colon + 1 == op.tokens.end())
+    fail("this tile has no type; end it with : !pto.tile_buf<...>");
   const std::span<const Token> type = resolved({colon + 1, op.tokens.end()});
   const Token& group = type[type.size() > 1 && type[0].is("!pto.tile_buf") ? 1 : 0];
   if (!group.is_group('<')) refuse(fmt::format("a tile of type {}", type[0].text));
@@ -156,16 +169,27 @@ void Reader::allocate(const MlirOperation& op) {
 Expr Reader::address(TileHandle& tile) {
   if (tile.space == Space::kScaleA || tile.space == Space::kScaleB) {
     const auto later = bindings_.find(tile.ordinal);
-    if (tile.operand == nullptr && later != bindings_.end() && later->second < tiles_.size()) tile.operand = &tiles_[later->second];
+    if (tile.operand == nullptr && later != bindings_.end() && later->second < tiles_.size())
+      tile.operand = &tiles_[later->second];
     if (tile.operand != nullptr) return address(*tile.operand) / 16;
   }
   if (!tile.address) {
     const bool flat = tile.space == Space::kBt || tile.space == Space::kFb;
-    const Layout native = flat ? Layout::kNd : tile.space == Space::kL0b || tile.space == Space::kScaleB ? Layout::kZn : Layout::kNz;
-    const Tile shape{.space = tile.space, .type = tile.type, .layout = tile.layout == Layout::kNative ? native : tile.layout, .box_rows = tile.rows, .box_cols = tile.cols};
+    const Layout native = flat                                                        ? Layout::kNd
+                          : tile.space == Space::kL0b || tile.space == Space::kScaleB ? Layout::kZn
+                                                                                      : Layout::kNz;
+    const Tile shape{.space = tile.space,
+                     .type = tile.type,
+                     .layout = tile.layout == Layout::kNative ? native : tile.layout,
+                     .box_rows = tile.rows,
+                     .box_cols = tile.cols};
     const bool operand = tile.space == Space::kL0a || tile.space == Space::kL0b;
     const bool needs_1024 = tile.space == Space::kL0c || (operand && is_small_float(tile.type));
-    const int64_t alignment = needs_1024 ? 1024 : operand ? 512 : tile.space == Space::kFb ? 128 : tile.space == Space::kBt ? 64 : 32;
+    const int64_t alignment = needs_1024                 ? 1024
+                              : operand                  ? 512
+                              : tile.space == Space::kFb ? 128
+                              : tile.space == Space::kBt ? 64
+                                                         : 32;
     const int64_t start = round_up(planned_[tile.space].count(), alignment);
     planned_[tile.space] = Bytes(start) + shape.box_size();
     tile.address = start;
@@ -175,8 +199,12 @@ Expr Reader::address(TileHandle& tile) {
 
 Operand Reader::box(TileHandle& tile) {
   const bool packed = tile.compact && tile.space != Space::kL1;
-  return {.space = tile.space, .type = tile.type, .layout = tile.layout, .address = address(tile),
-          .box_rows = packed ? tile.valid_rows : tile.rows, .box_cols = packed ? tile.valid_cols : tile.cols};
+  return {.space = tile.space,
+          .type = tile.type,
+          .layout = tile.layout,
+          .address = address(tile),
+          .box_rows = packed ? tile.valid_rows : tile.rows,
+          .box_cols = packed ? tile.valid_cols : tile.cols};
 }
 
 bool Reader::read_declaration(const MlirOperation& op) {
@@ -184,11 +212,14 @@ bool Reader::read_declaration(const MlirOperation& op) {
     make_view(op);
   } else if (op.name == "pto.alloc_tile") {
     allocate(op);
-  } else if (const std::vector<std::string> names = value_names(op.tokens); op.name == "pto.set_validshape" && names.size() == 3) {
+  } else if (const std::vector<std::string> names = value_names(op.tokens);
+             op.name == "pto.set_validshape" && names.size() == 3) {
     TileHandle& handle = tile(names[0]);
-    for (const auto& [extent, name] : {std::pair(handle.valid_rows, names[1]), {handle.valid_cols, names[2]}}) {
+    for (const auto& [extent, name] :
+         {std::pair(handle.valid_rows, names[1]), {handle.valid_cols, names[2]}}) {
       if (extent.is_variable()) out_.assign(extent, scalar(name));
-      if (!extent.is_variable() && scalar(name).constant() && !(scalar(name) == extent)) fail("{} has a fixed valid shape; declare it with '?'", names[0]);
+      if (!extent.is_variable() && scalar(name).constant() && !(scalar(name) == extent))
+        fail("{} has a fixed valid shape; declare it with '?'", names[0]);
     }
   } else {
     return false;

@@ -73,7 +73,8 @@ std::vector<Expr> Cursor::expressions(std::string_view closer) {
 }
 
 Expr Cursor::term() {
-  if (++depth_ > kMaxNesting) fail("this expression nests past the limit of {}; name parts of it with `let`", kMaxNesting);
+  if (++depth_ > kMaxNesting)
+    fail("this expression nests past the limit of {}; name parts of it with `let`", kMaxNesting);
   Expr value;
   if (accept("-")) {
     value = 0 - term();
@@ -89,7 +90,8 @@ Expr Cursor::term() {
     unexpected("a 64-bit integer or a name");
   } else if (const std::string word = name(); accept("(")) {
     const auto first = kOperatorNames.begin() + static_cast<int>(Operator::kMin);
-    const auto op = Operator(static_cast<size_t>(Operator::kMin) + choose("function", word, {first, kOperatorNames.end()}));
+    const auto op = Operator(static_cast<size_t>(Operator::kMin) +
+                             choose("function", word, {first, kOperatorNames.end()}));
     std::vector<Expr> operands = expressions(")");
     if (operands.size() != arity(op)) fail("{} takes {} values", word, arity(op));
     value = Expr(op, std::move(operands));

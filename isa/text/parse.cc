@@ -25,7 +25,8 @@ class Parser {
   void top_level() {
     if (in_.accept("version")) {
       const Expr version = in_.expression();
-      if (!version.is(kProgramVersion)) fail("this cubesim reads version {}, not {}; upgrade cubesim", kProgramVersion, version.text());
+      if (!version.is(kProgramVersion))
+        fail("this cubesim reads version {}, not {}; upgrade cubesim", kProgramVersion, version.text());
     } else if (in_.accept("chip")) {
       if (in_.at_statement_end()) in_.unexpected("a chip's name");
       program_.chip = in_.take().text;
@@ -113,7 +114,8 @@ class Parser {
       } else if (!definition()) {
         statements.push_back(statement(depth));
       }
-      if (!in_.at_statement_end() && in_.last().kind != Token::kLineEnd) in_.unexpected("the end of the line");
+      if (!in_.at_statement_end() && in_.last().kind != Token::kLineEnd)
+        in_.unexpected("the end of the line");
     }
     return statements;
   }
@@ -177,7 +179,8 @@ class Parser {
   }
 
   bool names_tile(size_t ahead) const {
-    return in_.peek(ahead + 1).is("[") || (tiles_.contains(std::string(in_.peek(ahead).text)) && !in_.peek(ahead + 1).is("="));
+    return in_.peek(ahead + 1).is("[") ||
+           (tiles_.contains(std::string(in_.peek(ahead).text)) && !in_.peek(ahead + 1).is("="));
   }
 
   void sync_fields(Instruction& instruction) {
@@ -225,13 +228,16 @@ class Parser {
     const auto argument = program_.find_argument(name);
     const auto space = std::find(kSpaceNames.begin() + 1, kSpaceNames.end(), lower(name));
     if (!argument && space == kSpaceNames.end()) {
-      fail("'{}' is not an argument, a tile or a buffer ({})", name, join({kSpaceNames.begin() + 1, kSpaceNames.end()}));
+      fail("'{}' is not an argument, a tile or a buffer ({})", name,
+           join({kSpaceNames.begin() + 1, kSpaceNames.end()}));
     }
     in_.expect("[");
     const std::vector<Expr> index = in_.expressions("]");
     if (argument && !in_.peek().is(":")) {
       const auto indexed = indexed_argument(program_.arguments[*argument], index);
-      if (!indexed) fail("give '{}' an index for each axis of its shape, or write {}[offset]:type[rows, columns]", name, name);
+      if (!indexed)
+        fail("give '{}' an index for each axis of its shape, or write {}[offset]:type[rows, columns]", name,
+             name);
       return *indexed;
     }
     if (index.size() != 1) fail("give one address: {}[address]:type[rows, columns]", name);
@@ -251,7 +257,8 @@ class Parser {
     const std::string name = in_.name();
     Operand tile = tiles_.contains(name) && !in_.peek().is("[") ? tiles_.at(name) : addressed(name);
     for (;;) {
-      if (const auto layout = std::ranges::find(kLayoutNames, in_.peek().text); layout != kLayoutNames.end()) {
+      if (const auto layout = std::ranges::find(kLayoutNames, in_.peek().text);
+          layout != kLayoutNames.end()) {
         in_.take();
         tile.layout = Layout(layout - kLayoutNames.begin());
       } else if (in_.accept("pitch")) {
@@ -279,13 +286,19 @@ std::optional<Operand> indexed_argument(const Argument& argument, const std::vec
   if (!argument.shape || argument.shape->size() != index.size() || index.empty()) return std::nullopt;
   const std::vector<Expr>& shape = *argument.shape;
   const size_t rank = shape.size();
-  Operand tile{.argument = argument.name, .type = argument.type, .layout = argument.nz ? Layout::kNz : Layout::kNative,
-               .box_rows = rank > 1 ? shape[rank - 2] : 1, .box_cols = shape.back(),
-               .row = rank > 1 ? index[rank - 2] : 0, .col = index.back()};
+  Operand tile{.argument = argument.name,
+               .type = argument.type,
+               .layout = argument.nz ? Layout::kNz : Layout::kNative,
+               .box_rows = rank > 1 ? shape[rank - 2] : 1,
+               .box_cols = shape.back(),
+               .row = rank > 1 ? index[rank - 2] : 0,
+               .col = index.back()};
   for (size_t axis = 0; axis + 2 < rank; ++axis) tile.address = tile.address * shape[axis] + index[axis];
   const int64_t row_unit = argument.nz ? kFractalLines : 1;
-  const int64_t col_unit = argument.nz ? line_elements(Space::kGm, argument.type) : std::max(8 / bits_of(argument.type), 1);
-  tile.address = tile.address * (divide_up(tile.box_rows, row_unit) * row_unit * (divide_up(tile.box_cols, col_unit) * col_unit));
+  const int64_t col_unit =
+      argument.nz ? line_elements(Space::kGm, argument.type) : std::max(8 / bits_of(argument.type), 1);
+  tile.address = tile.address * (divide_up(tile.box_rows, row_unit) * row_unit *
+                                 (divide_up(tile.box_cols, col_unit) * col_unit));
   return tile;
 }
 

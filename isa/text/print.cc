@@ -6,7 +6,8 @@ namespace cubesim {
 namespace {
 
 std::string declaration(const Argument& argument) {
-  if (argument.is_scalar) return argument.name + ": int" + (argument.fallback ? " = " + Expr(*argument.fallback).text() : "");
+  if (argument.is_scalar)
+    return argument.name + ": int" + (argument.fallback ? " = " + Expr(*argument.fallback).text() : "");
   std::string text = fmt::format("{}: {}", argument.name, name_of(argument.type));
   if (argument.shape) {
     std::vector<std::string> extents;
@@ -28,8 +29,8 @@ class Printer {
       for (const Argument& argument : program_.arguments) {
         arguments.push_back(&kernel == program_.kernels.data() ? declaration(argument) : argument.name);
       }
-      line(0, fmt::format("\nkernel {}({}) blocks {}{} {{", kernel.name, join(arguments), kernel.blocks.text(),
-                          kernel.inferred_sync ? " infer_sync" : ""));
+      line(0, fmt::format("\nkernel {}({}) blocks {}{} {{", kernel.name, join(arguments),
+                          kernel.blocks.text(), kernel.inferred_sync ? " infer_sync" : ""));
       if (kernel.vector.empty()) {
         body(1, kernel.cube);
       } else {
@@ -42,7 +43,9 @@ class Printer {
   }
 
  private:
-  void line(size_t depth, const std::string& text) { text_.append(2 * depth, ' ').append(text).push_back('\n'); }
+  void line(size_t depth, const std::string& text) {
+    text_.append(2 * depth, ' ').append(text).push_back('\n');
+  }
 
   void block(size_t depth, const std::string& head, const Body& statements, const Body& otherwise = {}) {
     line(depth, head + " {");
@@ -57,8 +60,10 @@ class Printer {
       if (const auto* let = std::get_if<Let>(&statement.what)) {
         line(depth, fmt::format("let {} = {}", let->name, let->value.text()));
       } else if (const auto* loop = std::get_if<For>(&statement.what)) {
-        block(depth, fmt::format("for {} in {} to {}{}", loop->name, loop->begin.text(), loop->end.text(),
-                                 loop->step.is(1) ? "" : " step " + loop->step.text()), loop->body);
+        block(depth,
+              fmt::format("for {} in {} to {}{}", loop->name, loop->begin.text(), loop->end.text(),
+                          loop->step.is(1) ? "" : " step " + loop->step.text()),
+              loop->body);
       } else if (const auto* branch = std::get_if<If>(&statement.what)) {
         block(depth, "if " + branch->condition.text(), branch->then, branch->otherwise);
       } else {
@@ -69,15 +74,18 @@ class Printer {
 
   std::string operand(const Operand& tile) const {
     const bool global = tile.space == Space::kGm;
-    if (global && tile == indexed_argument(program_.arguments[*program_.find_argument(tile.argument)], {tile.row, tile.col})) {
+    if (global && tile == indexed_argument(program_.arguments[*program_.find_argument(tile.argument)],
+                                           {tile.row, tile.col})) {
       return fmt::format("{}[{}, {}]", tile.argument, tile.row.text(), tile.col.text());
     }
-    std::string text = fmt::format("{}[{}]:{}[{}, {}]", global ? tile.argument : name_of(tile.space), tile.address.text(),
-                                   name_of(tile.type), tile.box_rows.text(), tile.box_cols.text());
+    std::string text =
+        fmt::format("{}[{}]:{}[{}, {}]", global ? tile.argument : name_of(tile.space), tile.address.text(),
+                    name_of(tile.type), tile.box_rows.text(), tile.box_cols.text());
     if (tile.layout != Layout::kNative) text += " " + name_of(tile.layout);
     if (!tile.pitch.is(0)) text += " pitch " + tile.pitch.text();
     if (!tile.step.is(1)) text += " step " + tile.step.text();
-    if (!tile.row.is(0) || !tile.col.is(0)) text += fmt::format(" at [{}, {}]", tile.row.text(), tile.col.text());
+    if (!tile.row.is(0) || !tile.col.is(0))
+      text += fmt::format(" at [{}, {}]", tile.row.text(), tile.col.text());
     return text;
   }
 
@@ -92,7 +100,8 @@ class Printer {
     }
     for (const auto& [attr, value] : instruction.attrs) {
       const AttrInfo& about = info(attr);
-      const std::string spelling = about.words.empty() ? value.text(sync ? 0 : 9) : about.words[*value.constant()];
+      const std::string spelling =
+          about.words.empty() ? value.text(sync ? 0 : 9) : about.words[*value.constant()];
       if (sync && attr == Attr::kTo) text += " -> ";
       if (sync && attr == Attr::kId && instruction.opcode != Opcode::kCrossWait) text += ", ";
       text += sync && attr != Attr::kScope ? spelling : fmt::format(" {}={}", about.name, spelling);

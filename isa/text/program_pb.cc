@@ -75,13 +75,23 @@ void write(const Instruction& instruction, pb::Instruction* out) {
 }
 
 Instruction read(const pb::Instruction& in) {
-  Instruction instruction{.opcode = Opcode(choose("instruction", in.opcode(), opcode_names())), .p = in.p(), .q = in.q(), .result = in.result()};
+  Instruction instruction{.opcode = Opcode(choose("instruction", in.opcode(), opcode_names())),
+                          .p = in.p(),
+                          .q = in.q(),
+                          .result = in.result()};
   for (const pb::Operand& tile : in.tiles()) {
     instruction.tiles[Role(choose("operand", tile.role(), kRoleNames))] = {
-        Space(choose("space", tile.space(), kSpaceNames)), tile.argument(), parse_dtype(tile.type()),
+        Space(choose("space", tile.space(), kSpaceNames)),
+        tile.argument(),
+        parse_dtype(tile.type()),
         tile.layout().empty() ? Layout::kNative : Layout(choose("layout", tile.layout(), kLayoutNames)),
-        read(tile.address()), read(tile.box_rows()), read(tile.box_cols()), read(tile.row()), read(tile.col()),
-        read(tile.pitch()), read(tile.step())};
+        read(tile.address()),
+        read(tile.box_rows()),
+        read(tile.box_cols()),
+        read(tile.row()),
+        read(tile.col()),
+        read(tile.pitch()),
+        read(tile.step())};
   }
   const std::vector<Attr>& attrs = info(instruction.opcode).attrs;
   std::vector<std::string> names;
@@ -90,7 +100,9 @@ Instruction read(const pb::Instruction& in) {
   for (const pb::Instruction::Setting& setting : in.settings()) {
     const Attr attr = attrs[choose("setting", setting.name(), names)];
     const auto& words = info(attr).words;
-    instruction.attrs[attr] = words.empty() ? read(setting.value()) : Expr(static_cast<int64_t>(choose(setting.name(), setting.word(), words)));
+    instruction.attrs[attr] = words.empty()
+                                  ? read(setting.value())
+                                  : Expr(static_cast<int64_t>(choose(setting.name(), setting.word(), words)));
   }
   return instruction;
 }
@@ -127,9 +139,11 @@ Body read(const Statements& statements) {
       statement.what = Let{in.let().name(), read(in.let().value())};
     } else if (in.has_loop()) {
       const auto& loop = in.loop();
-      statement.what = For{loop.name(), read(loop.begin()), read(loop.end()), read(loop.step()), read(loop.body())};
+      statement.what =
+          For{loop.name(), read(loop.begin()), read(loop.end()), read(loop.step()), read(loop.body())};
     } else if (in.has_branch()) {
-      statement.what = If{read(in.branch().condition()), read(in.branch().then()), read(in.branch().otherwise())};
+      statement.what =
+          If{read(in.branch().condition()), read(in.branch().then()), read(in.branch().otherwise())};
     } else {
       statement.what = read(in.instruction());
     }
@@ -181,13 +195,16 @@ Program decode_program(const std::string& bytes, const std::string& file) {
   located(file, [&] {
     const google::protobuf::LogSilencer quiet;
     pb::Program in;
-    if (!in.ParseFromString(bytes) || in.version() == 0) fail("this is not a whole cubesim program; write it again with --emit");
-    if (in.version() != kProgramVersion) fail("this cubesim reads version {}, not {}; upgrade cubesim", kProgramVersion, in.version());
+    if (!in.ParseFromString(bytes) || in.version() == 0)
+      fail("this is not a whole cubesim program; write it again with --emit");
+    if (in.version() != kProgramVersion)
+      fail("this cubesim reads version {}, not {}; upgrade cubesim", kProgramVersion, in.version());
     program.chip = in.chip();
     program.source = in.source();
     for (const pb::Argument& argument : in.arguments()) program.arguments.push_back(read(argument));
     for (const pb::Kernel& kernel : in.kernels()) {
-      program.kernels.push_back({kernel.name(), read(kernel.blocks()), kernel.inferred_sync(), read(kernel.cube()), read(kernel.vector())});
+      program.kernels.push_back({kernel.name(), read(kernel.blocks()), kernel.inferred_sync(),
+                                 read(kernel.cube()), read(kernel.vector())});
     }
   });
   check_program(program);

@@ -23,11 +23,14 @@ Axes simplified(const Axes& axes) {
 View make_view(int tensor, Shape batch, const Axes& rows, const Axes& cols) {
   View view{.tensor = tensor, .batch = std::move(batch), .rows = simplified(rows), .cols = simplified(cols)};
   const auto unit = [](const Axes& axes) { return axes.back().stride == 1 && axes.back().extent > 1; };
-  view.column_major = unit(view.rows) && !unit(view.cols) && (extent_of(view.cols) > 1 || view.cols.back().stride > 1);
+  view.column_major =
+      unit(view.rows) && !unit(view.cols) && (extent_of(view.cols) > 1 || view.cols.back().stride > 1);
   return view;
 }
 
-View scalar_view(int tensor, const Gemm& gemm) { return make_view(tensor, Shape(gemm.batch.size()), {{gemm.m, 0}}, {{gemm.n, 0}}); }
+View scalar_view(int tensor, const Gemm& gemm) {
+  return make_view(tensor, Shape(gemm.batch.size()), {{gemm.m, 0}}, {{gemm.n, 0}});
+}
 
 DType widest_sum(const Chip& chip, DType a, DType b) {
   if (const ProductKind* kind = chip.product(real_part(a), real_part(b))) return kind->sum;
@@ -52,7 +55,9 @@ void swap_operands(Gemm& gemm) {
   std::swap(gemm.a, gemm.b);
   std::swap(gemm.m, gemm.n);
   std::vector<View*> views = {&gemm.out};
-  for (Input* input : {&gemm.a, &gemm.b}) views.insert(views.end(), {&input->view, &input->prescale, &input->scales, &input->kept, &input->indices});
+  for (Input* input : {&gemm.a, &gemm.b})
+    views.insert(views.end(),
+                 {&input->view, &input->prescale, &input->scales, &input->kept, &input->indices});
   for (Step& step : gemm.steps) views.insert(views.end(), {&step.view, &step.factor});
   for (View* view : views) *view = view->transposed();
   gemm.out.column_major = false;
@@ -72,8 +77,10 @@ void make_sparse(Problem& problem, Gemm& gemm, bool left) {
     Shape batch = row_major_strides(shape);
     batch.resize(gemm.batch.size());
     for (size_t axis = 0; axis < batch.size(); ++axis) batch[axis] *= shape[axis] > 1 ? 1 : 0;
-    const View view{.tensor = problem.add({dense.name + suffix, type, shape, TensorSpec::kCompressed}), .batch = batch,
-                    .rows = {{width, depth}}, .cols = {{depth, 1}}};
+    const View view{.tensor = problem.add({dense.name + suffix, type, shape, TensorSpec::kCompressed}),
+                    .batch = batch,
+                    .rows = {{width, depth}},
+                    .cols = {{depth, 1}}};
     return left ? view : view.transposed();
   };
   input.kept = part("_kept", dense.type, 2 * ceil_div(gemm.k, 4));

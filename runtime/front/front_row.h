@@ -7,7 +7,8 @@
 
 namespace cubesim {
 
-// One operation of another library's file. It is translated only when it is run, so that a refusal is its alone.
+// One operation of another library's file. It is translated only when it is run, so that a refusal is its
+// alone.
 struct FrontRow {
   std::string name;
   int line = 0;

@@ -9,14 +9,16 @@ namespace {
 MatmulCall::Extents matrix_extents(const ArraySpec& array) {
   const Shape& shape = array.shape;
   const size_t rank = shape.size();
-  return {without_last(shape, 2), shape[rank - (array.transposed ? 1 : 2)], shape[rank - (array.transposed ? 2 : 1)]};
+  return {without_last(shape, 2), shape[rank - (array.transposed ? 1 : 2)],
+          shape[rank - (array.transposed ? 2 : 1)]};
 }
 
 class Maker {
  public:
   explicit Maker(const MatmulCall& call) : call_(call), a_(call.a_extents()), b_(call.b_extents()) {
     gemm_.batch = call.groups.empty() ? call.batch() : b_.batch;
-    std::tie(gemm_.m, gemm_.n, gemm_.k) = std::tuple_cat(call.valid.value_or(std::array{a_.rows, b_.cols, a_.cols}));
+    std::tie(gemm_.m, gemm_.n, gemm_.k) =
+        std::tuple_cat(call.valid.value_or(std::array{a_.rows, b_.cols, a_.cols}));
     gemm_.sum = call.sum;
     gemm_.hf32 = call.hf32;
     gemm_.exponent = static_cast<int>(call.log2_scale.value_or(0));
@@ -25,7 +27,8 @@ class Maker {
   Problem make() {
     gemm_.a = input("a", call_.a, true);
     gemm_.b = input("b", call_.b, false);
-    gemm_.out = like_result(problem_.add({"out", call_.out_type, call_.out_shape(), TensorSpec::kOutput, call_.out_nz}));
+    gemm_.out = like_result(
+        problem_.add({"out", call_.out_type, call_.out_shape(), TensorSpec::kOutput, call_.out_nz}));
     if (call_.a_scale) gemm_.a.scales = scales("a_scale", *call_.a_scale, true);
     if (call_.b_scale) gemm_.b.scales = scales("b_scale", *call_.b_scale, false);
     add_epilogue();
@@ -39,13 +42,17 @@ class Maker {
   Shape batch_strides(const Shape& shape, size_t axes) const {
     const Shape strides = row_major_strides(shape);
     Shape batch(gemm_.batch.size());
-    for (size_t i = 1; i <= std::min(axes, batch.size()); ++i) batch[batch.size() - i] = shape[axes - i] == 1 ? 0 : strides[axes - i];
+    for (size_t i = 1; i <= std::min(axes, batch.size()); ++i)
+      batch[batch.size() - i] = shape[axes - i] == 1 ? 0 : strides[axes - i];
     return batch;
   }
 
   View inner_batches(int tensor, int64_t cols) const {
     const Shape& shape = problem_.tensors[tensor].shape;
-    return {.tensor = tensor, .batch = {shape[1] == 1 ? 0 : shape[2]}, .rows = {{gemm_.m, shape[1] * shape[2]}}, .cols = {{cols, 1}}};
+    return {.tensor = tensor,
+            .batch = {shape[1] == 1 ? 0 : shape[2]},
+            .rows = {{gemm_.m, shape[1] * shape[2]}},
+            .cols = {{cols, 1}}};
   }
 
   Input input(const char* name, const ArraySpec& array, bool left) {
@@ -54,9 +61,12 @@ class Maker {
     const bool vector = array.shape.size() == 1;
     const bool transposed = vector ? !left : array.transposed;
     const int64_t pitch = array.shape.back();
-    return {{.tensor = tensor, .batch = batch_strides(array.shape, vector ? 0 : array.shape.size() - 2),
-             .rows = {{left ? gemm_.m : gemm_.k, transposed ? 1 : pitch}}, .cols = {{left ? gemm_.k : gemm_.n, transposed ? pitch : 1}},
-             .column_major = transposed}, array.type};
+    return {{.tensor = tensor,
+             .batch = batch_strides(array.shape, vector ? 0 : array.shape.size() - 2),
+             .rows = {{left ? gemm_.m : gemm_.k, transposed ? 1 : pitch}},
+             .cols = {{left ? gemm_.k : gemm_.n, transposed ? pitch : 1}},
+             .column_major = transposed},
+            array.type};
   }
 
   // A view of a tensor whose shape broadcasts to the result's.
@@ -68,13 +78,19 @@ class Maker {
     const Shape strides = row_major_strides(shape);
     const size_t last = shape.size() - 1;
     const size_t row_axis = call_.batch_inner ? 0 : last - 1;
-    return {.tensor = tensor, .batch = call_.batch_inner ? Shape{shape[1] == 1 ? 0 : strides[1]} : batch_strides(shape, last - 1),
-            .rows = {{gemm_.m, shape[row_axis] == a_.rows ? strides[row_axis] : 0}}, .cols = {{gemm_.n, shape[last] == b_.cols ? 1 : 0}}};
+    return {
+        .tensor = tensor,
+        .batch = call_.batch_inner ? Shape{shape[1] == 1 ? 0 : strides[1]} : batch_strides(shape, last - 1),
+        .rows = {{gemm_.m, shape[row_axis] == a_.rows ? strides[row_axis] : 0}},
+        .cols = {{gemm_.n, shape[last] == b_.cols ? 1 : 0}}};
   }
 
   View row_vector(TensorSpec spec) {
     const Shape batch = batch_strides(spec.shape, without_last(spec.shape, 2).size());
-    return {.tensor = problem_.add(std::move(spec)), .batch = batch, .rows = {{gemm_.m, 0}}, .cols = {{gemm_.n, 1}}};
+    return {.tensor = problem_.add(std::move(spec)),
+            .batch = batch,
+            .rows = {{gemm_.m, 0}},
+            .cols = {{gemm_.n, 1}}};
   }
 
   View scales(const char* name, const ArraySpec& array, bool left) {
@@ -86,8 +102,10 @@ class Maker {
     const size_t width_axis = 2 * first + 1 - depth_axis;
     Axes depth = {{shape[depth_axis], strides[depth_axis]}};
     if (rank == 3) depth.push_back({2, 1});
-    const View view{.tensor = problem_.add({name, array.type, shape}), .batch = batch_strides(shape, first),
-                    .rows = {{left ? gemm_.m : gemm_.n, strides[width_axis]}}, .cols = simplified(depth),
+    const View view{.tensor = problem_.add({name, array.type, shape}),
+                    .batch = batch_strides(shape, first),
+                    .rows = {{left ? gemm_.m : gemm_.n, strides[width_axis]}},
+                    .cols = simplified(depth),
                     .column_major = rank == 2 && depth_axis == first};
     return left ? view : view.transposed();
   }
@@ -115,14 +133,20 @@ class Maker {
     }
     gemm_.conversion = {.relu = call_.activation.function == Activation::kRelu, .saturate = call_.saturate};
     if (call_.activation.function > Activation::kRelu) steps.push_back(call_.activation);
-    if (call_.quant_scale) gemm_.conversion.word.emplace(static_cast<float>(*call_.quant_scale), call_.quant_offset, call_.out_type == DType::kS8);
+    if (call_.quant_scale)
+      gemm_.conversion.word.emplace(static_cast<float>(*call_.quant_scale), call_.quant_offset,
+                                    call_.out_type == DType::kS8);
     if (call_.quant_scales) {
-      gemm_.words = row_vector({.name = "quant_scales", .type = DType::kU64, .shape = call_.quant_scales->shape, .magnitude = typical_quant_scale()});
+      gemm_.words = row_vector({.name = "quant_scales",
+                                .type = DType::kU64,
+                                .shape = call_.quant_scales->shape,
+                                .magnitude = typical_quant_scale()});
     }
     gemm_.compute = compute_type(gemm_);
   }
 
-  // So far the product has all of A's rows against each matrix of B. Each group keeps its rows and its matrix.
+  // So far the product has all of A's rows against each matrix of B. Each group keeps its rows and its
+  // matrix.
   void split_into_groups() {
     int64_t first_row = 0;
     for (int64_t group = 0; group < std::ssize(call_.groups); ++group) {
@@ -135,7 +159,8 @@ class Maker {
         view.batch.clear();
         if (along_m) view.rows[0].extent = gemm.m;
       };
-      for (View* view : {&gemm.a.view, &gemm.a.scales, &gemm.bias, &gemm.words, &gemm.out}) narrow(*view, true);
+      for (View* view : {&gemm.a.view, &gemm.a.scales, &gemm.bias, &gemm.words, &gemm.out})
+        narrow(*view, true);
       for (View* view : {&gemm.b.view, &gemm.b.scales, &gemm.b.kept, &gemm.b.indices}) narrow(*view, false);
       for (Step& step : gemm.steps) narrow(step.view, true);
       first_row += gemm.m;
@@ -151,11 +176,14 @@ class Maker {
 
 }  // namespace
 
-Shape without_last(const Shape& shape, size_t axes) { return {shape.begin(), shape.end() - static_cast<int>(std::min(axes, shape.size()))}; }
+Shape without_last(const Shape& shape, size_t axes) {
+  return {shape.begin(), shape.end() - static_cast<int>(std::min(axes, shape.size()))};
+}
 
 bool broadcasts_to(const Shape& shape, const Shape& target) {
   return shape.size() <= target.size() &&
-         std::equal(shape.rbegin(), shape.rend(), target.rbegin(), [](int64_t own, int64_t wanted) { return own == 1 || own == wanted; });
+         std::equal(shape.rbegin(), shape.rend(), target.rbegin(),
+                    [](int64_t own, int64_t wanted) { return own == 1 || own == wanted; });
 }
 
 MatmulCall::Extents MatmulCall::a_extents() const {
@@ -163,13 +191,16 @@ MatmulCall::Extents MatmulCall::a_extents() const {
   return a.shape.size() == 1 ? Extents{{}, 1, a.shape[0]} : matrix_extents(a);
 }
 
-MatmulCall::Extents MatmulCall::b_extents() const { return b.shape.size() == 1 ? Extents{{}, b.shape[0], 1} : matrix_extents(b); }
+MatmulCall::Extents MatmulCall::b_extents() const {
+  return b.shape.size() == 1 ? Extents{{}, b.shape[0], 1} : matrix_extents(b);
+}
 
 Shape MatmulCall::batch() const {
   Shape longer = a_extents().batch;
   Shape shorter = b_extents().batch;
   if (longer.size() < shorter.size()) std::swap(longer, shorter);
-  std::transform(shorter.rbegin(), shorter.rend(), longer.rbegin(), longer.rbegin(), [](int64_t x, int64_t y) { return y == 1 ? x : y; });
+  std::transform(shorter.rbegin(), shorter.rend(), longer.rbegin(), longer.rbegin(),
+                 [](int64_t x, int64_t y) { return y == 1 ? x : y; });
   return longer;
 }
 
@@ -195,8 +226,10 @@ Shape MatmulCall::paired_scale_shape(bool left, bool transposed) const {
 
 size_t MatmulCall::scale_rank(bool left) const {
   const ArraySpec& array = left ? *a_scale : *b_scale;
-  for (const Shape& form : {paired_scale_shape(left, array.transposed), plain_scale_shape(left, array.transposed)}) {
-    if (array.shape.size() >= form.size() && std::equal(form.rbegin(), form.rend(), array.shape.rbegin())) return form.size();
+  for (const Shape& form :
+       {paired_scale_shape(left, array.transposed), plain_scale_shape(left, array.transposed)}) {
+    if (array.shape.size() >= form.size() && std::equal(form.rbegin(), form.rend(), array.shape.rbegin()))
+      return form.size();
   }
   return 0;
 }

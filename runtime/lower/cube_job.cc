@@ -8,14 +8,22 @@ namespace {
 class CubeWriter {
  public:
   CubeWriter(Builder& out, const Job& job, const Chip& chip)
-      : out_(out), job_(job), product_(job.product), t_(job.tiling), a_(out, job, chip, true), b_(out, job, chip, false),
-        l0_(out, "l0_slot", Pipe::kMte1, Pipe::kCube, 0, t_.a.l0.count), sums_(out, "sum_slot", Pipe::kCube, Pipe::kFixpipe, 0, t_.sums.count) {
-    if (t_.b.l0.count != t_.a.l0.count) own_l0b_.emplace(out, "l0b_slot", Pipe::kMte1, Pipe::kCube, 2, t_.b.l0.count);
+      : out_(out),
+        job_(job),
+        product_(job.product),
+        t_(job.tiling),
+        a_(out, job, chip, true),
+        b_(out, job, chip, false),
+        l0_(out, "l0_slot", Pipe::kMte1, Pipe::kCube, 0, t_.a.l0.count),
+        sums_(out, "sum_slot", Pipe::kCube, Pipe::kFixpipe, 0, t_.sums.count) {
+    if (t_.b.l0.count != t_.a.l0.count)
+      own_l0b_.emplace(out, "l0b_slot", Pipe::kMte1, Pipe::kCube, 2, t_.b.l0.count);
     if (product_.bias) {
       table_.emplace(out, "bt_slot", Pipe::kMte1, Pipe::kCube, 4, t_.bias_table.count);
       if (t_.bias_l1.count > 1) bias_slot_ = out.variable("bias_slot", 0);
     }
-    if (t_.words_l1.count > 0) words_.emplace(out, "words_slot", Pipe::kMte2, Pipe::kFixpipe, 0, t_.words_l1.count);
+    if (t_.words_l1.count > 0)
+      words_.emplace(out, "words_slot", Pipe::kMte2, Pipe::kFixpipe, 0, t_.words_l1.count);
     if (job.streams_to_vector()) workspace_slot_ = out.variable("pass_slot", 0);
   }
 
@@ -34,7 +42,8 @@ class CubeWriter {
     });
     out_.comment("Leave no flag set.");
     for (const Ring* ring : rings) ring->drain();
-    for (int64_t i = 0; i < kPassesInFlight && job_.streams_to_vector(); ++i) out_.add(cross_wait(kSumsTaken));
+    for (int64_t i = 0; i < kPassesInFlight && job_.streams_to_vector(); ++i)
+      out_.add(cross_wait(kSumsTaken));
     if (!job_.reduces()) return;
     out_.comment("The vector cores start once every slice is stored.");
     out_.add(cross_set(Pipe::kFixpipe, kAllCubesDone, Scope::kAll));
@@ -46,8 +55,11 @@ class CubeWriter {
   void for_each_tile(const std::function<void(const Piece&, const Piece&, const Operand&)>& body) {
     out_.pieces("i", pass_.m, t_.pass_m, t_.m0, [&](const Piece& m) {
       out_.pieces("j", pass_.n, t_.pass_n, t_.n0, [&](const Piece& n) {
-        const Expr index = (m.start - pass_.m.start) / t_.m0 * ceil_div(t_.pass_n, t_.n0) + (n.start - pass_.n.start) / t_.n0;
-        body(m, n, local_tile(Space::kL0c, product_.sum, t_.sums.address(sums_.slot()) + index * t_.sum_tile.count(), m.size, n.size));
+        const Expr index = (m.start - pass_.m.start) / t_.m0 * ceil_div(t_.pass_n, t_.n0) +
+                           (n.start - pass_.n.start) / t_.n0;
+        body(m, n,
+             local_tile(Space::kL0c, product_.sum,
+                        t_.sums.address(sums_.slot()) + index * t_.sum_tile.count(), m.size, n.size));
       });
     });
   }
@@ -57,7 +69,8 @@ class CubeWriter {
   }
 
   void load_row(const Operand& to, const Matrix& from) {
-    out_.add(transfer(Opcode::kLoad, to, batch_matrix(out_, from, pass_.batch).at(0, pass_.n.start), 1, pass_.n.size));
+    out_.add(transfer(Opcode::kLoad, to, batch_matrix(out_, from, pass_.batch).at(0, pass_.n.start), 1,
+                      pass_.n.size));
   }
 
   // Under split-K only the first slice starts from the bias.
@@ -80,7 +93,8 @@ class CubeWriter {
         out_.pieces("k_inner", outer, long_chunk, short_chunk, [&](const Piece& inner) {
           with_chunk(!a_outer, inner, [&] {
             out_.pieces("k", inner, short_chunk, t_.k0, [&](const Piece& k) {
-              for_each_tile([&](const Piece& m, const Piece& n, const Operand& sums) { step(m, n, k, sums); });
+              for_each_tile(
+                  [&](const Piece& m, const Piece& n, const Operand& sums) { step(m, n, k, sums); });
             });
           });
         });
@@ -106,23 +120,31 @@ class CubeWriter {
     const Feeder::InL0 b = b_.move(n, k, own_l0b_ ? own_l0b_->slot() : l0_.slot());
     l0_.hand_over();
 
-    Instruction mmad{.opcode = Opcode::kMmad, .tiles = {{Role::kOut, sums}, {Role::kA, a.data}, {Role::kB, b.data}}, .attrs = {{Attr::kInit, first}}};
+    Instruction mmad{.opcode = Opcode::kMmad,
+                     .tiles = {{Role::kOut, sums}, {Role::kA, a.data}, {Role::kB, b.data}},
+                     .attrs = {{Attr::kInit, first}}};
     if (a.side) mmad.tiles[Role::kSideA] = *a.side;
     if (b.side) mmad.tiles[Role::kSideB] = *b.side;
     if (product_.hf32 != Hf32::kOff) mmad.attrs[Attr::kHf32] = static_cast<int>(product_.hf32);
     if (product_.exponent != 0) mmad.attrs[Attr::kExponent] = product_.exponent;
-    if (job_.schedule.unit_flag) mmad.attrs[Attr::kUnitFlag] = select(at_least(k.end(), pass_.k.end()), kUnitFlagFlip, kUnitFlagKeep);
-    const Expr small = less(divide_up(m.size, kFractalLines) * divide_up(n.size, kFractalLines), kSafeMmadFractals);
+    if (job_.schedule.unit_flag)
+      mmad.attrs[Attr::kUnitFlag] = select(at_least(k.end(), pass_.k.end()), kUnitFlagFlip, kUnitFlagKeep);
+    const Expr small =
+        less(divide_up(m.size, kFractalLines) * divide_up(n.size, kFractalLines), kSafeMmadFractals);
     out_.when(both(small, equal(first, 0)), [&] { out_.add(barrier_instruction(Pipe::kCube)); });
-    out_.when(takes_bias(k), [&] { add_with_bias(mmad, n); }, [&] { out_.add(mmad); });
+    out_.when(
+        takes_bias(k), [&] { add_with_bias(mmad, n); }, [&] { out_.add(mmad); });
     l0_.release();
     if (own_l0b_) own_l0b_->release();
   }
 
   void add_with_bias(Instruction mmad, const Piece& n) {
-    const Operand row = local_tile(Space::kBt, product_.sum, t_.bias_table.address(table_->slot()), 1, n.size);
+    const Operand row =
+        local_tile(Space::kBt, product_.sum, t_.bias_table.address(table_->slot()), 1, n.size);
     table_->acquire();
-    out_.add(transfer(Opcode::kMove, row, row_in_l1(t_.bias_l1, bias_slot_, product_.bias.type).at(0, n.start - pass_.n.start), 1, n.size));
+    out_.add(transfer(Opcode::kMove, row,
+                      row_in_l1(t_.bias_l1, bias_slot_, product_.bias.type).at(0, n.start - pass_.n.start), 1,
+                      n.size));
     table_->hand_over();
     mmad.tiles[Role::kBias] = row;
     out_.add(std::move(mmad));
@@ -132,7 +154,8 @@ class CubeWriter {
   Operand destination() {
     if (job_.streams_to_vector()) return pass_workspace(job_, workspace_slot_);
     if (!job_.reduces()) return batch_matrix(out_, product_.out, pass_.batch);
-    return job_.workspace.operand((pass_.batch.linear * t_.slices + pass_.slice) * (product_.m * job_.workspace.pitch));
+    return job_.workspace.operand((pass_.batch.linear * t_.slices + pass_.slice) *
+                                  (product_.m * job_.workspace.pitch));
   }
 
   void store() {
@@ -141,14 +164,18 @@ class CubeWriter {
     if (streams) out_.add(cross_wait(kSumsTaken));
     if (!job_.schedule.unit_flag) sums_.hand_over();
     for_each_tile([&](const Piece& m, const Piece& n, const Operand& sums) {
-      const Operand to = streams ? result.at(m.start - pass_.m.start, n.start - pass_.n.start) : result.at(m.start, n.start);
+      const Operand to =
+          streams ? result.at(m.start - pass_.m.start, n.start - pass_.n.start) : result.at(m.start, n.start);
       Instruction fixpipe = transfer(Opcode::kFixpipe, to, sums, m.size, n.size);
       if (!job_.workspace) add_conversion(fixpipe, product_.conversion);
       if (t_.slices > 1 && !job_.reduces()) fixpipe.attrs[Attr::kAtomic] = static_cast<int>(Atomic::kAdd);
       if (job_.schedule.unit_flag) fixpipe.attrs[Attr::kUnitFlag] = kUnitFlagFlip;
       if (words_) {
-        const Operand& words = fixpipe.tiles[Role::kWords] = local_tile(Space::kFb, DType::kU64, 0, 1, n.size);
-        out_.add(transfer(Opcode::kMove, words, row_in_l1(t_.words_l1, words_->slot(), DType::kU64).at(0, n.start - pass_.n.start), 1, n.size));
+        const Operand& words = fixpipe.tiles[Role::kWords] =
+            local_tile(Space::kFb, DType::kU64, 0, 1, n.size);
+        out_.add(transfer(Opcode::kMove, words,
+                          row_in_l1(t_.words_l1, words_->slot(), DType::kU64).at(0, n.start - pass_.n.start),
+                          1, n.size));
       }
       out_.add(std::move(fixpipe));
     });

@@ -23,9 +23,13 @@ class Feeder {
   InL0 move(const Piece& width, const Piece& k, const Expr& slot);
 
  private:
-  Operand box(Space space, DType type, const Expr& address, const Expr& width, const Expr& depth, Layout layout = Layout::kNative) const;
-  Operand at(const Operand& tile, const Expr& width, const Expr& depth) const { return left_ ? tile.at(width, depth) : tile.at(depth, width); }
-  Instruction sized(Opcode opcode, const Operand& to, const Operand& from, const Expr& width, const Expr& depth) const;
+  Operand box(Space space, DType type, const Expr& address, const Expr& width, const Expr& depth,
+              Layout layout = Layout::kNative) const;
+  Operand at(const Operand& tile, const Expr& width, const Expr& depth) const {
+    return left_ ? tile.at(width, depth) : tile.at(depth, width);
+  }
+  Instruction sized(Opcode opcode, const Operand& to, const Operand& from, const Expr& width,
+                    const Expr& depth) const;
   void load(const Operand& to, const Operand& from, const Matrix& source, const Expr& depth);
   void load_data(const Piece& k);
   void load_side(const Piece& k);

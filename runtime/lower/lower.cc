@@ -16,7 +16,8 @@ constexpr int64_t kWorkspaceColumnUnit = 32;
 
 double work_of(const Product& product) {
   // A thin product costs about as much as one of 128 rows, because it must still read all of B.
-  return static_cast<double>(product.batches() * std::max<int64_t>(product.m, 128)) * static_cast<double>(product.n) * static_cast<double>(product.k);
+  return static_cast<double>(product.batches() * std::max<int64_t>(product.m, 128)) *
+         static_cast<double>(product.n) * static_cast<double>(product.k);
 }
 
 std::vector<Job> schedule_jobs(const Plan& plan, const Target& target) {
@@ -24,7 +25,8 @@ std::vector<Job> schedule_jobs(const Plan& plan, const Target& target) {
   for (const Product& product : plan.products) total_work += work_of(product);
   ScheduleRequest request = target.request;
   // PyPTO splits K only when asked, and groups would each stop all the cores to add up their slices.
-  if (!request.split_k && (target.library == Library::kPypto || plan.products.size() > 1)) request.split_k = 1;
+  if (!request.split_k && (target.library == Library::kPypto || plan.products.size() > 1))
+    request.split_k = 1;
   std::vector<Job> jobs;
   int64_t units = 0;
   for (const Product& product : plan.products) {
@@ -43,8 +45,13 @@ void add_workspace(Plan& plan, Job& job, int64_t blocks) {
   const int64_t rows = job.reduces() ? product.m : job.tiling.pass_m;
   const int64_t cols = job.reduces() ? product.n : job.tiling.pass_n;
   const int64_t pitch = round_up(cols, kWorkspaceColumnUnit);
-  const Shape shape = job.reduces() ? Shape{product.batches(), job.tiling.slices, rows, pitch} : Shape{blocks, kPassesInFlight, rows, pitch};
-  job.workspace = {.argument = plan.add_workspace("sums", product.sum, shape), .type = product.sum, .rows = rows, .cols = cols, .pitch = pitch};
+  const Shape shape = job.reduces() ? Shape{product.batches(), job.tiling.slices, rows, pitch}
+                                    : Shape{blocks, kPassesInFlight, rows, pitch};
+  job.workspace = {.argument = plan.add_workspace("sums", product.sum, shape),
+                   .type = product.sum,
+                   .rows = rows,
+                   .cols = cols,
+                   .pitch = pitch};
 }
 
 std::set<std::string> names_in(const Plan& plan) {
@@ -54,7 +61,8 @@ std::set<std::string> names_in(const Plan& plan) {
 }
 
 // Passes share a kernel until one reads what another has written.
-void add_pass_kernels(Program& program, const std::string& name, const std::vector<VectorPass>& passes, const Plan& plan, const Target& target) {
+void add_pass_kernels(Program& program, const std::string& name, const std::vector<VectorPass>& passes,
+                      const Plan& plan, const Target& target) {
   for (auto pass = passes.begin(); pass != passes.end();) {
     Builder out(names_in(plan));
     std::set<std::string> written;
@@ -63,7 +71,9 @@ void add_pass_kernels(Program& program, const std::string& name, const std::vect
       write_vector_pass(out, *pass, target.chip);
       written.insert(pass->to.argument);
     }
-    program.kernels.push_back({.name = name + std::to_string(program.kernels.size()), .blocks = target.cores, .vector = out.take()});
+    program.kernels.push_back({.name = name + std::to_string(program.kernels.size()),
+                               .blocks = target.cores,
+                               .vector = out.take()});
   }
 }
 
@@ -85,20 +95,31 @@ Kernel product_kernel(const std::vector<Job>& jobs, int64_t blocks, const Plan& 
 }  // namespace
 
 Plan checked_plan(const Problem& problem, const Target& target) {
-  for (const Gemm& gemm : problem.gemms) enforce(Stage::kGemm, {.chip = target.chip, .library = target.library, .call = target.call, .problem = &problem, .gemm = &gemm});
+  for (const Gemm& gemm : problem.gemms)
+    enforce(Stage::kGemm, {.chip = target.chip,
+                           .library = target.library,
+                           .call = target.call,
+                           .problem = &problem,
+                           .gemm = &gemm});
   return make_plan(problem);
 }
 
 Tiling checked_tiling(const Product& product, const Schedule& schedule, const Target& target) {
   const Tiling tiling = make_tiling(product, schedule, target.resources());
-  enforce(Stage::kSchedule, {.chip = target.chip, .library = target.library, .call = target.call, .product = &product, .schedule = &schedule, .tiling = &tiling});
+  enforce(Stage::kSchedule, {.chip = target.chip,
+                             .library = target.library,
+                             .call = target.call,
+                             .product = &product,
+                             .schedule = &schedule,
+                             .tiling = &tiling});
   return tiling;
 }
 
 Lowered lower(const Problem& problem, const Target& target) {
   Plan plan = checked_plan(problem, target);
   std::vector<Job> jobs = schedule_jobs(plan, target);
-  const int64_t blocks = jobs.empty() ? 1 : std::min<int64_t>(target.cores, jobs.back().first_unit + jobs.back().tiling.units);
+  const int64_t blocks =
+      jobs.empty() ? 1 : std::min<int64_t>(target.cores, jobs.back().first_unit + jobs.back().tiling.units);
   Lowered lowered;
   for (Job& job : jobs) {
     add_workspace(plan, job, blocks);
@@ -109,7 +130,8 @@ Lowered lower(const Problem& problem, const Target& target) {
   add_pass_kernels(program, "prepare", plan.before, plan, target);
   program.kernels.push_back(product_kernel(jobs, blocks, plan, target.chip));
   add_pass_kernels(program, "finish", plan.after, plan, target);
-  // Going through the text gives each instruction its line, and makes this the very program that --emit saves.
+  // Going through the text gives each instruction its line, and makes this the very program that --emit
+  // saves.
   lowered.program = parse_tile(print_tile(program), "matmul.tile");
   return lowered;
 }

@@ -13,7 +13,9 @@ struct Target {
   Library library = Library::kNone;
   const MatmulCall* call = nullptr;
 
-  Resources resources() const { return {chip, cores, Bytes(static_cast<int64_t>(chip.capacity[Space::kL1].real() * l1_share))}; }
+  Resources resources() const {
+    return {chip, cores, Bytes(static_cast<int64_t>(chip.capacity[Space::kL1].real() * l1_share))};
+  }
 };
 
 struct Scheduled {

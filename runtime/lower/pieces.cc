@@ -15,7 +15,8 @@ std::pair<Expr, Expr> swizzled(Builder& out, const Expr& index, const Tiling& t,
   if (swizzle >= t.block_rows) return {index % t.block_rows, index / t.block_rows};
   const Expr band = out.let("band", index / (swizzle * t.block_cols) * swizzle);
   const Expr within = out.let("within", index % (swizzle * t.block_cols));
-  const Expr height = t.block_rows % swizzle == 0 ? Expr(swizzle) : out.let("height", smaller(swizzle, t.block_rows - band));
+  const Expr height =
+      t.block_rows % swizzle == 0 ? Expr(swizzle) : out.let("height", smaller(swizzle, t.block_rows - band));
   return {band + within % height, within / height};
 }
 
@@ -31,9 +32,11 @@ void for_each_pass(Builder& out, const Job& job, const std::function<void(const 
   out.loop("unit", first, t.units, blocks, [&](const Expr& unit) {
     const int64_t tiles = t.block_rows * t.block_cols;
     const Expr repeat = t.units == tiles ? 0 : out.let("repeat", unit / tiles);
-    Pass pass{.batch = split_batch(out, product.batch, repeat / t.slices), .slice = out.let("slice", repeat % t.slices)};
+    Pass pass{.batch = split_batch(out, product.batch, repeat / t.slices),
+              .slice = out.let("slice", repeat % t.slices)};
     pass.k = nth_piece(out, "k_first", pass.slice, t.slice, product.k);
-    const auto [row, col] = swizzled(out, t.units == tiles ? unit : out.let("place", unit % tiles), t, job.schedule.swizzle);
+    const auto [row, col] =
+        swizzled(out, t.units == tiles ? unit : out.let("place", unit % tiles), t, job.schedule.swizzle);
     const Piece core_m = nth_piece(out, "row", row, t.core_m, product.m);
     const Piece core_n = nth_piece(out, "col", col, t.core_n, product.n);
 
@@ -70,11 +73,17 @@ BatchIndex split_batch(Builder& out, const Shape& batch, const Expr& linear) {
 
 Operand batch_matrix(Builder& out, const Matrix& matrix, const BatchIndex& batch) {
   Expr address = matrix.offset;
-  for (size_t axis = 0; axis < matrix.batch.size(); ++axis) address = address + batch.axes[axis] * matrix.batch[axis];
+  for (size_t axis = 0; axis < matrix.batch.size(); ++axis)
+    address = address + batch.axes[axis] * matrix.batch[axis];
   if (!matrix.table.empty()) {
     const std::string name = out.fresh_name(matrix.argument + "_entry");
     out.add({.opcode = Opcode::kRead,
-             .tiles = {{Role::kA, {.argument = matrix.table, .type = DType::kS64, .address = batch.linear, .box_rows = 1, .box_cols = 1}}},
+             .tiles = {{Role::kA,
+                        {.argument = matrix.table,
+                         .type = DType::kS64,
+                         .address = batch.linear,
+                         .box_rows = 1,
+                         .box_cols = 1}}},
              .result = name});
     address = address + Expr::variable(name) * matrix.table_unit;
   }
@@ -82,14 +91,18 @@ Operand batch_matrix(Builder& out, const Matrix& matrix, const BatchIndex& batch
 }
 
 Operand pass_workspace(const Job& job, const Expr& slot) {
-  return job.workspace.operand((Expr::variable("block") * kPassesInFlight + slot) * (job.workspace.rows * job.workspace.pitch));
+  return job.workspace.operand((Expr::variable("block") * kPassesInFlight + slot) *
+                               (job.workspace.rows * job.workspace.pitch));
 }
 
-Operand local_tile(Space space, DType type, const Expr& address, const Expr& rows, const Expr& cols, Layout layout) {
-  return {.space = space, .type = type, .layout = layout, .address = address, .box_rows = rows, .box_cols = cols};
+Operand local_tile(Space space, DType type, const Expr& address, const Expr& rows, const Expr& cols,
+                   Layout layout) {
+  return {
+      .space = space, .type = type, .layout = layout, .address = address, .box_rows = rows, .box_cols = cols};
 }
 
-Instruction transfer(Opcode opcode, const Operand& to, const Operand& from, const Expr& rows, const Expr& cols) {
+Instruction transfer(Opcode opcode, const Operand& to, const Operand& from, const Expr& rows,
+                     const Expr& cols) {
   Instruction instruction{.opcode = opcode, .tiles = {{Role::kOut, to}}};
   if (opcode != Opcode::kFill) instruction.tiles[Role::kA] = from;
   const Operand& measure = opcode == Opcode::kStore || opcode == Opcode::kFixpipe ? from : to;
@@ -99,7 +112,10 @@ Instruction transfer(Opcode opcode, const Operand& to, const Operand& from, cons
 }
 
 Instruction cross_set(Pipe pipe, int64_t id, Scope scope) {
-  return {.opcode = Opcode::kCrossSet, .attrs = {{Attr::kPipe, static_cast<int>(pipe)}, {Attr::kId, id}, {Attr::kScope, static_cast<int>(scope)}}};
+  return {
+      .opcode = Opcode::kCrossSet,
+      .attrs = {
+          {Attr::kPipe, static_cast<int>(pipe)}, {Attr::kId, id}, {Attr::kScope, static_cast<int>(scope)}}};
 }
 
 Instruction cross_wait(int64_t id) { return {.opcode = Opcode::kCrossWait, .attrs = {{Attr::kId, id}}}; }

@@ -11,14 +11,22 @@ namespace cubesim {
 class Ring {
  public:
   Ring(Builder& out, const std::string& name, Pipe producer, Pipe consumer, int64_t first_id, int64_t depth)
-      : out_(out), producer_(producer), consumer_(consumer), first_id_(first_id), depth_(depth), slot_(depth > 1 ? out.variable(name, 0) : 0) {}
+      : out_(out),
+        producer_(producer),
+        consumer_(consumer),
+        first_id_(first_id),
+        depth_(depth),
+        slot_(depth > 1 ? out.variable(name, 0) : 0) {}
 
   const Expr& slot() const { return slot_; }
   void prime() const { each_free_flag(Opcode::kSetFlag); }
   void drain() const { each_free_flag(Opcode::kWaitFlag); }
-  void acquire() const { out_.add(flag_instruction(Opcode::kWaitFlag, consumer_, producer_, first_id_ + slot_)); }
+  void acquire() const {
+    out_.add(flag_instruction(Opcode::kWaitFlag, consumer_, producer_, first_id_ + slot_));
+  }
   void hand_over() const {
-    for (const Opcode opcode : {Opcode::kSetFlag, Opcode::kWaitFlag}) out_.add(flag_instruction(opcode, producer_, consumer_, first_id_ + slot_));
+    for (const Opcode opcode : {Opcode::kSetFlag, Opcode::kWaitFlag})
+      out_.add(flag_instruction(opcode, producer_, consumer_, first_id_ + slot_));
   }
   void release() const {
     out_.add(flag_instruction(Opcode::kSetFlag, consumer_, producer_, first_id_ + slot_));
@@ -30,7 +38,8 @@ class Ring {
 
  private:
   void each_free_flag(Opcode opcode) const {
-    for (int64_t i = 0; i < depth_; ++i) out_.add(flag_instruction(opcode, consumer_, producer_, first_id_ + i));
+    for (int64_t i = 0; i < depth_; ++i)
+      out_.add(flag_instruction(opcode, consumer_, producer_, first_id_ + i));
   }
 
   Builder& out_;
@@ -74,9 +83,11 @@ Operand batch_matrix(Builder& out, const Matrix& matrix, const BatchIndex& batch
 // The slot of the workspace that a block's pass goes through.
 Operand pass_workspace(const Job& job, const Expr& slot);
 
-Operand local_tile(Space space, DType type, const Expr& address, const Expr& rows, const Expr& cols, Layout layout = Layout::kNative);
+Operand local_tile(Space space, DType type, const Expr& address, const Expr& rows, const Expr& cols,
+                   Layout layout = Layout::kNative);
 // Sets `rows` and `cols` only where they are not the default.
-Instruction transfer(Opcode opcode, const Operand& to, const Operand& from, const Expr& rows, const Expr& cols);
+Instruction transfer(Opcode opcode, const Operand& to, const Operand& from, const Expr& rows,
+                     const Expr& cols);
 Instruction cross_set(Pipe pipe, int64_t id, Scope scope);
 Instruction cross_wait(int64_t id);
 // ReLU, the tensor's scale and saturation, for a fixpipe or a cast.

@@ -32,16 +32,21 @@ void fold_batches(Product& product) {
   std::vector<Matrix*> along_m = {&product.a.data, &product.a.side, &product.out};
   std::vector<Matrix*> shared = {&product.b.data, &product.b.side, &product.bias, &product.words};
   for (PlacedStep& step : product.steps) {
-    for (Matrix* matrix : {&step.view, &step.factor}) (matrix->rows == 1 ? shared : along_m).push_back(matrix);
+    for (Matrix* matrix : {&step.view, &step.factor})
+      (matrix->rows == 1 ? shared : along_m).push_back(matrix);
   }
   for (auto* list : {&along_m, &shared}) std::erase_if(*list, [](const Matrix* matrix) { return !*matrix; });
   while (!product.batch.empty()) {
     const int64_t extent = product.batch.back();
     const auto follows = [&](const Matrix* matrix) {
-      return matrix->layout == Layout::kNd && matrix->table.empty() && matrix->batch.back() == product.m * matrix->pitch && matrix->pitch > 0;
+      return matrix->layout == Layout::kNd && matrix->table.empty() &&
+             matrix->batch.back() == product.m * matrix->pitch && matrix->pitch > 0;
     };
-    const auto repeats = [](const Matrix* matrix) { return matrix->table.empty() && matrix->batch.back() == 0; };
-    if (extent > 1 && !(std::ranges::all_of(along_m, follows) && std::ranges::all_of(shared, repeats))) return;
+    const auto repeats = [](const Matrix* matrix) {
+      return matrix->table.empty() && matrix->batch.back() == 0;
+    };
+    if (extent > 1 && !(std::ranges::all_of(along_m, follows) && std::ranges::all_of(shared, repeats)))
+      return;
     product.m *= extent;
     product.batch.pop_back();
     for (Matrix* matrix : along_m) matrix->rows = product.m;
@@ -57,7 +62,8 @@ class Planner {
 
   Plan make() {
     for (const TensorSpec& tensor : tensors_) {
-      if (tensor.use != TensorSpec::kDense) plan_.arguments.push_back(argument_for(tensor.name, tensor.type, tensor.shape, tensor.nz));
+      if (tensor.use != TensorSpec::kDense)
+        plan_.arguments.push_back(argument_for(tensor.name, tensor.type, tensor.shape, tensor.nz));
     }
     for (size_t i = 0; i < problem_.gemms.size(); ++i) {
       gemm_ = &problem_.gemms[i];
@@ -72,14 +78,20 @@ class Planner {
     const TensorSpec& tensor = tensors_[view.tensor];
     if (tensor.shape.empty() || element_count(tensor.shape) == 0) return offset;
     const int64_t cols = tensor.shape.back();
-    if (!tensor.nz) return bits_of(tensor.type) == 4 ? offset / cols * round_up(cols, 2) + offset % cols : offset;
+    if (!tensor.nz)
+      return bits_of(tensor.type) == 4 ? offset / cols * round_up(cols, 2) + offset % cols : offset;
     const int64_t rows = tensor.shape[tensor.shape.size() - 2];
-    return offset / (rows * cols) * round_up(rows, kFractalLines) * round_up(cols, line_elements(Space::kGm, tensor.type));
+    return offset / (rows * cols) * round_up(rows, kFractalLines) *
+           round_up(cols, line_elements(Space::kGm, tensor.type));
   }
 
   Matrix base_of(const View& view) const {
     const TensorSpec& tensor = tensors_[view.tensor];
-    Matrix matrix{.argument = tensor.name, .type = tensor.type, .rows = extent_of(view.rows), .cols = extent_of(view.cols), .offset = in_gm(view, view.offset)};
+    Matrix matrix{.argument = tensor.name,
+                  .type = tensor.type,
+                  .rows = extent_of(view.rows),
+                  .cols = extent_of(view.cols),
+                  .offset = in_gm(view, view.offset)};
     for (const int64_t stride : view.batch) matrix.batch.push_back(in_gm(view, stride));
     if (view.table >= 0) matrix.table = tensors_[view.table].name;
     return matrix;
@@ -98,7 +110,8 @@ class Planner {
     }
     if (outer.size() != 1) return std::nullopt;
     // MX scales stored [G, rows, 2] are NZ with lines of two.
-    if (tensor.type == DType::kE8m0 && reach == Reach::kCubeLoad && inner.size() == 2 && inner[1].extent == 2 && inner[1].stride == 1 && outer[0].stride == 2) {
+    if (tensor.type == DType::kE8m0 && reach == Reach::kCubeLoad && inner.size() == 2 &&
+        inner[1].extent == 2 && inner[1].stride == 1 && outer[0].stride == 2) {
       matrix.layout = swapped ? Layout::kZn : Layout::kNz;
       matrix.pitch = inner[0].stride / 2;
       return matrix;
@@ -118,13 +131,16 @@ class Planner {
   View dense_like(const View& view, DType type, bool column_major, int64_t row_repeat = 1) {
     View dense = column_major ? view.transposed() : view;
     Shape shape = gemm_->batch;
-    for (size_t axis = 0; axis < shape.size(); ++axis) shape[axis] = view.batch[axis] == 0 && view.table < 0 ? 1 : shape[axis];
+    for (size_t axis = 0; axis < shape.size(); ++axis)
+      shape[axis] = view.batch[axis] == 0 && view.table < 0 ? 1 : shape[axis];
     shape.insert(shape.end(), {extent_of(dense.rows) * row_repeat, extent_of(dense.cols)});
     const Shape strides = row_major_strides(shape);
-    for (size_t axis = 0; axis < dense.batch.size(); ++axis) dense.batch[axis] = shape[axis] > 1 ? strides[axis] : 0;
+    for (size_t axis = 0; axis < dense.batch.size(); ++axis)
+      dense.batch[axis] = shape[axis] > 1 ? strides[axis] : 0;
     int64_t stride = 1;
     for (Axes* axes : {&dense.cols, &dense.rows}) {
-      for (auto axis = axes->rbegin(); axis != axes->rend(); ++axis) axis->stride = std::exchange(stride, stride * axis->extent);
+      for (auto axis = axes->rbegin(); axis != axes->rend(); ++axis)
+        axis->stride = std::exchange(stride, stride * axis->extent);
       stride *= row_repeat;
     }
     tensors_.push_back({plan_.add_workspace(tensors_[view.tensor].name + "_copy", type, shape), type, shape});
@@ -139,14 +155,16 @@ class Planner {
     };
     std::vector<Dimension> dimensions;
     for (const auto& [from_axes, to_axes] : {std::tie(from.rows, to.rows), std::tie(from.cols, to.cols)}) {
-      for (size_t i = 0; i < from_axes.size(); ++i) dimensions.push_back({from_axes[i].extent, from_axes[i].stride, to_axes[i].stride});
+      for (size_t i = 0; i < from_axes.size(); ++i)
+        dimensions.push_back({from_axes[i].extent, from_axes[i].stride, to_axes[i].stride});
     }
     const bool tabled = from.table >= 0 || to.table >= 0;
     for (size_t axis = 0; axis < gemm_->batch.size() && !tabled; ++axis) {
       if (to.batch[axis] != 0) dimensions.push_back({gemm_->batch[axis], from.batch[axis], to.batch[axis]});
     }
     const auto take_longest = [&](const auto& suits) {
-      const auto best = std::ranges::max_element(dimensions, {}, [&](const Dimension& one) { return suits(one) ? one.extent : 0; });
+      const auto best = std::ranges::max_element(
+          dimensions, {}, [&](const Dimension& one) { return suits(one) ? one.extent : 0; });
       if (best == dimensions.end() || !suits(*best)) return Dimension{1, 1, 1};
       const Dimension taken = *best;
       dimensions.erase(best);
@@ -187,7 +205,8 @@ class Planner {
     const DType stored = tensors_[view.tensor].type;
     if (is_complex(stored)) reach = Reach::kRowMajor;
     if (auto matrix = direct(view, reach); matrix && type.value_or(stored) == stored) return as_real(*matrix);
-    const View dense = dense_like(view, type.value_or(stored), view.column_major && reach == Reach::kCubeLoad);
+    const View dense =
+        dense_like(view, type.value_or(stored), view.column_major && reach == Reach::kCubeLoad);
     VectorPass pass = copy_pass(view, dense);
     if (scale) {
       pass.scale = *direct(scale, Reach::kVectorLoad);
@@ -211,9 +230,14 @@ class Planner {
     Matrix rows_in_pairs = as_real(collapsed(dense, Reach::kRowMajor));
     rows_in_pairs.pitch = 2 * rows_in_pairs.cols;
     const std::optional<Matrix> from = direct(b, Reach::kVectorLoad);
-    VectorPass pass{.kind = VectorPass::kExpand, .batch = gemm_->batch, .from = from ? *from : gathered_first(b), .to = rows_in_pairs,
-                    .conjugate_a = gemm_->a.conjugate, .conjugate_b = gemm_->b.conjugate};
-    for (size_t axis = 0; axis < pass.batch.size(); ++axis) pass.batch[axis] = dense.batch[axis] == 0 ? 1 : pass.batch[axis];
+    VectorPass pass{.kind = VectorPass::kExpand,
+                    .batch = gemm_->batch,
+                    .from = from ? *from : gathered_first(b),
+                    .to = rows_in_pairs,
+                    .conjugate_a = gemm_->a.conjugate,
+                    .conjugate_b = gemm_->b.conjugate};
+    for (size_t axis = 0; axis < pass.batch.size(); ++axis)
+      pass.batch[axis] = dense.batch[axis] == 0 ? 1 : pass.batch[axis];
     plan_.before.push_back(std::move(pass));
     Matrix real = rows_in_pairs;
     real.rows *= 2;
@@ -242,17 +266,34 @@ class Planner {
   void add_product(size_t index) {
     const Gemm& gemm = *gemm_;
     const int64_t parts = is_complex(gemm.a.type) ? 2 : 1;
-    Product product{.gemm = index, .batch = gemm.batch, .m = gemm.m, .n = gemm.n * parts, .k = gemm.k == 0 ? 4 : gemm.k * parts,
-                    .zero_depth = gemm.k == 0, .complex = parts == 2, .a = factor(gemm.a, true), .b = factor(gemm.b, false),
-                    .bias = readable(gemm.bias, Reach::kRowMajor), .words = readable(gemm.words, Reach::kRowMajor), .out = writable(gemm.out),
-                    .sum = gemm.sum, .compute = gemm.compute, .hf32 = gemm.hf32, .exponent = gemm.exponent, .conversion = gemm.conversion};
+    Product product{.gemm = index,
+                    .batch = gemm.batch,
+                    .m = gemm.m,
+                    .n = gemm.n * parts,
+                    .k = gemm.k == 0 ? 4 : gemm.k * parts,
+                    .zero_depth = gemm.k == 0,
+                    .complex = parts == 2,
+                    .a = factor(gemm.a, true),
+                    .b = factor(gemm.b, false),
+                    .bias = readable(gemm.bias, Reach::kRowMajor),
+                    .words = readable(gemm.words, Reach::kRowMajor),
+                    .out = writable(gemm.out),
+                    .sum = gemm.sum,
+                    .compute = gemm.compute,
+                    .hf32 = gemm.hf32,
+                    .exponent = gemm.exponent,
+                    .conversion = gemm.conversion};
     for (const Step& step : gemm.steps) {
-      product.steps.push_back({step, step.kind == Step::kSave ? writable(step.view) : readable(step.view, Reach::kVectorLoad),
-                               readable(step.factor, Reach::kVectorLoad)});
+      product.steps.push_back(
+          {step, step.kind == Step::kSave ? writable(step.view) : readable(step.view, Reach::kVectorLoad),
+           readable(step.factor, Reach::kVectorLoad)});
     }
     for (const RowSums& sums : gemm.row_sums) {
-      plan_.after.push_back({.kind = VectorPass::kRowSums, .batch = gemm.batch, .from = readable(sums.from, Reach::kCubeLoad),
-                             .to = *direct(sums.to, Reach::kRowMajor), .compute = gemm.compute});
+      plan_.after.push_back({.kind = VectorPass::kRowSums,
+                             .batch = gemm.batch,
+                             .from = readable(sums.from, Reach::kCubeLoad),
+                             .to = *direct(sums.to, Reach::kRowMajor),
+                             .compute = gemm.compute});
     }
     fold_batches(product);
     plan_.products.push_back(std::move(product));
@@ -268,21 +309,30 @@ class Planner {
 
 Operand Matrix::operand(const Expr& address) const {
   const Tile packed{.space = Space::kGm, .type = type, .layout = layout, .box_rows = rows, .box_cols = cols};
-  const int64_t packed_pitch = layout == Layout::kNd || layout == Layout::kZn ? packed.padded_cols() : packed.padded_rows();
-  return {.argument = argument, .type = type, .layout = layout == Layout::kNd ? Layout::kNative : layout, .address = address,
-          .box_rows = rows, .box_cols = cols, .pitch = pitch == packed_pitch ? 0 : pitch, .step = step};
+  const int64_t packed_pitch =
+      layout == Layout::kNd || layout == Layout::kZn ? packed.padded_cols() : packed.padded_rows();
+  return {.argument = argument,
+          .type = type,
+          .layout = layout == Layout::kNd ? Layout::kNative : layout,
+          .address = address,
+          .box_rows = rows,
+          .box_cols = cols,
+          .pitch = pitch == packed_pitch ? 0 : pitch,
+          .step = step};
 }
 
 int64_t Product::k_unit() const {
   int64_t unit = mx() || sparse() ? kMxGranule : kFractalLines;
-  for (const Factor* factor : {&a, &b}) unit = std::max(unit, line_elements(Space::kL1, factor->data.type) * (factor->sparse() ? 2 : 1));
+  for (const Factor* factor : {&a, &b})
+    unit = std::max(unit, line_elements(Space::kL1, factor->data.type) * (factor->sparse() ? 2 : 1));
   return unit;
 }
 
 std::string Plan::add_workspace(const std::string& hint, DType type, const Shape& shape) {
   element_count(shape);
   const bool taken = std::ranges::count(arguments, hint, &Argument::name) > 0;
-  arguments.push_back(argument_for(taken ? fmt::format("{}_{}", hint, arguments.size()) : hint, type, shape, false));
+  arguments.push_back(
+      argument_for(taken ? fmt::format("{}_{}", hint, arguments.size()) : hint, type, shape, false));
   return arguments.back().name;
 }
 

@@ -61,7 +61,8 @@ struct Product {
   bool needs_vector() const { return !steps.empty() || conversion.stochastic_seed; }
   // Slices of K can then be added straight into the result.
   bool adds_atomically() const {
-    return sum == DType::kS32 && out.type == sum && !needs_vector() && !conversion.relu && !conversion.word && !words;
+    return sum == DType::kS32 && out.type == sum && !needs_vector() && !conversion.relu && !conversion.word &&
+           !words;
   }
   // What a tile's K must be a multiple of.
   int64_t k_unit() const;
@@ -69,8 +70,8 @@ struct Product {
 
 struct VectorPass {
   enum Kind : uint8_t {
-    kCopy,     // converting, and multiplying by `scale` if there is one
-    kExpand,   // each complex row of B into the two real rows that A's parts meet
+    kCopy,    // converting, and multiplying by `scale` if there is one
+    kExpand,  // each complex row of B into the two real rows that A's parts meet
     kRowSums,
   };
   Kind kind = kCopy;

@@ -13,8 +13,11 @@ constexpr int64_t kWidestStrip = 256;
 }  // namespace
 
 VectorBench::VectorBench(Builder& out, const Chip& chip)
-    : out_(out), chip_(chip), buffer_(chip.capacity[Space::kUb].count() / kBuffers / 512 * 512),
-      loads_(out, "in_slot", Pipe::kMte2, Pipe::kVector, 0, 2), stores_(out, "out_slot", Pipe::kVector, Pipe::kMte3, 0, 2) {
+    : out_(out),
+      chip_(chip),
+      buffer_(chip.capacity[Space::kUb].count() / kBuffers / 512 * 512),
+      loads_(out, "in_slot", Pipe::kMte2, Pipe::kVector, 0, 2),
+      stores_(out, "out_slot", Pipe::kVector, Pipe::kMte3, 0, 2) {
   loads_.prime();
   stores_.prime();
 }
@@ -26,20 +29,24 @@ void VectorBench::finish() const {
 
 VectorBench::Strip VectorBench::strip(int64_t cols, DType widest) const {
   const int64_t elements = buffer_.count() / host_bytes(widest);
-  const int64_t width = std::min({round_up(cols, kColumnUnit), kWidestStrip, buffer_.count() / 16 / kColumnUnit * kColumnUnit});
+  const int64_t width =
+      std::min({round_up(cols, kColumnUnit), kWidestStrip, buffer_.count() / 16 / kColumnUnit * kColumnUnit});
   return {elements / width, width};
 }
 
-void VectorBench::for_each_strip(const Shape& batch, int64_t rows, int64_t cols, Strip size,
-                                 const std::function<void(const BatchIndex&, const Piece&, const Piece&)>& body) {
+void VectorBench::for_each_strip(
+    const Shape& batch, int64_t rows, int64_t cols, Strip size,
+    const std::function<void(const BatchIndex&, const Piece&, const Piece&)>& body) {
   const int64_t across = ceil_div(cols, size.cols);
   // Lower strips, if that is what it takes to give every core one.
-  const int64_t wanted = ceil_div(int64_t{chip_.cores} * chip_.vectors_per_core, across * element_count(batch));
+  const int64_t wanted =
+      ceil_div(int64_t{chip_.cores} * chip_.vectors_per_core, across * element_count(batch));
   size.rows = std::min(size.rows, ceil_div(rows, wanted));
   const int64_t down = ceil_div(rows, size.rows);
   const Expr subblocks = Expr::variable("subblocks");
-  out_.loop("strip", Expr::variable("block") * subblocks + Expr::variable("subblock"), element_count(batch) * down * across,
-            Expr::variable("blocks") * subblocks, [&](const Expr& strip) {
+  out_.loop("strip", Expr::variable("block") * subblocks + Expr::variable("subblock"),
+            element_count(batch) * down * across, Expr::variable("blocks") * subblocks,
+            [&](const Expr& strip) {
               const BatchIndex index = split_batch(out_, batch, strip / (down * across));
               const Expr row = out_.let("row", strip / across % down * size.rows);
               const Expr col = out_.let("col", strip % across * size.cols);
@@ -52,7 +59,8 @@ Operand VectorBench::work(int which, DType type, const Expr& rows, const Expr& c
   return local_tile(Space::kUb, type, (buffer_ * (4 + which)).count(), rows, cols);
 }
 
-void VectorBench::with_loaded(const Operand& from, const Expr& rows, const Expr& cols, const std::function<void(const Operand&)>& use) {
+void VectorBench::with_loaded(const Operand& from, const Expr& rows, const Expr& cols,
+                              const std::function<void(const Operand&)>& use) {
   const Operand tile = local_tile(Space::kUb, from.type, loads_.slot() * buffer_.count(), rows, cols);
   loads_.acquire();
   out_.add(transfer(Opcode::kLoad, tile, from, rows, cols));
@@ -61,7 +69,8 @@ void VectorBench::with_loaded(const Operand& from, const Expr& rows, const Expr&
   loads_.release();
 }
 
-void VectorBench::store(const Operand& to, const Expr& rows, const Expr& cols, const std::function<void(const Operand&)>& make, Atomic atomic) {
+void VectorBench::store(const Operand& to, const Expr& rows, const Expr& cols,
+                        const std::function<void(const Operand&)>& make, Atomic atomic) {
   const Operand tile = local_tile(Space::kUb, to.type, (2 + stores_.slot()) * buffer_.count(), rows, cols);
   stores_.acquire();
   make(tile);

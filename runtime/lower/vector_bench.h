@@ -23,9 +23,11 @@ class VectorBench {
 
   Operand work(int which, DType type, const Expr& rows, const Expr& cols) const;
   // Loads the window at `from`'s origin, and lets `use` compute with it.
-  void with_loaded(const Operand& from, const Expr& rows, const Expr& cols, const std::function<void(const Operand&)>& use);
+  void with_loaded(const Operand& from, const Expr& rows, const Expr& cols,
+                   const std::function<void(const Operand&)>& use);
   // Lets `make` compute a tile, and stores it at `to`'s origin.
-  void store(const Operand& to, const Expr& rows, const Expr& cols, const std::function<void(const Operand&)>& make, Atomic atomic = Atomic::kNone);
+  void store(const Operand& to, const Expr& rows, const Expr& cols,
+             const std::function<void(const Operand&)>& make, Atomic atomic = Atomic::kNone);
 
  private:
   Builder& out_;
@@ -34,6 +36,7 @@ class VectorBench {
   Ring loads_, stores_;
 };
 
-Instruction vector_op(Opcode opcode, const Operand& to, const Operand& a, const std::optional<Operand>& b = std::nullopt);
+Instruction vector_op(Opcode opcode, const Operand& to, const Operand& a,
+                      const std::optional<Operand>& b = std::nullopt);
 
 }  // namespace cubesim

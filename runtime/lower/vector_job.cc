@@ -9,7 +9,8 @@ namespace {
 
 class EpilogueWriter {
  public:
-  EpilogueWriter(Builder& out, const Job& job, const Chip& chip) : out_(out), job_(job), product_(job.product), bench_(out, chip) {}
+  EpilogueWriter(Builder& out, const Job& job, const Chip& chip)
+      : out_(out), job_(job), product_(job.product), bench_(out, chip) {}
 
   void write() {
     job_.reduces() ? reduce_slices() : follow_cube();
@@ -39,7 +40,9 @@ class EpilogueWriter {
         out_.pieces("strip_col", pass.n, t.pass_n, strip.cols, [&](const Piece& n) {
           begin_strip(pass.batch, m, n);
           const Operand sums = pass_workspace(job_, slot).at(m.start - pass.m.start, n.start - pass.n.start);
-          bench_.with_loaded(sums, m.size, n.size, [&](const Operand& tile) { out_.add(vector_op(Opcode::kVcast, result_, tile)); });
+          bench_.with_loaded(sums, m.size, n.size, [&](const Operand& tile) {
+            out_.add(vector_op(Opcode::kVcast, result_, tile));
+          });
           finish_strip();
         });
       });
@@ -51,19 +54,26 @@ class EpilogueWriter {
   void reduce_slices() {
     const int64_t slices = job_.tiling.slices;
     out_.add(cross_wait(kSumsReady));
-    bench_.for_each_strip(product_.batch, product_.m, product_.n, bench_.strip(product_.n, widest()), [&](const BatchIndex& batch, const Piece& m, const Piece& n) {
-      begin_strip(batch, m, n);
-      const Operand total = bench_.work(result_.type == product_.sum ? 0 : 1, product_.sum, m.size, n.size);
-      out_.comment("In slice order, so that the result repeats.");
-      out_.loop("slice", 0, slices, 1, [&](const Expr& slice) {
-        const Operand part = job_.workspace.operand((batch.linear * slices + slice) * (product_.m * job_.workspace.pitch)).at(m.start, n.start);
-        bench_.with_loaded(part, m.size, n.size, [&](const Operand& tile) {
-          out_.when(equal(slice, 0), [&] { out_.add(vector_op(Opcode::kVcast, total, tile)); }, [&] { out_.add(vector_op(Opcode::kVadd, total, total, tile)); });
+    bench_.for_each_strip(
+        product_.batch, product_.m, product_.n, bench_.strip(product_.n, widest()),
+        [&](const BatchIndex& batch, const Piece& m, const Piece& n) {
+          begin_strip(batch, m, n);
+          const Operand total =
+              bench_.work(result_.type == product_.sum ? 0 : 1, product_.sum, m.size, n.size);
+          out_.comment("In slice order, so that the result repeats.");
+          out_.loop("slice", 0, slices, 1, [&](const Expr& slice) {
+            const Operand part =
+                job_.workspace.operand((batch.linear * slices + slice) * (product_.m * job_.workspace.pitch))
+                    .at(m.start, n.start);
+            bench_.with_loaded(part, m.size, n.size, [&](const Operand& tile) {
+              out_.when(
+                  equal(slice, 0), [&] { out_.add(vector_op(Opcode::kVcast, total, tile)); },
+                  [&] { out_.add(vector_op(Opcode::kVadd, total, total, tile)); });
+            });
+          });
+          if (total.type != result_.type) out_.add(vector_op(Opcode::kVcast, result_, total));
+          finish_strip();
         });
-      });
-      if (total.type != result_.type) out_.add(vector_op(Opcode::kVcast, result_, total));
-      finish_strip();
-    });
   }
 
   void begin_strip(const BatchIndex& batch, const Piece& m, const Piece& n) {
@@ -74,7 +84,8 @@ class EpilogueWriter {
   }
 
   Operand window(const Matrix& matrix) {
-    return batch_matrix(out_, matrix, batch_).at(matrix.rows == 1 ? 0 : m_.start, matrix.cols == 1 ? 0 : n_.start);
+    return batch_matrix(out_, matrix, batch_)
+        .at(matrix.rows == 1 ? 0 : m_.start, matrix.cols == 1 ? 0 : n_.start);
   }
 
   void with_window(const Matrix& matrix, const std::function<void(const Operand&)>& use) {
@@ -99,9 +110,12 @@ class EpilogueWriter {
   void combine(Opcode opcode, const Operand& with) { out_.add(vector_op(opcode, result_, result_, with)); }
 
   void add_term(const PlacedStep& placed, const Operand& spare) {
-    if (placed.step.constant == 1.0 && !placed.factor) return with_window(placed.view, [&](const Operand& tile) { combine(Opcode::kVadd, tile); });
+    if (placed.step.constant == 1.0 && !placed.factor)
+      return with_window(placed.view, [&](const Operand& tile) { combine(Opcode::kVadd, tile); });
     with_window(placed.view, [&](const Operand& tile) { scale(spare, tile, placed.step.constant); });
-    if (placed.factor) with_window(placed.factor, [&](const Operand& tile) { out_.add(vector_op(Opcode::kVmul, spare, spare, tile)); });
+    if (placed.factor)
+      with_window(placed.factor,
+                  [&](const Operand& tile) { out_.add(vector_op(Opcode::kVmul, spare, spare, tile)); });
     combine(Opcode::kVadd, spare);
   }
 
@@ -110,7 +124,8 @@ class EpilogueWriter {
     const Operand spare = bench_.work(1, product_.compute, m_.size, n_.size);
     switch (step.kind) {
       case Step::kScale: return scale(result_, result_, step.constant);
-      case Step::kMultiply: return with_window(placed.view, [&](const Operand& tile) { combine(Opcode::kVmul, tile); });
+      case Step::kMultiply:
+        return with_window(placed.view, [&](const Operand& tile) { combine(Opcode::kVmul, tile); });
       case Step::kAdd: return add_term(placed, spare);
       case Step::kActivate: return activate(result_, result_, step);
       case Step::kGradient:
@@ -122,9 +137,12 @@ class EpilogueWriter {
           combine(Opcode::kVadd, tile);
         });
       case Step::kSave:
-        return bench_.store(window(placed.view), m_.size, n_.size, [&](const Operand& tile) { out_.add(vector_op(Opcode::kVcast, tile, result_)); });
+        return bench_.store(window(placed.view), m_.size, n_.size,
+                            [&](const Operand& tile) { out_.add(vector_op(Opcode::kVcast, tile, result_)); });
       case Step::kAmax:
-        return bench_.store(window(placed.view), 1, 1, [&](const Operand& tile) { out_.add(vector_op(Opcode::kVamax, tile, result_)); }, Atomic::kMax);
+        return bench_.store(
+            window(placed.view), 1, 1,
+            [&](const Operand& tile) { out_.add(vector_op(Opcode::kVamax, tile, result_)); }, Atomic::kMax);
     }
   }
 
@@ -157,6 +175,8 @@ class EpilogueWriter {
 
 }  // namespace
 
-void write_vector_job(Builder& out, const Job& job, const Chip& chip) { EpilogueWriter(out, job, chip).write(); }
+void write_vector_job(Builder& out, const Job& job, const Chip& chip) {
+  EpilogueWriter(out, job, chip).write();
+}
 
 }  // namespace cubesim

@@ -23,7 +23,8 @@ Operand as_codes(Operand tile) {
 
 class PassWriter {
  public:
-  PassWriter(Builder& out, const VectorPass& pass, const Chip& chip) : out_(out), pass_(pass), bench_(out, chip) {}
+  PassWriter(Builder& out, const VectorPass& pass, const Chip& chip)
+      : out_(out), pass_(pass), bench_(out, chip) {}
 
   void write() {
     const DType widest = std::ranges::max({pass_.from.type, pass_.to.type, pass_.compute}, {}, bits_of);
@@ -32,9 +33,10 @@ class PassWriter {
     } else {
       const int64_t rows = pass_.to.rows;
       const int64_t cols = pass_.kind == VectorPass::kExpand ? pass_.to.cols / 2 : pass_.to.cols;
-      bench_.for_each_strip(pass_.batch, rows, cols, bench_.strip(cols, widest), [&](const BatchIndex& batch, const Piece& m, const Piece& n) {
-        pass_.kind == VectorPass::kCopy ? copy(batch, m, n) : expand(batch, m, n);
-      });
+      bench_.for_each_strip(pass_.batch, rows, cols, bench_.strip(cols, widest),
+                            [&](const BatchIndex& batch, const Piece& m, const Piece& n) {
+                              pass_.kind == VectorPass::kCopy ? copy(batch, m, n) : expand(batch, m, n);
+                            });
     }
     bench_.finish();
   }
@@ -43,34 +45,41 @@ class PassWriter {
   void copy(const BatchIndex& batch, const Piece& m, const Piece& n) {
     const Operand from = batch_matrix(out_, pass_.from, batch).at(m.start, n.start);
     const auto store = [&](const Operand& values) {
-      bench_.store(batch_matrix(out_, pass_.to, batch).at(m.start, n.start), m.size, n.size, [&](const Operand& tile) {
-        if (tile.type == from.type && !pass_.scale) return out_.add(vector_op(Opcode::kVcast, as_codes(tile), as_codes(values)));
-        Instruction cast = vector_op(Opcode::kVcast, tile, values);
-        add_conversion(cast, {.saturate = pass_.saturate});
-        out_.add(std::move(cast));
-      });
+      bench_.store(batch_matrix(out_, pass_.to, batch).at(m.start, n.start), m.size, n.size,
+                   [&](const Operand& tile) {
+                     if (tile.type == from.type && !pass_.scale)
+                       return out_.add(vector_op(Opcode::kVcast, as_codes(tile), as_codes(values)));
+                     Instruction cast = vector_op(Opcode::kVcast, tile, values);
+                     add_conversion(cast, {.saturate = pass_.saturate});
+                     out_.add(std::move(cast));
+                   });
     };
     if (!pass_.scale) return bench_.with_loaded(from, m.size, n.size, store);
     const Operand scaled = bench_.work(0, pass_.compute, m.size, n.size);
-    bench_.with_loaded(from, m.size, n.size, [&](const Operand& tile) { out_.add(vector_op(Opcode::kVcast, scaled, tile)); });
-    bench_.with_loaded(batch_matrix(out_, pass_.scale, batch), 1, 1, [&](const Operand& scale) { out_.add(vector_op(Opcode::kVmul, scaled, scaled, scale)); });
+    bench_.with_loaded(from, m.size, n.size,
+                       [&](const Operand& tile) { out_.add(vector_op(Opcode::kVcast, scaled, tile)); });
+    bench_.with_loaded(batch_matrix(out_, pass_.scale, batch), 1, 1, [&](const Operand& scale) {
+      out_.add(vector_op(Opcode::kVmul, scaled, scaled, scale));
+    });
     store(scaled);
   }
 
   void expand(const BatchIndex& batch, const Piece& m, const Piece& n) {
     Operand to = batch_matrix(out_, pass_.to, batch).at(m.start, n.start * 2);
-    bench_.with_loaded(batch_matrix(out_, pass_.from, batch).at(m.start, n.start), m.size, n.size, [&](const Operand& b) {
-      for (const std::complex<double> unit : {std::complex(1.0, 0.0), {0.0, pass_.conjugate_a ? -1.0 : 1.0}}) {
-        bench_.store(to, m.size, n.size * 2, [&](const Operand& tile) {
-          Instruction turn = vector_op(Opcode::kVcmul, tile, as_reals(b));
-          if (pass_.conjugate_b) turn.attrs[Attr::kConjugate] = 1;
-          turn.p = unit.real();
-          turn.q = unit.imag();
-          out_.add(std::move(turn));
-        });
-        to.address = to.address + pass_.to.cols;
-      }
-    });
+    bench_.with_loaded(batch_matrix(out_, pass_.from, batch).at(m.start, n.start), m.size, n.size,
+                       [&](const Operand& b) {
+                         for (const std::complex<double> unit :
+                              {std::complex(1.0, 0.0), {0.0, pass_.conjugate_a ? -1.0 : 1.0}}) {
+                           bench_.store(to, m.size, n.size * 2, [&](const Operand& tile) {
+                             Instruction turn = vector_op(Opcode::kVcmul, tile, as_reals(b));
+                             if (pass_.conjugate_b) turn.attrs[Attr::kConjugate] = 1;
+                             turn.p = unit.real();
+                             turn.q = unit.imag();
+                             out_.add(std::move(turn));
+                           });
+                           to.address = to.address + pass_.to.cols;
+                         }
+                       });
   }
 
   // A column-major source is read as it lies and summed down its columns.
@@ -79,29 +88,34 @@ class PassWriter {
     const bool down = by_column(from.layout);
     const VectorBench::Strip strip = bench_.strip(down ? from.rows : from.cols, widest);
     const int64_t share = down ? strip.cols : strip.rows;
-    bench_.for_each_strip(pass_.batch, 1, from.rows, {1, share}, [&](const BatchIndex& batch, const Piece& /*one*/, const Piece& kept) {
-      Operand source = batch_matrix(out_, from, batch);
-      Operand to = batch_matrix(out_, pass_.to, batch).at(kept.start, 0);
-      if (down) {
-        source.layout = Layout::kNative;
-        std::swap(source.box_rows, source.box_cols);
-        to = to.at(0, kept.start);
-        std::swap(to.box_rows, to.box_cols);
-      }
-      const Operand totals = bench_.work(0, pass_.compute, down ? 1 : kept.size, down ? kept.size : 1);
-      if (from.cols == 0) out_.add(transfer(Opcode::kFill, totals, {}, totals.box_rows, totals.box_cols));
-      out_.pieces("term", {0, from.cols}, from.cols, down ? strip.rows : strip.cols, [&](const Piece& terms) {
-        if (terms.size.is(0)) return;
-        const Piece& rows = down ? terms : kept;
-        const Piece& cols = down ? kept : terms;
-        bench_.with_loaded(source.at(rows.start, cols.start), rows.size, cols.size, [&](const Operand& tile) {
-          Instruction sum = vector_op(Opcode::kVsum, totals, tile);
-          sum.attrs[Attr::kInit] = equal(terms.start, 0);
-          out_.add(std::move(sum));
+    bench_.for_each_strip(
+        pass_.batch, 1, from.rows, {1, share},
+        [&](const BatchIndex& batch, const Piece& /*one*/, const Piece& kept) {
+          Operand source = batch_matrix(out_, from, batch);
+          Operand to = batch_matrix(out_, pass_.to, batch).at(kept.start, 0);
+          if (down) {
+            source.layout = Layout::kNative;
+            std::swap(source.box_rows, source.box_cols);
+            to = to.at(0, kept.start);
+            std::swap(to.box_rows, to.box_cols);
+          }
+          const Operand totals = bench_.work(0, pass_.compute, down ? 1 : kept.size, down ? kept.size : 1);
+          if (from.cols == 0) out_.add(transfer(Opcode::kFill, totals, {}, totals.box_rows, totals.box_cols));
+          out_.pieces("term", {0, from.cols}, from.cols, down ? strip.rows : strip.cols,
+                      [&](const Piece& terms) {
+                        if (terms.size.is(0)) return;
+                        const Piece& rows = down ? terms : kept;
+                        const Piece& cols = down ? kept : terms;
+                        bench_.with_loaded(source.at(rows.start, cols.start), rows.size, cols.size,
+                                           [&](const Operand& tile) {
+                                             Instruction sum = vector_op(Opcode::kVsum, totals, tile);
+                                             sum.attrs[Attr::kInit] = equal(terms.start, 0);
+                                             out_.add(std::move(sum));
+                                           });
+                      });
+          bench_.store(to, totals.box_rows, totals.box_cols,
+                       [&](const Operand& tile) { out_.add(vector_op(Opcode::kVcast, tile, totals)); });
         });
-      });
-      bench_.store(to, totals.box_rows, totals.box_cols, [&](const Operand& tile) { out_.add(vector_op(Opcode::kVcast, tile, totals)); });
-    });
   }
 
   Builder& out_;
@@ -111,6 +125,8 @@ class PassWriter {
 
 }  // namespace
 
-void write_vector_pass(Builder& out, const VectorPass& pass, const Chip& chip) { PassWriter(out, pass, chip).write(); }
+void write_vector_pass(Builder& out, const VectorPass& pass, const Chip& chip) {
+  PassWriter(out, pass, chip).write();
+}
 
 }  // namespace cubesim

@@ -25,12 +25,15 @@ double chain(const Operands& operands, const double* a, const double* b, int64_t
   return sum;
 }
 
-double mx_chain(const Operands& operands, const Block& a, const Block& b, int64_t row, int64_t col, int64_t first_k, float sum) {
+double mx_chain(const Operands& operands, const Block& a, const Block& b, int64_t row, int64_t col,
+                int64_t first_k, float sum) {
   for (int64_t start = 0; start < round_up(a.depth, 2 * kBlock); start += kBlock) {
     float partial = 0;
-    for (int64_t k = start; k < std::min(start + kBlock, a.depth); ++k) partial = std::fma(static_cast<float>(a.values[k]), static_cast<float>(b.values[k]), partial);
+    for (int64_t k = start; k < std::min(start + kBlock, a.depth); ++k)
+      partial = std::fma(static_cast<float>(a.values[k]), static_cast<float>(b.values[k]), partial);
     const int64_t group = (first_k + start) / kBlock;
-    const double scale = decode(DType::kE8m0, operands.scale_code(true, row, group)) * decode(DType::kE8m0, operands.scale_code(false, col, group));
+    const double scale = decode(DType::kE8m0, operands.scale_code(true, row, group)) *
+                         decode(DType::kE8m0, operands.scale_code(false, col, group));
     sum += static_cast<float>(std::ldexp(partial * scale, operands.gemm.exponent));
   }
   return sum;
@@ -52,7 +55,9 @@ double function_value(const Step& step, double x) {
     case kClamp: return std::isnan(x) ? x : std::max(step.p, std::min(x, step.q));
     case kTanh: return std::tanh(x * step.p) * step.q;
     case kGelu:
-    case kGeluScaling: return (step.function == kGelu ? 1 : step.p) * (0.5 * x * (1 + std::tanh(0.7978845608028654 * x * (1 + 0.044715 * x * x))));
+    case kGeluScaling:
+      return (step.function == kGelu ? 1 : step.p) *
+             (0.5 * x * (1 + std::tanh(0.7978845608028654 * x * (1 + 0.044715 * x * x))));
     case kDgelu: {
       const double u = 0.0356774 * (x * x * x) + 0.797885 * x;
       return 0.5 * std::tanh(u) + (0.0535161 * (x * x * x) + 0.398942 * x) / std::pow(std::cosh(u), 2) + 0.5;
@@ -70,7 +75,8 @@ double steepest(const Step& step, const Bounded& x) {
 
 class Epilogue {
  public:
-  Epilogue(const Operands& operands, int64_t row, int64_t col, bool exact) : operands_(operands), gemm_(operands.gemm), row_(row), col_(col), exact_(exact) {}
+  Epilogue(const Operands& operands, int64_t row, int64_t col, bool exact)
+      : operands_(operands), gemm_(operands.gemm), row_(row), col_(col), exact_(exact) {}
 
   void run(Element r, const Outputs& outputs) const {
     if (!gemm_.steps.empty()) r = {rounded(r[0]), rounded(r[1])};
@@ -92,7 +98,8 @@ class Epilogue {
 
  private:
   Element at(const View& view) const {
-    return {{{operands_.value(view, row_, col_)}, {operands_.parts == 2 ? operands_.value(view, row_, col_, 1) : 0}}};
+    return {{{operands_.value(view, row_, col_)},
+             {operands_.parts == 2 ? operands_.value(view, row_, col_, 1) : 0}}};
   }
 
   Bounded rounded(const Bounded& x) const {
@@ -101,17 +108,20 @@ class Epilogue {
   }
 
   Bounded times(const Bounded& x, const Bounded& y) const {
-    return rounded({x.value * y.value, exact_ ? 0 : x.error * std::abs(y.value) + y.error * (std::abs(x.value) + x.error)});
+    return rounded({x.value * y.value,
+                    exact_ ? 0 : x.error * std::abs(y.value) + y.error * (std::abs(x.value) + x.error)});
   }
 
   Element plus(const Element& x, const Element& y) const {
-    return {rounded({x[0].value + y[0].value, x[0].error + y[0].error}), rounded({x[1].value + y[1].value, x[1].error + y[1].error})};
+    return {rounded({x[0].value + y[0].value, x[0].error + y[0].error}),
+            rounded({x[1].value + y[1].value, x[1].error + y[1].error})};
   }
 
   Element scaled(const Element& x, std::complex<double> by) const {
     if (operands_.parts == 1) return {times(x[0], {by.real()})};
     const double error = (x[0].error + x[1].error) * std::abs(by);
-    return {rounded({x[0].value * by.real() - x[1].value * by.imag(), error}), rounded({x[0].value * by.imag() + x[1].value * by.real(), error})};
+    return {rounded({x[0].value * by.real() - x[1].value * by.imag(), error}),
+            rounded({x[0].value * by.imag() + x[1].value * by.real(), error})};
   }
 
   Element term(const Step& step) const {
@@ -121,14 +131,18 @@ class Epilogue {
     return value;
   }
 
-  Bounded activated(const Step& step, const Bounded& x) const { return rounded({function_value(step, x.value), x.error == 0 ? 0 : x.error * steepest(step, x)}); }
+  Bounded activated(const Step& step, const Bounded& x) const {
+    return rounded({function_value(step, x.value), x.error == 0 ? 0 : x.error * steepest(step, x)});
+  }
 
   Bounded quantised(Bounded x, QuantWord word, DType out) const {
     const bool whole_sums = (gemm_.steps.empty() ? gemm_.sum : gemm_.compute) == DType::kS32;
-    if (word.shift() > 0 && whole_sums) x.value = std::clamp(std::floor(x.value / (1 << word.shift())), -32768.0, 32767.0);
+    if (word.shift() > 0 && whole_sums)
+      x.value = std::clamp(std::floor(x.value / (1 << word.shift())), -32768.0, 32767.0);
     const bool cut = gemm_.conversion.relu && static_cast<float>(x.value) < 0;
     const double y = cut ? 0 : static_cast<float>(x.value) * word.scale();
-    const double error = exact_ ? 0 : x.error * std::abs(word.scale()) + 4 * unit_roundoff(DType::kF32) * std::abs(y);
+    const double error =
+        exact_ ? 0 : x.error * std::abs(word.scale()) + 4 * unit_roundoff(DType::kF32) * std::abs(y);
     if (out == DType::kF16) return {std::clamp(y, -65504.0, 65504.0), error};
     if (out != DType::kS8 && out != DType::kU8) return {y, error};
     const double limited = std::isnan(y) ? 0 : std::clamp(y, -256.0, 255.0);
@@ -139,13 +153,20 @@ class Epilogue {
     const Conversion& conversion = gemm_.conversion;
     const DType out = operands_.tensor(gemm_.out).type();
     if (gemm_.scaled()) {
-      x = quantised(x, gemm_.words ? QuantWord(operands_.tensor(gemm_.words).code(operands_.index(gemm_.words, row_, col_))) : *conversion.word, out);
+      x = quantised(
+          x,
+          gemm_.words
+              ? QuantWord(operands_.tensor(gemm_.words).code(operands_.index(gemm_.words, row_, col_)))
+              : *conversion.word,
+          out);
     } else if (conversion.relu && x.value < 0) {
       x.value = 0;
     }
     if (!conversion.stochastic_seed) return x;
     if (!exact_) return {x.value, x.error + spacing_at(out, std::abs(x.value) + x.error) / 2};
-    return {round_stochastically(out, x.value, random_bits(*conversion.stochastic_seed, (operands_.batch * gemm_.m + row_) * gemm_.n + col_))};
+    return {round_stochastically(
+        out, x.value,
+        random_bits(*conversion.stochastic_seed, (operands_.batch * gemm_.m + row_) * gemm_.n + col_))};
   }
 
   const Operands& operands_;
@@ -156,7 +177,9 @@ class Epilogue {
 
 }  // namespace
 
-double unit_roundoff(DType type) { return is_integer(type) ? 0 : std::ldexp(1.0, -1 - info(type).mantissa_bits); }
+double unit_roundoff(DType type) {
+  return is_integer(type) ? 0 : std::ldexp(1.0, -1 - info(type).mantissa_bits);
+}
 
 double defined_sum(const Operands& operands, int64_t row, int64_t col) {
   static thread_local Block a;
@@ -170,13 +193,15 @@ double defined_sum(const Operands& operands, int64_t row, int64_t col) {
     operands.read(true, row, 1, first, count, a);
     operands.read(false, col, 1, first, count, b);
     const double start = first == 0 ? total : 0;
-    const double sum = gemm.a.scales ? mx_chain(operands, a, b, row, col, first, static_cast<float>(start)) : chain(operands, a.values.data(), b.values.data(), count, start);
+    const double sum = gemm.a.scales ? mx_chain(operands, a, b, row, col, first, static_cast<float>(start))
+                                     : chain(operands, a.values.data(), b.values.data(), count, start);
     total = first == 0 ? sum : round_to(gemm.sum, total + sum);
   }
   return total;
 }
 
-void run_epilogue(const Operands& operands, int64_t row, int64_t col, Element sum, bool exact, const Outputs& outputs) {
+void run_epilogue(const Operands& operands, int64_t row, int64_t col, Element sum, bool exact,
+                  const Outputs& outputs) {
   Epilogue(operands, row, col, exact).run(sum, outputs);
 }
 

@@ -19,10 +19,13 @@ double unit_roundoff(DType type);
 // The chain of fused multiply-adds for row `row` and real column `col`.
 double defined_sum(const Operands& operands, int64_t row, int64_t col);
 
-// Is shown each value that goes to an output, before it is rounded to that output's type. `step` is null for the result.
+// Is shown each value that goes to an output, before it is rounded to that output's type. `step` is null for
+// the result.
 using Outputs = std::function<void(const Step* step, const Element& value)>;
 
-// Takes a sum through the epilogue. With `exact` it rounds as defined; otherwise it widens the bounds instead.
-void run_epilogue(const Operands& operands, int64_t row, int64_t col, Element sum, bool exact, const Outputs& outputs);
+// Takes a sum through the epilogue. With `exact` it rounds as defined; otherwise it widens the bounds
+// instead.
+void run_epilogue(const Operands& operands, int64_t row, int64_t col, Element sum, bool exact,
+                  const Outputs& outputs);
 
 }  // namespace cubesim::reference

@@ -3,7 +3,8 @@
 namespace cubesim::reference {
 
 int64_t Operands::base(const View& view) const {
-  int64_t offset = view.offset + (view.table >= 0 ? static_cast<int64_t>(tensors_[view.table]->code(batch)) : 0);
+  int64_t offset =
+      view.offset + (view.table >= 0 ? static_cast<int64_t>(tensors_[view.table]->code(batch)) : 0);
   int64_t rest = batch;
   for (size_t axis = gemm.batch.size(); axis > 0 && rest > 0; --axis) {
     offset += rest % gemm.batch[axis - 1] * view.batch[axis - 1];
@@ -23,7 +24,8 @@ void Operands::read_complex(bool left, int64_t first, int64_t first_k, Block& bl
       const int64_t term = (first_k + k) / 2;
       const int64_t a_part = (first_k + k) % 2;
       if (left) {
-        block.at(w, k) = value(gemm.a.view, first + w, term, a_part) * (a_part == 1 && gemm.a.conjugate ? -1 : 1);
+        block.at(w, k) =
+            value(gemm.a.view, first + w, term, a_part) * (a_part == 1 && gemm.a.conjugate ? -1 : 1);
         continue;
       }
       // (ar + i ai)(br + i bi) = (ar br - ai bi) + i (ar bi + ai br)
@@ -35,7 +37,8 @@ void Operands::read_complex(bool left, int64_t first, int64_t first_k, Block& bl
   }
 }
 
-void Operands::read(bool left, int64_t first, int64_t width, int64_t first_k, int64_t depth, Block& block) const {
+void Operands::read(bool left, int64_t first, int64_t width, int64_t first_k, int64_t depth,
+                    Block& block) const {
   const Input& input = left ? gemm.a : gemm.b;
   const Tensor& from = tensor(input.view);
   block.width = width;
@@ -61,10 +64,13 @@ void Operands::read(bool left, int64_t first, int64_t width, int64_t first_k, in
   if (from.type() != input.type) {
     const Overflow overflow = gemm.conversion.saturate ? Overflow::kSaturate : Overflow::kPropagate;
     const double scale = input.prescale ? value(input.prescale, 0, 0) : 1;
-    for (double& x : block.values) x = round_to(input.type, input.prescale ? round_to(DType::kF32, round_to(DType::kF32, x) * scale) : x, overflow);
+    for (double& x : block.values)
+      x = round_to(input.type, input.prescale ? round_to(DType::kF32, round_to(DType::kF32, x) * scale) : x,
+                   overflow);
   }
   if (gemm.hf32 != Hf32::kOff) {
-    for (double& x : block.values) x = round_hf32(static_cast<float>(x), summation.hf32_mantissa_bits, gemm.hf32);
+    for (double& x : block.values)
+      x = round_hf32(static_cast<float>(x), summation.hf32_mantissa_bits, gemm.hf32);
   }
 }
 

@@ -17,8 +17,13 @@ struct Block {
 
 class Operands {
  public:
-  Operands(const Gemm& gemm, std::span<const Tensor* const> tensors, const Summation& summation, int64_t batch)
-      : gemm(gemm), summation(summation), batch(batch), parts(is_complex(gemm.a.type) ? 2 : 1), tensors_(tensors) {}
+  Operands(const Gemm& gemm, std::span<const Tensor* const> tensors, const Summation& summation,
+           int64_t batch)
+      : gemm(gemm),
+        summation(summation),
+        batch(batch),
+        parts(is_complex(gemm.a.type) ? 2 : 1),
+        tensors_(tensors) {}
 
   const Gemm& gemm;
   const Summation& summation;
@@ -27,7 +32,9 @@ class Operands {
 
   const Tensor& tensor(const View& view) const { return *tensors_[view.tensor]; }
   int64_t base(const View& view) const;
-  int64_t index(const View& view, int64_t row, int64_t col) const { return base(view) + offset_of(view.rows, row) + offset_of(view.cols, col); }
+  int64_t index(const View& view, int64_t row, int64_t col) const {
+    return base(view) + offset_of(view.rows, row) + offset_of(view.cols, col);
+  }
   double value(const View& view, int64_t row, int64_t col, int64_t part = 0) const;
 
   // The values that the cube multiplies, before any MX scale or exponent.

@@ -23,7 +23,10 @@ constexpr int64_t kMostRechecks = 32;
 class Tolerance {
  public:
   Tolerance(DType type, bool saturate)
-      : type_(real_part(type)), largest_(largest_value(type_)), relative_(unit_roundoff(type_)), absolute_(spacing_at(type_, 0) / 2),
+      : type_(real_part(type)),
+        largest_(largest_value(type_)),
+        relative_(unit_roundoff(type_)),
+        absolute_(spacing_at(type_, 0) / 2),
         clamps_(saturate || is_integer(type_) || info(type_).encoding == Encoding::kFinite),
         least_(info(type_).encoding == Encoding::kUnsigned ? 0 : -largest_ - (is_integer(type_) ? 1 : 0)) {}
 
@@ -31,7 +34,8 @@ class Tolerance {
 
   bool allows(double got, const Bounded& x) const {
     const double size = std::abs(x.value) + x.error;
-    const double rounding = type_ == DType::kHif8 ? spacing_at(type_, size) : std::max(size * relative_, absolute_);
+    const double rounding =
+        type_ == DType::kHif8 ? spacing_at(type_, size) : std::max(size * relative_, absolute_);
     if (std::abs(got - nearest(x)) <= x.error + rounding) return size < HUGE_VAL;
     const bool surely_overflows = !clamps_ && std::abs(x.value) - x.error > 2 * largest_ && size < 1e30;
     return surely_overflows && encode(type_, got) == encode(type_, x.value);
@@ -70,7 +74,11 @@ void note_mismatch(Verdict& verdict, const std::function<std::string()>& describ
 class BlockChecker {
  public:
   BlockChecker(const Problem& problem, const Operands& operands)
-      : problem_(problem), operands_(operands), gemm_(operands.gemm), out_(operands.tensor(gemm_.out)), tolerance_(out_.type(), gemm_.conversion.saturate) {}
+      : problem_(problem),
+        operands_(operands),
+        gemm_(operands.gemm),
+        out_(operands.tensor(gemm_.out)),
+        tolerance_(out_.type(), gemm_.conversion.saturate) {}
 
   Totals check(int64_t first_row, int64_t first_col, uint64_t seed) {
     static thread_local WideProduct product;
@@ -78,11 +86,13 @@ class BlockChecker {
     const int64_t rows = std::min(kBlockSide, gemm_.m - first_row);
     const int64_t cols = std::min(kBlockSide, gemm_.n - first_col);
     product.compute(operands_, first_row, rows, first_col * parts, cols * parts);
-    const bool plain = gemm_.steps.empty() && !gemm_.scaled() && !gemm_.conversion.stochastic_seed && parts == 1 &&
-                       gemm_.out.cols.size() == 1 && gemm_.out.cols[0].stride == 1;
+    const bool plain = gemm_.steps.empty() && !gemm_.scaled() && !gemm_.conversion.stochastic_seed &&
+                       parts == 1 && gemm_.out.cols.size() == 1 && gemm_.out.cols[0].stride == 1;
     std::vector<double> got(cols);
     for (int64_t row = 0; row < rows; ++row) {
-      if (plain) decode_run(out_.type(), out_.data(operands_.index(gemm_.out, first_row + row, first_col)), cols, got.data());
+      if (plain)
+        decode_run(out_.type(), out_.data(operands_.index(gemm_.out, first_row + row, first_col)), cols,
+                   got.data());
       for (int64_t col = 0; col < cols; ++col) {
         Element sum = {product.at(row, col * parts), parts == 2 ? product.at(row, col * 2 + 1) : Bounded()};
         if (plain && gemm_.conversion.relu && sum[0].value < 0) sum[0].value = 0;
@@ -112,17 +122,21 @@ class BlockChecker {
       if (step != nullptr && step->kind == Step::kAmax) return totals_.raise(step, wanted[0]);
       const View& view = step != nullptr ? step->view : gemm_.out;
       const DType type = real_part(operands_.tensor(view).type());
-      const Overflow overflow = step == nullptr && gemm_.conversion.saturate ? Overflow::kSaturate : Overflow::kPropagate;
+      const Overflow overflow =
+          step == nullptr && gemm_.conversion.saturate ? Overflow::kSaturate : Overflow::kPropagate;
       for (int64_t part = 0; part < operands_.parts; ++part) {
         const double got = operands_.value(view, row, col, part);
         if (step == nullptr && tally) note_error(got, wanted[part]);
-        const double defined = exact || !operands_.summation.exact ? round_to(type, wanted[part].value, overflow) : 0;
-        const bool right = exact ? same_value(got, defined)
-                                 : (step == nullptr ? tolerance_ : Tolerance(type, false)).allows(got, wanted[part]) ||
-                                       (!operands_.summation.exact && same_value(got, defined));
+        const double defined =
+            exact || !operands_.summation.exact ? round_to(type, wanted[part].value, overflow) : 0;
+        const bool right =
+            exact ? same_value(got, defined)
+                  : (step == nullptr ? tolerance_ : Tolerance(type, false)).allows(got, wanted[part]) ||
+                        (!operands_.summation.exact && same_value(got, defined));
         if (right || !wrong.empty()) continue;
-        wrong = fmt::format("'{}' at batch {}, row {}, column {} is {} but should be {}", problem_.tensors[view.tensor].name, operands_.batch, row,
-                            col, got, exact ? defined : wanted[part].value);
+        wrong = fmt::format("'{}' at batch {}, row {}, column {} is {} but should be {}",
+                            problem_.tensors[view.tensor].name, operands_.batch, row, col, got,
+                            exact ? defined : wanted[part].value);
       }
     });
     return wrong;
@@ -130,13 +144,15 @@ class BlockChecker {
 
   std::string compare_exactly(int64_t row, int64_t col) {
     Element sum;
-    for (int64_t part = 0; part < operands_.parts; ++part) sum[part].value = defined_sum(operands_, row, col * operands_.parts + part);
+    for (int64_t part = 0; part < operands_.parts; ++part)
+      sum[part].value = defined_sum(operands_, row, col * operands_.parts + part);
     return compare(row, col, sum, true, false);
   }
 
   void check_element(int64_t row, int64_t col, const Element& sum) {
     std::string wrong = compare(row, col, sum, false, true);
-    if (!wrong.empty() && operands_.summation.exact && totals_.verdict.mismatches < kMostRechecks) wrong = compare_exactly(row, col);
+    if (!wrong.empty() && operands_.summation.exact && totals_.verdict.mismatches < kMostRechecks)
+      wrong = compare_exactly(row, col);
     if (!wrong.empty()) note_mismatch(totals_.verdict, [&] { return wrong; });
   }
 
@@ -150,9 +166,11 @@ class BlockChecker {
         for (int64_t i = 0; i < kSamplesPerTile; ++i) {
           const uint64_t bits = random_bits(seed + i, (operands_.batch * gemm_.m + top) * gemm_.n + left);
           const auto row = top + static_cast<int64_t>((bits >> 32) % std::min(tile_m, gemm_.m - top));
-          const auto col = left + static_cast<int64_t>((bits & UINT32_MAX) % std::min(tile_n, gemm_.n - left));
+          const auto col =
+              left + static_cast<int64_t>((bits & UINT32_MAX) % std::min(tile_n, gemm_.n - left));
           ++totals_.verdict.samples;
-          if (const std::string wrong = compare_exactly(row, col); !wrong.empty()) note_mismatch(totals_.verdict, [&] { return wrong; });
+          if (const std::string wrong = compare_exactly(row, col); !wrong.empty())
+            note_mismatch(totals_.verdict, [&] { return wrong; });
         }
       }
     }
@@ -170,17 +188,22 @@ void check_row_sums(const Problem& problem, const Operands& operands, Verdict& v
   for (const RowSums& sums : operands.gemm.row_sums) {
     for (int64_t row = 0; row < extent_of(sums.from.rows); ++row) {
       double total = 0;
-      for (int64_t col = 0; col < extent_of(sums.from.cols); ++col) total = round_to(operands.gemm.compute, total + operands.value(sums.from, row, col));
+      for (int64_t col = 0; col < extent_of(sums.from.cols); ++col)
+        total = round_to(operands.gemm.compute, total + operands.value(sums.from, row, col));
       const double wanted = round_to(problem.type_of(sums.to), total);
       const double got = operands.value(sums.to, row, 0);
       ++verdict.compared;
       if (same_value(got, wanted)) continue;
-      note_mismatch(verdict, [&] { return fmt::format("'{}' at {} is {} but should be {}", problem.tensors[sums.to.tensor].name, row, got, wanted); });
+      note_mismatch(verdict, [&] {
+        return fmt::format("'{}' at {} is {} but should be {}", problem.tensors[sums.to.tensor].name, row,
+                           got, wanted);
+      });
     }
   }
 }
 
-Totals check_gemm(const Problem& problem, const Gemm& gemm, std::span<const Tensor* const> tensors, const Summation& summation, const Effort& effort) {
+Totals check_gemm(const Problem& problem, const Gemm& gemm, std::span<const Tensor* const> tensors,
+                  const Summation& summation, const Effort& effort) {
   const int64_t down = ceil_div(gemm.m, kBlockSide);
   const int64_t across = ceil_div(gemm.n, kBlockSide);
   Totals totals;
@@ -189,7 +212,8 @@ Totals check_gemm(const Problem& problem, const Gemm& gemm, std::span<const Tens
   const int64_t jobs = element_count(gemm.batch) * down * across;
   parallel_for(jobs, effort.threads, [&](int64_t job) {
     const Operands operands(gemm, tensors, summation, job / (down * across));
-    Totals block = BlockChecker(problem, operands).check(job / across % down * kBlockSide, job % across * kBlockSide, effort.seed);
+    Totals block = BlockChecker(problem, operands)
+                       .check(job / across % down * kBlockSide, job % across * kBlockSide, effort.seed);
     if (job % (down * across) == 0) check_row_sums(problem, operands, block.verdict);
     const std::lock_guard lock(mutex);
     totals.merge(block);
@@ -202,8 +226,10 @@ Totals check_gemm(const Problem& problem, const Gemm& gemm, std::span<const Tens
     const Tensor& tensor = *tensors[entry.first->view.tensor];
     const double got = tensor.value(entry.first->view.offset);
     const Bounded& amax = entry.second;
-    if (Tolerance(tensor.type(), false).allows(got, amax) || got == round_to(tensor.type(), amax.value)) continue;
-    note_mismatch(totals.verdict, [&] { return fmt::format("amax is {} but should be {}", got, amax.value); });
+    if (Tolerance(tensor.type(), false).allows(got, amax) || got == round_to(tensor.type(), amax.value))
+      continue;
+    note_mismatch(totals.verdict,
+                  [&] { return fmt::format("amax is {} but should be {}", got, amax.value); });
   }
   return totals;
 }
@@ -219,7 +245,8 @@ void Verdict::merge(const Verdict& other) {
   max_abs_error = std::max(max_abs_error, other.max_abs_error);
 }
 
-Verdict verify(const Problem& problem, std::span<const Tensor* const> tensors, std::span<const Summation> summations, const Effort& effort) {
+Verdict verify(const Problem& problem, std::span<const Tensor* const> tensors,
+               std::span<const Summation> summations, const Effort& effort) {
   Verdict verdict;
   struct Coverage {
     int64_t elements = 0, nonzero = 0;
@@ -236,7 +263,9 @@ Verdict verify(const Problem& problem, std::span<const Tensor* const> tensors, s
   for (const auto& [index, coverage] : results) {
     const Tensor& tensor = *tensors[index];
     if (coverage.elements >= tensor.count()) continue;
-    Verdict stray{.mismatches = -coverage.nonzero, .first_mismatch = fmt::format("'{}' was written outside its valid region", problem.tensors[index].name)};
+    Verdict stray{.mismatches = -coverage.nonzero,
+                  .first_mismatch =
+                      fmt::format("'{}' was written outside its valid region", problem.tensors[index].name)};
     for (int64_t i = 0; i < tensor.real_count(); ++i) stray.mismatches += tensor.value(i) != 0 ? 1 : 0;
     if (stray.mismatches > 0) verdict.merge(stray);
   }

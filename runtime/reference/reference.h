@@ -36,6 +36,7 @@ struct Effort {
 };
 
 // `tensors` follow the problem's, and `summations` its gemms.
-Verdict verify(const Problem& problem, std::span<const Tensor* const> tensors, std::span<const Summation> summations, const Effort& effort = {});
+Verdict verify(const Problem& problem, std::span<const Tensor* const> tensors,
+               std::span<const Summation> summations, const Effort& effort = {});
 
 }  // namespace cubesim

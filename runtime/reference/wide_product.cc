@@ -16,7 +16,8 @@ constexpr int64_t kMxBlock = 32;
 void apply_scales(const Operands& operands, bool left, int64_t first, int64_t first_k, Block& block) {
   for (int64_t start = 0; start < block.depth; start += kMxBlock) {
     for (int64_t w = 0; w < block.width; ++w) {
-      const double scale = decode(DType::kE8m0, operands.scale_code(left, first + w, (first_k + start) / kMxBlock));
+      const double scale =
+          decode(DType::kE8m0, operands.scale_code(left, first + w, (first_k + start) / kMxBlock));
       for (int64_t k = start; k < std::min(start + kMxBlock, block.depth); ++k) block.at(w, k) *= scale;
     }
   }
@@ -36,7 +37,8 @@ void add_squares(const Block& block, std::vector<double>& squares) {
 
 }  // namespace
 
-void WideProduct::compute(const Operands& operands, int64_t first_row, int64_t rows, int64_t first_col, int64_t cols) {
+void WideProduct::compute(const Operands& operands, int64_t first_row, int64_t rows, int64_t first_col,
+                          int64_t cols) {
   const Gemm& gemm = operands.gemm;
   const int64_t depth = gemm.k * operands.parts;
   const double scale = std::ldexp(1.0, gemm.exponent);
@@ -56,18 +58,24 @@ void WideProduct::compute(const Operands& operands, int64_t first_row, int64_t r
     }
     add_squares(a_, row_norms_);
     add_squares(b_, col_norms_);
-    const auto pitch = [](const Block& block) { return static_cast<int>(block.depth_inner ? block.depth : block.width); };
-    cblas_dgemm(CblasRowMajor, a_.depth_inner ? CblasNoTrans : CblasTrans, b_.depth_inner ? CblasTrans : CblasNoTrans, static_cast<int>(rows),
-                static_cast<int>(cols), static_cast<int>(count), scale, a_.values.data(), pitch(a_), b_.values.data(), pitch(b_), 1, sums_.data(), static_cast<int>(cols));
+    const auto pitch = [](const Block& block) {
+      return static_cast<int>(block.depth_inner ? block.depth : block.width);
+    };
+    cblas_dgemm(CblasRowMajor, a_.depth_inner ? CblasNoTrans : CblasTrans,
+                b_.depth_inner ? CblasTrans : CblasNoTrans, static_cast<int>(rows), static_cast<int>(cols),
+                static_cast<int>(count), scale, a_.values.data(), pitch(a_), b_.values.data(), pitch(b_), 1,
+                sums_.data(), static_cast<int>(cols));
   }
   for (double& norm : row_norms_) norm = std::sqrt(norm) * scale;
   for (double& norm : col_norms_) norm = std::sqrt(norm);
-  for (int64_t col = 0; col < cols && gemm.bias; ++col) bias_[col] = operands.value(gemm.bias, 0, first_col + col);
+  for (int64_t col = 0; col < cols && gemm.bias; ++col)
+    bias_[col] = operands.value(gemm.bias, 0, first_col + col);
 
-  // K roundings can add up to K units, and seldom to more than the root of that. Where the chain is defined, the
-  // tighter figure is safe, because an element outside it is then worked out exactly.
+  // K roundings can add up to K units, and seldom to more than the root of that. Where the chain is defined,
+  // the tighter figure is safe, because an element outside it is then worked out exactly.
   const auto terms = static_cast<double>(depth + 2);
-  relative_ = unit_roundoff(gemm.sum) * (operands.summation.exact ? std::min(terms, 4 * std::sqrt(terms)) : terms);
+  relative_ =
+      unit_roundoff(gemm.sum) * (operands.summation.exact ? std::min(terms, 4 * std::sqrt(terms)) : terms);
   if (gemm.sum == DType::kF64) relative_ *= 2;  // this product's own error
   absolute_ = is_integer(gemm.sum) ? 0 : terms * spacing_at(gemm.sum, 0);
 }

@@ -11,7 +11,8 @@ class WideProduct {
   void compute(const Operands& operands, int64_t first_row, int64_t rows, int64_t first_col, int64_t cols);
 
   Bounded at(int64_t row, int64_t col) const {
-    return {sums_[row * cols_ + col] + bias_[col], relative_ * (row_norms_[row] * col_norms_[col] + std::abs(bias_[col])) + absolute_};
+    return {sums_[row * cols_ + col] + bias_[col],
+            relative_ * (row_norms_[row] * col_norms_[col] + std::abs(bias_[col])) + absolute_};
   }
 
  private:

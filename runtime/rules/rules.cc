@@ -17,7 +17,8 @@ const std::vector<Rule>& rules() {
 void enforce(Stage stage, const Subject& subject) {
   for (const Rule& rule : rules()) {
     if (rule.stage != stage || (rule.library != Library::kNone && rule.library != subject.library)) continue;
-    if (const Complaint complaint = rule.complaint(subject)) throw Refusal(fmt::format("{}: {} [{}]", rule.category, *complaint, rule.name));
+    if (const Complaint complaint = rule.complaint(subject))
+      throw Refusal(fmt::format("{}: {} [{}]", rule.category, *complaint, rule.name));
   }
 }
 

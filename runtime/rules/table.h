@@ -14,7 +14,9 @@ Complaint unless(bool holds, fmt::format_string<Args...> text, Args&&... args) {
   return holds ? std::nullopt : Complaint(fmt::format(text, std::forward<Args>(args)...));
 }
 
-inline bool one_of(DType type, std::initializer_list<DType> types) { return std::find(types.begin(), types.end(), type) != types.end(); }
+inline bool one_of(DType type, std::initializer_list<DType> types) {
+  return std::find(types.begin(), types.end(), type) != types.end();
+}
 
 void add_call_rules(std::vector<Rule>& table);
 void add_type_rules(std::vector<Rule>& table);

@@ -18,7 +18,8 @@ int64_t required_m_unit(const Product& product) {
 int64_t required_n_unit(const Product& product) { return std::max(kFractalLines, line_of(product.b.data)); }
 
 Complaint multiple(std::string_view tile, int64_t size, int64_t unit, DType type, std::string_view reason) {
-  return unless(size % unit == 0, "{} is {}, but for {} it must be a multiple of {} ({}); try {}", tile, size, name_of(type), unit, reason, round_up(size, unit));
+  return unless(size % unit == 0, "{} is {}, but for {} it must be a multiple of {} ({}); try {}", tile, size,
+                name_of(type), unit, reason, round_up(size, unit));
 }
 
 Complaint fit(const Subject& s) {
@@ -39,13 +40,15 @@ Complaint fit(const Subject& s) {
     case Space::kIndex: name(t.k0, t.n0, s.product->b.data.type, "--tile-k or --tile-n"); break;
     case Space::kL0c: name(t.m0, t.n0, s.product->sum, "--tile-m or --tile-n"); break;
     case Space::kL1:
-      tiles = fmt::format("A's {}x{} tile and B's {}x{}{}", t.m1, t.a.chunk, t.b.chunk, t.n1, s.schedule->resident != Resident::kNone ? ", one kept over all of K," : "");
+      tiles = fmt::format("A's {}x{} tile and B's {}x{}{}", t.m1, t.a.chunk, t.b.chunk, t.n1,
+                          s.schedule->resident != Resident::kNone ? ", one kept over all of K," : "");
       flags = "the L1 values of --tile-m, --tile-n or --tile-k";
       break;
     default: break;
   }
-  return fmt::format("{} overflow: {} would take {} and does not fit in the {} there; lower {}", title_of(misfit.space), tiles, size_text(misfit.needed),
-                     size_text(misfit.available), flags);
+  return fmt::format("{} overflow: {} would take {} and does not fit in the {} there; lower {}",
+                     title_of(misfit.space), tiles, size_text(misfit.needed), size_text(misfit.available),
+                     flags);
 }
 
 }  // namespace
@@ -60,41 +63,63 @@ void add_tile_rules(std::vector<Rule>& table) {
   };
   add("tiles-nest", "TILE", [](const Subject& s) -> Complaint {
     const Schedule& c = *s.schedule;
-    for (const auto& [flag, l0, l1] : {std::tuple("m", c.m.l0, c.m.l1), {"n", c.n.l0, c.n.l1}, {"k", c.k.l0, c.k.a_l1}, {"k", c.k.l0, c.k.b_l1}}) {
-      if (l1 % l0 != 0) return fmt::format("--tile-{} has an L1 tile of {}, which is not a multiple of its L0 tile, {}; try {}", flag, l1, l0, round_up(l1, l0));
+    for (const auto& [flag, l0, l1] : {std::tuple("m", c.m.l0, c.m.l1),
+                                       {"n", c.n.l0, c.n.l1},
+                                       {"k", c.k.l0, c.k.a_l1},
+                                       {"k", c.k.l0, c.k.b_l1}}) {
+      if (l1 % l0 != 0)
+        return fmt::format(
+            "--tile-{} has an L1 tile of {}, which is not a multiple of its L0 tile, {}; try {}", flag, l1,
+            l0, round_up(l1, l0));
     }
     return std::nullopt;
   });
   add("k-tiles-nest", "TILE", [](const Subject& s) {
     const auto [small, large] = std::minmax(s.schedule->k.a_l1, s.schedule->k.b_l1);
-    return unless(large >= s.product->k || large % small == 0, "the L1 tiles along K are {} and {}; the larger must cover K ({}) or be a multiple of the smaller", small, large, s.product->k);
+    return unless(
+        large >= s.product->k || large % small == 0,
+        "the L1 tiles along K are {} and {}; the larger must cover K ({}) or be a multiple of the smaller",
+        small, large, s.product->k);
   });
   add("k-alignment", "ALIGNMENT", [](const Subject& s) {
     const Product& p = *s.product;
-    return multiple("kL0", s.schedule->k.l0, p.k_unit(), p.a.data.type, p.mx() ? "an MX product's unit of K" : p.sparse() ? "whole lines of kept values and indices" : "16 elements and 32 bytes");
+    return multiple("kL0", s.schedule->k.l0, p.k_unit(), p.a.data.type,
+                    p.mx()       ? "an MX product's unit of K"
+                    : p.sparse() ? "whole lines of kept values and indices"
+                                 : "16 elements and 32 bytes");
   });
   add("n-alignment", "ALIGNMENT", [](const Subject& s) {
-    return multiple("nL0", s.schedule->n.l0, required_n_unit(*s.product), s.product->b.data.type, "16 elements and 32 bytes");
+    return multiple("nL0", s.schedule->n.l0, required_n_unit(*s.product), s.product->b.data.type,
+                    "16 elements and 32 bytes");
   });
   add("m-alignment", "ALIGNMENT", [](const Subject& s) {
     const Matrix& a = s.product->a.data;
-    return multiple("mL0", s.schedule->m.l0, required_m_unit(*s.product), a.type, by_column(a.layout) ? "32 bytes, as A is transposed" : "whole fractals, as A is NZ");
+    return multiple("mL0", s.schedule->m.l0, required_m_unit(*s.product), a.type,
+                    by_column(a.layout) ? "32 bytes, as A is transposed" : "whole fractals, as A is NZ");
   });
   add("core-tile", "ALIGNMENT", [](const Subject& s) -> Complaint {
     // Two cores must not share a byte, nor a line of an NZ result.
     const Matrix& out = s.product->out;
-    if (s.tiling->block_cols == 1 || (bits_of(out.type) >= 8 && !is_fractal(out.layout) && !s.product->complex)) return std::nullopt;
-    return multiple("the core tile's N", s.schedule->core.n, kFractalLines, out.type, "so that cores share no line of the result");
+    if (s.tiling->block_cols == 1 ||
+        (bits_of(out.type) >= 8 && !is_fractal(out.layout) && !s.product->complex))
+      return std::nullopt;
+    return multiple("the core tile's N", s.schedule->core.n, kFractalLines, out.type,
+                    "so that cores share no line of the result");
   });
   add("resident", "UNSUPPORTED", [](const Subject& s) {
-    return unless(s.schedule->resident == Resident::kNone || s.tiling->slices == 1, "a resident operand is kept over all of K, so K cannot be split; drop --resident or --split-k");
+    return unless(
+        s.schedule->resident == Resident::kNone || s.tiling->slices == 1,
+        "a resident operand is kept over all of K, so K cannot be split; drop --resident or --split-k");
   });
   add("tiles-fit", "TILE", fit);
   add("tile-limit", "TILE", [](const Subject& s) {
     const Tiling& t = *s.tiling;
     const int64_t l0 = std::max({t.m0, t.n0, std::min(t.k0, s.product->k)});
     const int64_t l1 = std::max({t.a.width, t.b.width, t.a.chunk, t.b.chunk});
-    return unless(l0 <= kMaxMmadExtent && l1 <= kMaxLoadRows, "the longest L0 and L1 extents are {} and {}, and the instructions take {} and {}; lower the tiles", l0, l1, kMaxMmadExtent, kMaxLoadRows);
+    return unless(
+        l0 <= kMaxMmadExtent && l1 <= kMaxLoadRows,
+        "the longest L0 and L1 extents are {} and {}, and the instructions take {} and {}; lower the tiles",
+        l0, l1, kMaxMmadExtent, kMaxLoadRows);
   });
 }
 

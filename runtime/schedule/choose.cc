@@ -26,7 +26,11 @@ struct Ranked {
 class Chooser {
  public:
   Chooser(const Product& product, const ScheduleRequest& request, const Resources& resources)
-      : product_(product), request_(request), resources_(resources), m_unit_(tile_unit(product, true)), n_unit_(tile_unit(product, false)) {}
+      : product_(product),
+        request_(request),
+        resources_(resources),
+        m_unit_(tile_unit(product, true)),
+        n_unit_(tile_unit(product, false)) {}
 
   std::vector<Schedule> rank(size_t count) {
     std::vector<Ranked> best_by_tile;
@@ -82,17 +86,27 @@ class Chooser {
 
   Schedule completed(const TileM& m, const TileN& n) const {
     const int64_t unit = product_.k_unit();
-    return {.m = m, .n = n, .k = request_.k.value_or(TileK{unit, unit, unit}), .core = request_.core.value_or(CoreTile{m.l1, n.l1}),
-            .buffers = request_.buffers.value_or(2), .swizzle = request_.swizzle.value_or(std::min<int64_t>(4, ceil_div(product_.m, m.l1))),
-            .split_k = request_.split_k.value_or(1), .unit_flag = request_.unit_flag.value_or(true),
+    return {.m = m,
+            .n = n,
+            .k = request_.k.value_or(TileK{unit, unit, unit}),
+            .core = request_.core.value_or(CoreTile{m.l1, n.l1}),
+            .buffers = request_.buffers.value_or(2),
+            .swizzle = request_.swizzle.value_or(std::min<int64_t>(4, ceil_div(product_.m, m.l1))),
+            .split_k = request_.split_k.value_or(1),
+            .unit_flag = request_.unit_flag.value_or(true),
             .resident = request_.resident.value_or(Resident::kNone)};
   }
 
-  Schedule smallest() const { return completed(request_.m.value_or(TileM{m_unit_, m_unit_}), request_.n.value_or(TileN{n_unit_, n_unit_})); }
+  Schedule smallest() const {
+    return completed(request_.m.value_or(TileM{m_unit_, m_unit_}),
+                     request_.n.value_or(TileN{n_unit_, n_unit_}));
+  }
 
   std::set<int64_t> splits(const Schedule& schedule) const {
-    if (request_.split_k || request_.has_tiles() || schedule.resident != Resident::kNone) return {request_.split_k.value_or(1)};
-    const int64_t units = product_.batches() * ceil_div(product_.m, schedule.core.m) * ceil_div(product_.n, schedule.core.n);
+    if (request_.split_k || request_.has_tiles() || schedule.resident != Resident::kNone)
+      return {request_.split_k.value_or(1)};
+    const int64_t units =
+        product_.batches() * ceil_div(product_.m, schedule.core.m) * ceil_div(product_.n, schedule.core.n);
     std::set<int64_t> counts = {1};
     for (const int64_t waves : {1, 2, 3}) {
       const int64_t count = std::min(waves * resources_.cores / units, product_.k / (16 * product_.k_unit()));
@@ -105,7 +119,9 @@ class Chooser {
   void consider(const Schedule& schedule, std::vector<Ranked>& found) const {
     const Tiling tiling = make_tiling(product_, schedule, resources_);
     if (tiling.misfit) return;
-    found.push_back({estimate_cycles(product_, schedule, tiling, resources_) * (tiling.slices > 1 ? kSplitHandicap : 1), schedule});
+    found.push_back(
+        {estimate_cycles(product_, schedule, tiling, resources_) * (tiling.slices > 1 ? kSplitHandicap : 1),
+         schedule});
   }
 
   // The longest step whose L0 tiles fit twice, with L1 tiles of a few steps each.
@@ -115,9 +131,12 @@ class Chooser {
     schedule.k = {unit, unit, unit};
     const Tiling least = make_tiling(product_, schedule, resources_);
     if (least.misfit) return;
-    const auto room = [&](Space space, const Feed& feed) { return resources_.chip.capacity[space].count() / (feed.l0.size.count() * feed.l0.count); };
+    const auto room = [&](Space space, const Feed& feed) {
+      return resources_.chip.capacity[space].count() / (feed.l0.size.count() * feed.l0.count);
+    };
     const int64_t slice = schedule.split_k == kSplitPerTile ? round_up(product_.k, unit) : least.slice;
-    const auto steps = static_cast<int64_t>(std::bit_floor<uint64_t>(std::min(room(Space::kL0a, least.a), room(Space::kL0b, least.b))));
+    const auto steps = static_cast<int64_t>(
+        std::bit_floor<uint64_t>(std::min(room(Space::kL0a, least.a), room(Space::kL0b, least.b))));
     const int64_t longest = std::min({unit * steps, kLongestStep, slice});
     for (int64_t chunk = unit; chunk < 2 * slice && chunk <= 8 * longest; chunk *= 2) {
       const int64_t step = std::min(chunk, longest);
@@ -130,9 +149,19 @@ class Chooser {
   void add_orders(const Schedule& base, std::vector<Ranked>& found) const {
     const int64_t rows = ceil_div(product_.m, base.core.m);
     Schedule schedule = base;
-    for (const int64_t swizzle : {1, 2, 3, 4, 6, 8, 12, 16}) {
-      schedule.swizzle = std::min(swizzle, rows);
-      if (!request_.swizzle) consider(schedule, found);
+    // A core that takes several tiles in a row misses L2 on the first and hits on the rest, and holds fewer
+    // other cores up with it.
+    const int64_t tiles = product_.batches() * rows * ceil_div(product_.n, base.core.n);
+    for (const int64_t down : {1, 2, 3, 4, 6, 8}) {
+      for (const int64_t across : {1, 2, 3, 4}) {
+        if (down * across > 1 && (request_.core || request_.has_tiles() || down * across * resources_.cores > tiles * 5 / 4)) continue;
+        schedule.core = {base.core.m * down, base.core.n * across};
+        for (const int64_t swizzle : {1, 2, 3, 4, 6, 8, 12, 16}) {
+          schedule.swizzle = request_.swizzle.value_or(std::min(swizzle, ceil_div(rows, down)));
+          consider(schedule, found);
+          if (schedule.swizzle != swizzle) break;
+        }
+      }
     }
     if (request_.resident || request_.has_tiles() || base.split_k != 1) return;
     for (const Resident resident : {Resident::kA, Resident::kB}) {
@@ -147,8 +176,10 @@ class Chooser {
       const int64_t tile = left ? base.n.l1 : base.m.l1;
       for (const int64_t waves : {1, 2, 3, 4}) {
         const int64_t runs = std::max<int64_t>(waves * resources_.cores / strips, 1);
-        (left ? schedule.core.n : schedule.core.m) = round_up(ceil_div(left ? product_.n : product_.m, runs), tile);
-        schedule.swizzle = request_.swizzle.value_or(std::min<int64_t>(4, ceil_div(product_.m, schedule.core.m)));
+        (left ? schedule.core.n : schedule.core.m) =
+            round_up(ceil_div(left ? product_.n : product_.m, runs), tile);
+        schedule.swizzle =
+            request_.swizzle.value_or(std::min<int64_t>(4, ceil_div(product_.m, schedule.core.m)));
         add_depths(schedule, found);
       }
     }
@@ -162,11 +193,13 @@ class Chooser {
 
 }  // namespace
 
-std::vector<Schedule> rank_schedules(const Product& product, const ScheduleRequest& request, const Resources& resources, size_t count) {
+std::vector<Schedule> rank_schedules(const Product& product, const ScheduleRequest& request,
+                                     const Resources& resources, size_t count) {
   return Chooser(product, request, resources).rank(count);
 }
 
-std::vector<Schedule> neighbours(const Schedule& schedule, const ScheduleRequest& request, const Product& product) {
+std::vector<Schedule> neighbours(const Schedule& schedule, const ScheduleRequest& request,
+                                 const Product& product) {
   std::vector<Schedule> list;
   const auto vary = [&](bool fixed, const auto& change) {
     Schedule other = schedule;
@@ -181,7 +214,10 @@ std::vector<Schedule> neighbours(const Schedule& schedule, const ScheduleRequest
     vary(tied, [&](Schedule& s) { s.k = {s.k.l0, scaled(s.k.a_l1), scaled(s.k.b_l1)}; });
     vary(tied, [&](Schedule& s) { s.k = {scaled(s.k.l0), scaled(s.k.a_l1), scaled(s.k.b_l1)}; });
     vary(tied, [&](Schedule& s) { s.k.l0 = scaled(s.k.l0); });
-    vary(request.swizzle.has_value(), [&](Schedule& s) { s.swizzle = std::min(scaled(s.swizzle), ceil_div(product.m, s.core.m)); });
+    vary(request.core.has_value(), [&](Schedule& s) { s.core.m = round_up(scaled(s.core.m), s.m.l1); });
+    vary(request.core.has_value(), [&](Schedule& s) { s.core.n = round_up(scaled(s.core.n), s.n.l1); });
+    vary(request.swizzle.has_value(),
+         [&](Schedule& s) { s.swizzle = std::min(scaled(s.swizzle), ceil_div(product.m, s.core.m)); });
     vary(request.split_k || request.has_tiles(), [&](Schedule& s) { s.split_k = scaled(s.split_k); });
   }
   vary(request.unit_flag.has_value(), [](Schedule& s) { s.unit_flag = !s.unit_flag; });

@@ -7,9 +7,11 @@ namespace cubesim {
 
 // Up to `count` schedules that fit, the most promising first. If none fits, the one with the smallest tiles
 // that the request allows, so that the rules can say why.
-std::vector<Schedule> rank_schedules(const Product& product, const ScheduleRequest& request, const Resources& resources, size_t count);
+std::vector<Schedule> rank_schedules(const Product& product, const ScheduleRequest& request,
+                                     const Resources& resources, size_t count);
 
 // Schedules that differ from this one in one setting that the request leaves open. They may not all be legal.
-std::vector<Schedule> neighbours(const Schedule& schedule, const ScheduleRequest& request, const Product& product);
+std::vector<Schedule> neighbours(const Schedule& schedule, const ScheduleRequest& request,
+                                 const Product& product);
 
 }  // namespace cubesim

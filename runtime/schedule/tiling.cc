@@ -11,14 +11,18 @@ constexpr int64_t kMostChunksPerSideLoad = 8;
 // `depth_inner` says whether the lines run along K.
 Bytes fractal_size(DType type, int64_t width, int64_t depth, bool depth_inner) {
   const int64_t line = line_elements(Space::kL1, type);
-  return packed_size(type, round_up(width, depth_inner ? kFractalLines : line) * round_up(depth, depth_inner ? line : kFractalLines));
+  return packed_size(type, round_up(width, depth_inner ? kFractalLines : line) *
+                               round_up(depth, depth_inner ? line : kFractalLines));
 }
 
-Bytes row_size(DType type, int64_t count, int64_t alignment) { return Bytes(round_up(packed_size(type, count).count(), alignment)); }
+Bytes row_size(DType type, int64_t count, int64_t alignment) {
+  return Bytes(round_up(packed_size(type, count).count(), alignment));
+}
 int64_t kept_depth(const Factor& factor, int64_t k) { return factor.sparse() ? k / 2 : k; }
 
 Bytes side_size(const Factor& factor, int64_t width, int64_t k) {
-  return factor.side ? fractal_size(factor.side.type, width, k / (factor.sparse() ? 4 : kMxBlock), true) : Bytes();
+  return factor.side ? fractal_size(factor.side.type, width, k / (factor.sparse() ? 4 : kMxBlock), true)
+                     : Bytes();
 }
 
 class Tiler {
@@ -45,7 +49,8 @@ class Tiler {
   void clip() {
     Tiling& t = tiling_;
     const int64_t unit = product_.k_unit();
-    const int64_t wanted = schedule_.split_k == kSplitPerTile ? std::min(schedule_.k.a_l1, schedule_.k.b_l1) : ceil_div(product_.k, schedule_.split_k);
+    const int64_t wanted = schedule_.split_k == kSplitPerTile ? std::min(schedule_.k.a_l1, schedule_.k.b_l1)
+                                                              : ceil_div(product_.k, schedule_.split_k);
     t.slice = round_up(std::min(wanted, product_.k), unit);
     t.slices = ceil_div(product_.k, t.slice);
     t.core_m = std::min(schedule_.core.m, product_.m);
@@ -79,20 +84,24 @@ class Tiler {
     feed.chunk = std::min(left ? schedule_.k.a_l1 : schedule_.k.b_l1, t.slice);
     feed.chunks = ceil_div(t.slice, feed.chunk);
     const bool several_passes = t.pass_m < t.m1 || t.pass_n < t.n1;
-    feed.kept = schedule_.resident == (left ? Resident::kA : Resident::kB) || (feed.chunks == 1 && several_passes);
+    feed.kept =
+        schedule_.resident == (left ? Resident::kA : Resident::kB) || (feed.chunks == 1 && several_passes);
     feed.width = feed.kept ? (left ? t.m1 : t.n1) : (left ? t.pass_m : t.pass_n);
     feed.l1.size = l1_size(factor, left, feed.width, feed.chunk);
     const int64_t width = left ? t.m0 : t.n0;
-    feed.l0 = slots_in(left ? Space::kL0a : Space::kL0b, fractal_size(factor.data.type, width, kept_depth(factor, t.k0), true));
+    feed.l0 = slots_in(left ? Space::kL0a : Space::kL0b,
+                       fractal_size(factor.data.type, width, kept_depth(factor, t.k0), true));
     if (!factor.side) return;
     // The scale store's address is the operand's divided by 16.
     const Space store = factor.sparse() ? Space::kIndex : left ? Space::kScaleA : Space::kScaleB;
-    feed.side_l0 = slots_in(store, factor.sparse() ? side_size(factor, width, t.k0) : Bytes(feed.l0.size.count() / 16));
+    feed.side_l0 =
+        slots_in(store, factor.sparse() ? side_size(factor, width, t.k0) : Bytes(feed.l0.size.count() / 16));
     feed.l0.count = std::min(feed.l0.count, feed.side_l0.count);
   }
 
   static Bytes l1_size(const Factor& factor, bool left, int64_t width, int64_t chunk) {
-    return fractal_size(factor.data.type, width, kept_depth(factor, chunk), by_column(factor.data.layout) != left);
+    return fractal_size(factor.data.type, width, kept_depth(factor, chunk),
+                        by_column(factor.data.layout) != left);
   }
 
   Bytes lay_out_l1(int64_t a_depth, int64_t b_depth, int64_t side_chunks) {
@@ -102,7 +111,8 @@ class Tiler {
       slots = {next, size, count};
       next = slots.end();
     };
-    for (const auto& [feed, factor, depth] : {std::tie(t.a, product_.a, a_depth), std::tie(t.b, product_.b, b_depth)}) {
+    for (const auto& [feed, factor, depth] :
+         {std::tie(t.a, product_.a, a_depth), std::tie(t.b, product_.b, b_depth)}) {
       feed.depth = depth;
       feed.side_span = feed.chunk * (feed.kept ? feed.chunks : std::min(side_chunks, feed.chunks));
       place(feed.l1, feed.l1.size, feed.kept && feed.chunks > 1 ? feed.chunks : depth);
@@ -117,10 +127,15 @@ class Tiler {
     const Tiling& t = tiling_;
     const int64_t most = schedule_.buffers;
     const bool a_first = t.a.l1.size > t.b.l1.size;
-    const Bytes whole = l1_size(product_.a, true, t.m1, t.a.chunk) + l1_size(product_.b, false, t.n1, t.b.chunk);
+    const Bytes whole =
+        l1_size(product_.a, true, t.m1, t.a.chunk) + l1_size(product_.b, false, t.n1, t.b.chunk);
     Bytes needed;
-    for (const auto& [a_depth, b_depth] : {std::pair(most, most), {a_first ? most : 1, a_first ? 1 : most}, {a_first ? 1 : most, a_first ? most : 1}, {1, 1}}) {
-      for (int64_t side_chunks = product_.a.side || product_.b.side ? kMostChunksPerSideLoad : 1; side_chunks >= 1; side_chunks /= 2) {
+    for (const auto& [a_depth, b_depth] : {std::pair(most, most),
+                                           {a_first ? most : 1, a_first ? 1 : most},
+                                           {a_first ? 1 : most, a_first ? most : 1},
+                                           {1, 1}}) {
+      for (int64_t side_chunks = product_.a.side || product_.b.side ? kMostChunksPerSideLoad : 1;
+           side_chunks >= 1; side_chunks /= 2) {
         needed = std::max(lay_out_l1(a_depth, b_depth, side_chunks), whole);
         if (needed <= resources_.l1) return;
       }
@@ -146,6 +161,8 @@ Expr data_depth(const Product& product, const Factor& factor, const Expr& k) {
   return product.mx() && product.k % kMxGranule != 0 ? divide_up(k, kMxGranule) * kMxGranule : k;
 }
 
-Expr side_depth(const Factor& factor, const Expr& k) { return factor.sparse() ? divide_up(k, 4) : divide_up(k, kMxGranule) * 2; }
+Expr side_depth(const Factor& factor, const Expr& k) {
+  return factor.sparse() ? divide_up(k, 4) : divide_up(k, kMxGranule) * 2;
+}
 
 }  // namespace cubesim

@@ -36,59 +36,79 @@ struct GmRaces::Shadows {
     }
   };
   using Range = boost::icl::right_open_interval<int64_t>;
-  std::map<int32_t, boost::icl::interval_map<int64_t, Visits, boost::icl::partial_absorber, std::less, boost::icl::inplace_plus,
-                                             boost::icl::inter_section, Range>> arguments;
+  std::map<int32_t, boost::icl::interval_map<int64_t, Visits, boost::icl::partial_absorber, std::less,
+                                             boost::icl::inplace_plus, boost::icl::inter_section, Range>>
+      arguments;
 };
 
 GmRaces::GmRaces(const Program& program, const Kernel& kernel, Findings& findings)
-    : program_(program), findings_(findings), uses_(argument_uses(program, kernel)), shadows_(std::make_unique<Shadows>()) {}
+    : program_(program),
+      findings_(findings),
+      uses_(argument_uses(program, kernel)),
+      shadows_(std::make_unique<Shadows>()) {}
 
 GmRaces::~GmRaces() = default;
 
-bool GmRaces::compare(const Started& started, const Tile& tile, const Visit& earlier, const Visit& now, Bytes first, Bytes size) {
+bool GmRaces::compare(const Started& started, const Tile& tile, const Visit& earlier, const Visit& now,
+                      Bytes first, Bytes size) {
   if (earlier.access == Access::kRead && now.access == Access::kRead) return false;
   const bool same_core = earlier.core.index == now.core.index;
   // Two blocks that took turns on one core here could run side by side elsewhere.
   const bool same_block = same_core && earlier.block == now.block;
-  if (same_block == same_core && started.clock.knows(now.core.index, earlier.core.index, earlier.pipe, earlier.tick)) return false;
+  if (same_block == same_core &&
+      started.clock.knows(now.core.index, earlier.core.index, earlier.pipe, earlier.tick))
+    return false;
   if (same_block && (started.inferred_sync || earlier == now)) return false;
   const auto place = [&] {
-    return fmt::format("{} bytes from byte {} of '{}' in GM", size.count(), first.count(), program_.arguments[tile.argument].name);
+    return fmt::format("{} bytes from byte {} of '{}' in GM", size.count(), first.count(),
+                       program_.arguments[tile.argument].name);
   };
   const auto report = [&](std::string_view kind, Severity severity, const auto& describe) {
     findings_.add(kind, severity, {earlier.line, now.line}, describe);
   };
   const bool both_atomic = earlier.access == Access::kAtomic && now.access == Access::kAtomic;
-  if (both_atomic && (is_integer(tile.type) || Atomic(started.op.attrs[Attr::kAtomic]) == Atomic::kMax)) return false;
+  if (both_atomic && (is_integer(tile.type) || Atomic(started.op.attrs[Attr::kAtomic]) == Atomic::kMax))
+    return false;
   if (same_block && earlier.pipe == now.pipe) {
     if (now.pipe != Pipe::kMte3) return false;
     report("barrier", Severity::kWarning, [&] {
-      return fmt::format("Lines {} and {} both store {} and may overlap in their pipe ({}). Put `barrier mte3` between them.",
-                         earlier.line, now.line, place(), started.op.whereabouts(now.core));
+      return fmt::format(
+          "Lines {} and {} both store {} and may overlap in their pipe ({}). Put `barrier mte3` between "
+          "them.",
+          earlier.line, now.line, place(), started.op.whereabouts(now.core));
     });
     return false;
   }
   if (both_atomic) {
     report("atomic", Severity::kWarning, [&] {
-      return fmt::format("Blocks {} and {} add floats to {} in no fixed order, so the last bits can change from launch to launch "
-                         "on a chip. To repeat them exactly, reduce through a workspace.", earlier.block, now.block, place());
+      return fmt::format(
+          "Blocks {} and {} add floats to {} in no fixed order, so the last bits can change from launch to "
+          "launch "
+          "on a chip. To repeat them exactly, reduce through a workspace.",
+          earlier.block, now.block, place());
     });
     return false;
   }
   report("race", Severity::kError, [&] {
     const auto verb = [](const Visit& visit) { return visit.access == Access::kRead ? "reads" : "writes"; };
-    return fmt::format("{} race on {}: line {} ({}, block {}, {}) {} them and line {} ({}, {}) {} them, and nothing orders the two. {}",
-                       race_kind(earlier.access != Access::kRead, now.access != Access::kRead), place(), earlier.line, earlier.core.name(),
-                       earlier.block, name_of(earlier.pipe), verb(earlier), now.line, started.op.whereabouts(now.core), name_of(now.pipe), verb(now),
-                       same_block ? flag_cure(earlier.pipe, earlier.line, now.pipe, now.line)
-                                  : "Give each block its own bytes, use an atomic store, or order them with `cross_set` and `cross_wait`.");
+    return fmt::format(
+        "{} race on {}: line {} ({}, block {}, {}) {} them and line {} ({}, {}) {} them, and nothing orders "
+        "the two. {}",
+        race_kind(earlier.access != Access::kRead, now.access != Access::kRead), place(), earlier.line,
+        earlier.core.name(), earlier.block, name_of(earlier.pipe), verb(earlier), now.line,
+        started.op.whereabouts(now.core), name_of(now.pipe), verb(now),
+        same_block ? flag_cure(earlier.pipe, earlier.line, now.pipe, now.line)
+                   : "Give each block its own bytes, use an atomic store, or order them with `cross_set` and "
+                     "`cross_wait`.");
   });
   return !same_core;
 }
 
 bool GmRaces::check(const Started& started, const Tile& tile, Access access) {
   if (!uses_[tile.argument].written) return false;
-  const Visit now{started.core, static_cast<int32_t>(started.op.block), started.op.line, started.tick, started.op.pipe, access};
+  const Visit now{started.core,    static_cast<int32_t>(started.op.block),
+                  started.op.line, started.tick,
+                  started.op.pipe, access};
   auto& shadow = shadows_->arguments[tile.argument];
   std::vector<Visit> met;  // so that a pair of instructions counts once, not once a row
   bool raced = false;
@@ -100,7 +120,8 @@ bool GmRaces::check(const Started& started, const Tile& tile, Access access) {
         for (const Visit& earlier : segment->second.list) {
           if (std::find(met.rbegin(), met.rend(), earlier) != met.rend()) continue;
           met.push_back(earlier);
-          raced |= compare(started, tile, earlier, now, Bytes(shared.lower()), Bytes(shared.upper() - shared.lower()));
+          raced |= compare(started, tile, earlier, now, Bytes(shared.lower()),
+                           Bytes(shared.upper() - shared.lower()));
         }
       }
       shadow.add({range, Shadows::Visits{{now}}});

@@ -19,7 +19,8 @@ class GmRaces {
   struct Visit;
   struct Shadows;
 
-  bool compare(const Started& started, const Tile& tile, const Visit& earlier, const Visit& now, Bytes first, Bytes size);
+  bool compare(const Started& started, const Tile& tile, const Visit& earlier, const Visit& now, Bytes first,
+               Bytes size);
 
   const Program& program_;
   Findings& findings_;

@@ -13,21 +13,24 @@ void add_overlap(const Runs& a, const Runs& b, Overlap& total) {
     const int64_t b_start = b.start + j * b.stride;
     const int64_t first = std::max(a_start, b_start);
     const int64_t end = std::min(a_start + a.length, b_start + b.length);
-    if (first < end) total = {total ? std::min(total.first, Bytes(first)) : Bytes(first), total.size + Bytes(end - first)};
+    if (first < end)
+      total = {total ? std::min(total.first, Bytes(first)) : Bytes(first), total.size + Bytes(end - first)};
     ++(a_start + a.length < b_start + b.length ? i : j);
   }
 }
 
 auto window_key(const Touch& touch) {
   const Tile& tile = touch.tile;
-  return std::tuple(touch.begin.count(), touch.end.count(), tile.rows, tile.cols, tile.pitch, tile.box_rows, tile.box_cols, tile.layout, tile.type, tile.argument);
+  return std::tuple(touch.begin.count(), touch.end.count(), tile.rows, tile.cols, tile.pitch, tile.box_rows,
+                    tile.box_cols, tile.layout, tile.type, tile.argument);
 }
 
 }  // namespace
 
 Touch touch_of(const Op& op, const Tile& tile, uint32_t tick, int64_t sequence) {
   const Geometry geometry(tile);
-  return {tile, Bytes(geometry.first_byte()), Bytes(geometry.end_byte()), tick, op.line, sequence, op.opcode, op.on(Attr::kUnitFlag)};
+  return {tile,      Bytes(geometry.first_byte()), Bytes(geometry.end_byte()), tick, op.line, sequence,
+          op.opcode, op.on(Attr::kUnitFlag)};
 }
 
 Overlap overlap(const Touch& a, const Touch& b) {

@@ -12,6 +12,7 @@ bool has_sane_fields(const Tile& tile);
 std::string describe(const Tile& tile, const Program& program);
 
 // Records what is wrong. Returns false if the instruction cannot be carried out at all.
-bool check_op(const Issued& op, const CoreId& core, const Chip& chip, const Launch& launch, Findings& findings);
+bool check_op(const Issued& op, const CoreId& core, const Chip& chip, const Launch& launch,
+              Findings& findings);
 
 }  // namespace cubesim

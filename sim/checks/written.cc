@@ -28,7 +28,9 @@ void for_each_word(const Geometry& geometry, Ends&& ends, Middle&& middle) {
   });
 }
 
-bool in_l0(const Tile& tile) { return tile.space >= Space::kL0a && tile.space <= Space::kL0c && is_fractal(tile.layout); }
+bool in_l0(const Tile& tile) {
+  return tile.space >= Space::kL0a && tile.space <= Space::kL0c && is_fractal(tile.layout);
+}
 
 // The lines in a column of fractals; for zZ, the elements in a row of them.
 int64_t fractal_pitch(const Tile& tile) {
@@ -49,20 +51,24 @@ void ByteSet::assign(const Tile& tile, bool value) {
   const Geometry geometry(tile);
   words_.resize(std::max<size_t>(words_.size(), ceil_div(geometry.end_byte(), 64)));
   const uint64_t pattern = value ? ~uint64_t{0} : 0;
-  for_each_word(geometry, [&](int64_t word, uint64_t mask) { words_[word] = (words_[word] & ~mask) | (pattern & mask); },
-                [&](int64_t first, int64_t end) { std::fill(&words_[first], &words_[end], pattern); });
+  for_each_word(
+      geometry,
+      [&](int64_t word, uint64_t mask) { words_[word] = (words_[word] & ~mask) | (pattern & mask); },
+      [&](int64_t first, int64_t end) { std::fill(&words_[first], &words_[end], pattern); });
 }
 
 bool ByteSet::all(const Tile& tile, bool value) const {
   const uint64_t pattern = value ? ~uint64_t{0} : 0;
   const int64_t size = std::ssize(words_);
   uint64_t different = 0;
-  for_each_word(Geometry(tile), [&](int64_t word, uint64_t mask) { different |= ((word < size ? words_[word] : 0) ^ pattern) & mask; },
-                [&](int64_t first, int64_t end) {
-                  uint64_t seen = end > size ? pattern : 0;
-                  for (int64_t word = first; word < std::min(end, size); ++word) seen |= words_[word] ^ pattern;
-                  different |= seen;
-                });
+  for_each_word(
+      Geometry(tile),
+      [&](int64_t word, uint64_t mask) { different |= ((word < size ? words_[word] : 0) ^ pattern) & mask; },
+      [&](int64_t first, int64_t end) {
+        uint64_t seen = end > size ? pattern : 0;
+        for (int64_t word = first; word < std::min(end, size); ++word) seen |= words_[word] ^ pattern;
+        different |= seen;
+      });
   return different == 0;
 }
 
@@ -76,15 +82,19 @@ void WrittenBytes::carry(const Op& op) {
   // The usual ragged tile has its data in one corner.
   const auto written_along = [&](bool down) {
     int64_t known = 0;
-    for (auto stride = static_cast<int64_t>(std::bit_floor<uint64_t>(down ? from.rows : from.cols)); stride > 0; stride /= 2) {
+    for (auto stride = static_cast<int64_t>(std::bit_floor<uint64_t>(down ? from.rows : from.cols));
+         stride > 0; stride /= 2) {
       const int64_t last = known + stride - 1;
-      if (last < (down ? from.rows : from.cols) && source.all(element_at(from, down ? last : 0, down ? 0 : last), true)) known += stride;
+      if (last < (down ? from.rows : from.cols) &&
+          source.all(element_at(from, down ? last : 0, down ? 0 : last), true))
+        known += stride;
     }
     return known;
   };
   const int64_t rows = written_along(true);
   const int64_t cols = written_along(false);
-  if (source.all(from.with_extents(rows, cols), true) && source.all(element_at(from, rows, 0).with_extents(from.rows - rows, from.cols), false) &&
+  if (source.all(from.with_extents(rows, cols), true) &&
+      source.all(element_at(from, rows, 0).with_extents(from.rows - rows, from.cols), false) &&
       source.all(element_at(from, 0, cols).with_extents(rows, from.cols - cols), false)) {
     return target.assign(to.with_extents(rows, cols), true);
   }
@@ -99,12 +109,16 @@ void WrittenBytes::check_pitch(const Started& started, const Tile& tile) {
   const auto last = last_writes_[tile.space].find(tile.address);
   if (last == last_writes_[tile.space].end() || last->second.pitch == fractal_pitch(tile)) return;
   const Geometry geometry(tile);
-  if (tile.layout >= Layout::kZz ? geometry.outers() <= kFractalLines : geometry.inners() <= geometry.width()) return;
+  if (tile.layout >= Layout::kZz ? geometry.outers() <= kFractalLines : geometry.inners() <= geometry.width())
+    return;
   findings_.add("pitch", Severity::kWarning, {last->second.line, started.op.line}, [&] {
-    return fmt::format("Line {} wrote {} at a pitch of {}, but line {} reads it at a pitch of {}, which scrambles it ({}). An mmad "
-                       "packs its tiles to their valid extents, rounded up to whole fractals. Give both the same shape (in .pto, compact=1).",
-                       last->second.line, title_of(tile.space), last->second.pitch, started.op.line, fractal_pitch(tile),
-                       started.op.whereabouts(started.core));
+    return fmt::format(
+        "Line {} wrote {} at a pitch of {}, but line {} reads it at a pitch of {}, which scrambles it ({}). "
+        "An mmad "
+        "packs its tiles to their valid extents, rounded up to whole fractals. Give both the same shape (in "
+        ".pto, compact=1).",
+        last->second.line, title_of(tile.space), last->second.pitch, started.op.line, fractal_pitch(tile),
+        started.op.whereabouts(started.core));
   });
 }
 
@@ -114,11 +128,14 @@ void WrittenBytes::demand(const Started& started, const Tile& tile) {
   if (written_[tile.space].all(tile, true)) return;
   const bool nothing = written_[tile.space].all(tile, false);
   findings_.add("unwritten", nothing ? Severity::kError : Severity::kWarning, {started.op.line}, [&] {
-    const std::string cure = started.op.accumulates() && &tile == &started.op.out() ? "Start the sum with init=1."
-                             : nothing ? "Check its address, that the data was loaded and moved there, and the flags before it."
-                                       : "Shrink the valid region, or fill the padding.";
-    return fmt::format("{} uses [{}, {}] of {}, {} ({}). {}", info(started.op.opcode).name, tile.rows, tile.cols, describe(tile, program_),
-                       nothing ? "which nothing wrote" : "and so takes in padding that nothing wrote", started.op.whereabouts(started.core), cure);
+    const std::string cure =
+        started.op.accumulates() && &tile == &started.op.out() ? "Start the sum with init=1."
+        : nothing ? "Check its address, that the data was loaded and moved there, and the flags before it."
+                  : "Shrink the valid region, or fill the padding.";
+    return fmt::format("{} uses [{}, {}] of {}, {} ({}). {}", info(started.op.opcode).name, tile.rows,
+                       tile.cols, describe(tile, program_),
+                       nothing ? "which nothing wrote" : "and so takes in padding that nothing wrote",
+                       started.op.whereabouts(started.core), cure);
   });
 }
 

@@ -12,7 +12,8 @@ class Compiler {
     code_.file = program_.file;
     for (const std::string& name : kBuiltinNames) slot(name);
     for (size_t i = 0; i < program_.arguments.size(); ++i) {
-      if (program_.arguments[i].is_scalar) variables_[program_.arguments[i].name] = new_register(launch.arguments[i].scalar);
+      if (program_.arguments[i].is_scalar)
+        variables_[program_.arguments[i].name] = new_register(launch.arguments[i].scalar);
     }
   }
 
@@ -36,7 +37,8 @@ class Compiler {
 
   int32_t calculate(const Expr& expr) {
     if (expr.constant()) {
-      if (!constants_.contains(*expr.constant())) constants_[*expr.constant()] = new_register(*expr.constant());
+      if (!constants_.contains(*expr.constant()))
+        constants_[*expr.constant()] = new_register(*expr.constant());
       return constants_[*expr.constant()];
     }
     if (expr.is_variable()) return slot(expr.name());
@@ -67,8 +69,13 @@ class Compiler {
   }
 
   void add(const For& loop, int line, bool conditional) {
-    const int32_t head = emit({.kind = Step::kLoop, .conditional = conditional, .line = line, .slot = slot(loop.name),
-                               .value = calculate(loop.begin), .end = calculate(loop.end), .stride = calculate(loop.step)});
+    const int32_t head = emit({.kind = Step::kLoop,
+                               .conditional = conditional,
+                               .line = line,
+                               .slot = slot(loop.name),
+                               .value = calculate(loop.begin),
+                               .end = calculate(loop.end),
+                               .stride = calculate(loop.step)});
     loops_.push_back({loop.name, slot(loop.name)});
     add(loop.body, false);
     loops_.pop_back();
@@ -97,7 +104,11 @@ class Compiler {
   }
 
   void add(const Instruction& instruction, int line, bool /*conditional*/) {
-    Code::Site site{.op = {.opcode = instruction.opcode, .pipe = instruction.pipe(), .line = line, .p = instruction.p, .q = instruction.q}};
+    Code::Site site{.op = {.opcode = instruction.opcode,
+                           .pipe = instruction.pipe(),
+                           .line = line,
+                           .p = instruction.p,
+                           .q = instruction.q}};
     Step step{.opcode = instruction.opcode, .line = line, .target = static_cast<int32_t>(code_.sites.size())};
     site.loops.assign(loops_.end() - static_cast<int>(std::min(loops_.size(), kNamedLoops)), loops_.end());
     for (const auto& [role, operand] : instruction.tiles) {
@@ -105,7 +116,8 @@ class Compiler {
       tile.space = operand.space;
       tile.type = operand.type;
       tile.layout = operand.layout == Layout::kNative ? chip_.native_layout(operand.space) : operand.layout;
-      if (tile.space == Space::kGm) tile.argument = static_cast<int32_t>(*program_.find_argument(operand.argument));
+      if (tile.space == Space::kGm)
+        tile.argument = static_cast<int32_t>(*program_.find_argument(operand.argument));
       bind(site, tile.address, operand.address);
       bind(site, tile.box_rows, operand.box_rows);
       bind(site, tile.box_cols, operand.box_cols);
@@ -140,6 +152,8 @@ class Compiler {
 
 }  // namespace
 
-Code compile(const Body& body, const Chip& chip, const Launch& launch) { return Compiler(chip, launch).finish(body); }
+Code compile(const Body& body, const Chip& chip, const Launch& launch) {
+  return Compiler(chip, launch).finish(body);
+}
 
 }  // namespace cubesim

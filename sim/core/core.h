@@ -34,7 +34,8 @@ class Core : public sc_core::sc_module, public tlm::tlm_bw_transport_if<> {
   double progress() const;
   void report_deadlock();
 
-  tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload& /*payload*/, tlm::tlm_phase& /*phase*/, sc_core::sc_time& /*delay*/) override {
+  tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload& /*payload*/, tlm::tlm_phase& /*phase*/,
+                                     sc_core::sc_time& /*delay*/) override {
     return tlm::TLM_COMPLETED;
   }
   void invalidate_direct_mem_ptr(sc_dt::uint64 /*start*/, sc_dt::uint64 /*end*/) override {}

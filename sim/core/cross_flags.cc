@@ -8,7 +8,8 @@ CrossFlags::Parties CrossFlags::parties_of(const CoreId& sender, Scope scope, in
   const auto cores = [&](int first_group, int end_group, bool vector) {
     std::vector<int> list;
     for (int group = first_group; group < end_group; ++group) {
-      for (int i = 0; i < (vector ? vectors_ : 1); ++i) list.push_back(group * (1 + vectors_) + (vector ? 1 + i : 0));
+      for (int i = 0; i < (vector ? vectors_ : 1); ++i)
+        list.push_back(group * (1 + vectors_) + (vector ? 1 + i : 0));
     }
     return list;
   };
@@ -25,13 +26,17 @@ CrossFlags::Parties CrossFlags::parties_of(const CoreId& sender, Scope scope, in
   }
 }
 
-std::vector<int> CrossFlags::set(const CoreId& sender, Scope scope, int id, Signal signal, Findings& findings) {
+std::vector<int> CrossFlags::set(const CoreId& sender, Scope scope, int id, Signal signal,
+                                 Findings& findings) {
   const int line = signal.line;
   const auto push = [&](std::deque<Signal>& queue, Signal raised) {
     if (queue.size() >= kCounterLimit) {
       findings.add("flag", Severity::kError, {line}, [&] {
-        return fmt::format("The counter of cross-core flag {} overflows: it is set more than {} times before it is waited for ({}). "
-                           "Wait for a flag back before setting it again.", id, kCounterLimit, sender.name());
+        return fmt::format(
+            "The counter of cross-core flag {} overflows: it is set more than {} times before it is waited "
+            "for ({}). "
+            "Wait for a flag back before setting it again.",
+            id, kCounterLimit, sender.name());
       });
     }
     if (queue.size() < 64 * kCounterLimit) queue.push_back(std::move(raised));
@@ -39,7 +44,8 @@ std::vector<int> CrossFlags::set(const CoreId& sender, Scope scope, int id, Sign
   Signal joint = signal;
   push(unmatched_[{sender.index, scope, id}], std::move(signal));
   const Parties parties = parties_of(sender, scope, id);
-  if (std::ranges::any_of(parties.senders, [&](int core) { return unmatched_[{core, scope, id}].empty(); })) return {};
+  if (std::ranges::any_of(parties.senders, [&](int core) { return unmatched_[{core, scope, id}].empty(); }))
+    return {};
   for (const int core : parties.senders) {
     std::deque<Signal>& queue = unmatched_[{core, scope, id}];
     joint.moment.no_earlier_than(queue.front().moment);
@@ -63,7 +69,10 @@ void CrossFlags::report_leftovers(Findings& findings) const {
   const auto report = [&](int id, const std::deque<Signal>& queue) {
     if (queue.empty()) return;
     findings.add("flag", Severity::kWarning, {queue.back().line}, [&] {
-      return fmt::format("Cross-core flag {0} is left set when the kernel ends, and would leak into the next one. Match it with `cross_wait {0}`.", id);
+      return fmt::format(
+          "Cross-core flag {0} is left set when the kernel ends, and would leak into the next one. Match it "
+          "with `cross_wait {0}`.",
+          id);
     });
   };
   for (const auto& [key, queue] : counters_) report(key.second, queue);

@@ -7,10 +7,10 @@
 
 #include <optional>
 
+#include "models/chip.h"
 #include "sim/checks/clock.h"
 #include "sim/events.h"
 #include "sim/findings.h"
-#include "models/chip.h"
 
 namespace cubesim {
 

@@ -1,4 +1,5 @@
-// For a kernel without flags: what each instruction must wait for if the result is to be that of program order.
+// For a kernel without flags: what each instruction must wait for if the result is to be that of program
+// order.
 #pragma once
 
 #include "sim/checks/history.h"

@@ -10,24 +10,29 @@ namespace cubesim {
 
 std::string Issued::whereabouts(const CoreId& core) const {
   std::string text = fmt::format("{}, block {}", core.name(), block);
-  for (size_t i = 0; i < site->loops.size(); ++i) text += fmt::format(", {} = {}", site->loops[i].name, loop_values[i]);
+  for (size_t i = 0; i < site->loops.size(); ++i)
+    text += fmt::format(", {} = {}", site->loops[i].name, loop_values[i]);
   return text;
 }
 
 Interpreter::Interpreter(const Code& code, const BlockPlace& place, StepBudget& budget, Findings& findings)
     : code_(code), budget_(budget), findings_(findings), registers_(code.registers) {
-  std::ranges::copy(std::array{place.block, place.blocks, place.subblock, place.subblocks}, registers_.begin());
+  std::ranges::copy(std::array{place.block, place.blocks, place.subblock, place.subblocks},
+                    registers_.begin());
 }
 
 bool Interpreter::fault(const Code::Step& step, std::string_view cause) {
-  findings_.add("scalar", Severity::kError, {step.line}, [&] { return fmt::format("{}; block {} stops here", cause, registers_[0]); });
+  findings_.add("scalar", Severity::kError, {step.line},
+                [&] { return fmt::format("{}; block {} stops here", cause, registers_[0]); });
   at_ = code_.steps.size();
   return false;
 }
 
 void Interpreter::refuse(const Code::Step& step, double steps) const {
-  fail("{}:{}: the run needs {:.3g} steps or more, past the limit of {}; check the loop bounds, or raise --max-steps",
-       code_.file, step.line, steps, budget_.limit);
+  fail(
+      "{}:{}: the run needs {:.3g} steps or more, past the limit of {}; check the loop bounds, or raise "
+      "--max-steps",
+      code_.file, step.line, steps, budget_.limit);
 }
 
 inline void Interpreter::charge(const Code::Step& step) {
@@ -57,7 +62,8 @@ bool Interpreter::enter_loop(const Code::Step& step) {
   }
   const uint64_t trips = (static_cast<uint64_t>(end) - static_cast<uint64_t>(begin) - 1) / stride + 1;
   // An endless run is refused as soon as its loops show it, not when the budget is gone.
-  const double total = static_cast<double>(trips) * (loops_.empty() || step.conditional ? 1 : loops_.back().total_trips);
+  const double total =
+      static_cast<double>(trips) * (loops_.empty() || step.conditional ? 1 : loops_.back().total_trips);
   if (total > static_cast<double>(budget_.limit)) refuse(step, total);
   loops_.push_back({begin, stride, static_cast<int64_t>(trips), 0, total});
   registers_[step.slot] = begin;
@@ -98,7 +104,8 @@ void Interpreter::evaluate(const Code::Step& step, Issued& op) const {
   const size_t first_tile = offsetof(Op, tiles);
   for (const Code::Patch& patch : site.patches) {
     int64_t value = registers_[patch.from];
-    if (static_cast<size_t>(patch.offset) >= first_tile) value = std::clamp(value, -2 * kMaxElements, 2 * kMaxElements);
+    if (static_cast<size_t>(patch.offset) >= first_tile)
+      value = std::clamp(value, -2 * kMaxElements, 2 * kMaxElements);
     std::memcpy(reinterpret_cast<char*>(&fields) + patch.offset, &value, sizeof value);
   }
   op.size_windows();
@@ -120,7 +127,8 @@ double Interpreter::progress() const {
 
 int64_t read_scalar(const uint8_t* bytes, const Tile& tile) {
   const uint64_t code = load_code(tile.type, bytes, Geometry(tile).offset(0, 0));
-  return bits_of(tile.type) == 64 ? static_cast<int64_t>(code) : static_cast<int64_t>(decode(tile.type, code));
+  return bits_of(tile.type) == 64 ? static_cast<int64_t>(code)
+                                  : static_cast<int64_t>(decode(tile.type, code));
 }
 
 }  // namespace cubesim

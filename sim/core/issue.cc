@@ -14,9 +14,11 @@ constexpr size_t kRememberedFinishes = 256;
 }  // namespace
 
 Core::Block::Block(KernelRun& run, const CoreId& core, int64_t number, Cycles when)
-    : index(number), start(when),
+    : index(number),
+      start(when),
       interpreter(core.is_vector() ? run.vector_code : run.cube_code,
-                  {number, run.blocks, std::max(core.vector, 0), run.chip.vectors_per_core}, run.budget, run.findings),
+                  {number, run.blocks, std::max(core.vector, 0), run.chip.vectors_per_core}, run.budget,
+                  run.findings),
       flags(core, run.effects != nullptr ? &run.findings : nullptr),
       races(*run.launch.program, run.findings),
       written(*run.launch.program, run.findings) {}
@@ -24,8 +26,10 @@ Core::Block::Block(KernelRun& run, const CoreId& core, int64_t number, Cycles wh
 Core::Core(const sc_core::sc_module_name& name, Scheduler& scheduler, const Chip& chip, const CoreId& id)
     : sc_module(name), scheduler_(scheduler), id_(id) {
   using enum Pipe;
-  for (const Pipe pipe : id.is_vector() ? std::vector{kScalar, kMte2, kVector, kMte3} : std::vector{kScalar, kMte2, kMte1, kCube, kFixpipe, kMte3}) {
-    pipes_[pipe] = std::make_unique<PipeUnit>(name_of(pipe).c_str(), scheduler, id.index, pipe, chip.queue_depth);
+  for (const Pipe pipe : id.is_vector() ? std::vector{kScalar, kMte2, kVector, kMte3}
+                                        : std::vector{kScalar, kMte2, kMte1, kCube, kFixpipe, kMte3}) {
+    pipes_[pipe] =
+        std::make_unique<PipeUnit>(name_of(pipe).c_str(), scheduler, id.index, pipe, chip.queue_depth);
   }
   memory.bind(*this);
   payload_.set_extension(&transaction_);
@@ -57,10 +61,14 @@ void Core::end_block() {
   block_->flags.report_leftovers();
   if (const auto* fill = block_->unit_flags.last_fill(); fill != nullptr && run_->checks_hazards()) {
     run_->findings.add("flag", Severity::kWarning, {fill->start.line}, [&] {
-      return fmt::format("This mmad leaves unit flags full that no fixpipe empties ({}). Store all of its result with unit_flag=3.", id_.name());
+      return fmt::format(
+          "This mmad leaves unit flags full that no fixpipe empties ({}). Store all of its result with "
+          "unit_flag=3.",
+          id_.name());
     });
   }
-  run_->announce(BlockEnded{id_, block_->start, scalar_, run_->chip.timing.scalar * block_->interpreter.statements()});
+  run_->announce(
+      BlockEnded{id_, block_->start, scalar_, run_->chip.timing.scalar * block_->interpreter.statements()});
   const int64_t next = block_->index + run_->groups;
   next < run_->blocks ? begin_block(next) : block_.reset();
 }
@@ -68,7 +76,8 @@ void Core::end_block() {
 double Core::progress() const {
   if (!block_) return 1;
   const int64_t before = block_->index / run_->groups;
-  return (static_cast<double>(before) + block_->interpreter.progress()) / static_cast<double>(ceil_div(run_->blocks - id_.group, run_->groups));
+  return (static_cast<double>(before) + block_->interpreter.progress()) /
+         static_cast<double>(ceil_div(run_->blocks - id_.group, run_->groups));
 }
 
 void Core::signal() { pipes_[Pipe::kScalar]->sleep_until(scheduler_.now()); }
@@ -95,7 +104,8 @@ void Core::issue() {
     PipeUnit& unit = *pipes_[fetched_pipe_];
     if (unit.queue.full()) return;
     if (const Moment& room = unit.vacated.front(); room.time > scalar_.time) {
-      run_->announce(Waited{id_, Pipe::kScalar, fetched_->line, scalar_.time, room.time, id_.index, unit.pipe});
+      run_->announce(
+          Waited{id_, Pipe::kScalar, fetched_->line, scalar_.time, room.time, id_.index, unit.pipe});
       scalar_ = room;
     }
     unit.vacated.pop_front();
@@ -110,7 +120,8 @@ void Core::issue() {
 bool Core::fetch() {
   const Code::Step* step = block_->interpreter.next();
   const int64_t statements = block_->interpreter.statements();
-  scalar_.time += run_->chip.timing.scalar * (statements - std::exchange(block_->statements_charged, statements));
+  scalar_.time +=
+      run_->chip.timing.scalar * (statements - std::exchange(block_->statements_charged, statements));
   if (step != nullptr) return is_sync(step->opcode) ? fetch_sync(*step) : fetch_data(*step);
   // A block ends when all of its pipes have.
   block_->ended = true;
@@ -125,24 +136,29 @@ bool Core::fetch_sync(const Code::Step& step) {
   const FlagName flag{Pipe(op.attrs[Attr::kPipe]), Pipe(op.attrs[Attr::kTo]), static_cast<int>(id)};
   const auto scope = Scope(op.attrs[Attr::kScope]);
   const auto complain = [&](const std::string& cause) {
-    run_->findings.add("flag", Severity::kError, {op.line}, [&] { return fmt::format("{} ({})", cause, id_.name()); });
+    run_->findings.add("flag", Severity::kError, {op.line},
+                       [&] { return fmt::format("{} ({})", cause, id_.name()); });
     run_->damaged = true;
     return false;
   };
   const bool local = op.has(Attr::kTo);
-  const bool per_vector = !id_.is_vector() && (scope == Scope::kOne || (op.opcode == Opcode::kCrossWait && run_->chip.single_vector_flags));
+  const bool per_vector =
+      !id_.is_vector() &&
+      (scope == Scope::kOne || (op.opcode == Opcode::kCrossWait && run_->chip.single_vector_flags));
   const int64_t ids = local ? kFlagIds : kCrossFlagIds * (per_vector ? run_->chip.vectors_per_core : 1);
   if (id < 0 || id >= ids) return complain(fmt::format("The flag id is {}; use 0 to {}", id, ids - 1));
   for (const Pipe pipe : {flag.from, flag.to}) {
     if (pipe == Pipe::kAll || pipes_[pipe]) continue;
     if (op.opcode == Opcode::kBarrier) return false;  // nothing runs there, so there is nothing to wait for
-    return complain(fmt::format("A {} core has no {} pipe; name one that it has", id_.is_vector() ? "vector" : "cube", name_of(pipe)));
+    return complain(fmt::format("A {} core has no {} pipe; name one that it has",
+                                id_.is_vector() ? "vector" : "cube", name_of(pipe)));
   }
   if (local && !id_.is_vector() && !run_->chip.scalar_flags) {
     const auto joins = [&](Pipe pipe) { return flag.from == pipe || flag.to == pipe; };
     if (joins(Pipe::kScalar) || (joins(Pipe::kCube) && joins(Pipe::kMte3))) {
       run_->findings.add("limit", Severity::kError, {op.line}, [&] {
-        return fmt::format("A cube core of {} has no flag {}; use `barrier all`", run_->chip.name, flag.text());
+        return fmt::format("A cube core of {} has no flag {}; use `barrier all`", run_->chip.name,
+                           flag.text());
       });
     }
   }

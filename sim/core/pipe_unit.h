@@ -45,8 +45,8 @@ class PipeUnit : public sc_core::sc_module {
   Moment free;                             // it can start the next instruction
   Moment done;                             // all that it has started is finished
   Clock clock;
-  uint32_t tick = 0;                      // instructions of any kind so far
-  uint32_t started = 0, issued = 0;       // data instructions
+  uint32_t tick = 0;                        // instructions of any kind so far
+  uint32_t started = 0, issued = 0;         // data instructions
   boost::circular_buffer<Moment> finished;  // the latest of `done`, kept only for inferred ordering
   bool knows_scalar_clock = true;
 

@@ -45,7 +45,8 @@ void Core::wait_for(PipeUnit& unit, int line, const Signal& signal) {
 
 bool Core::drain_pipes(PipeUnit& scalar, int line) {
   const auto other_pipes = std::span(pipes_).subspan(1);
-  if (std::ranges::any_of(other_pipes, [](const auto& unit) { return unit && !unit->queue.empty(); })) return false;
+  if (std::ranges::any_of(other_pipes, [](const auto& unit) { return unit && !unit->queue.empty(); }))
+    return false;
   for (const auto& unit : other_pipes) {
     if (!unit) continue;
     Signal drained = signal_from(*unit, line, {});
@@ -66,13 +67,17 @@ bool Core::run_sync(PipeUnit& unit, const Queued& entry) {
     case Opcode::kCrossSet: {
       Signal leaving = signal_from(unit, entry.line, timing.cross_flag);
       leaving.clock = leaving.clock.leaving(id_.index);
-      const std::vector<int> receivers = run_->cross_flags.set(id_, entry.scope, entry.flag.id, std::move(leaving), run_->findings);
+      const std::vector<int> receivers =
+          run_->cross_flags.set(id_, entry.scope, entry.flag.id, std::move(leaving), run_->findings);
       // A group's cores share a log, so only a flag between groups needs the values to catch up.
-      if (entry.scope == Scope::kAll && !receivers.empty() && run_->effects != nullptr) run_->effects->drain();
+      if (entry.scope == Scope::kAll && !receivers.empty() && run_->effects != nullptr)
+        run_->effects->drain();
       for (const int core : receivers) scheduler_.signal_core(core);
       return true;
     }
-    case Opcode::kWaitFlag: signal = block_->flags.take(entry.flag, unit.clock, unit.tick + 1, entry.line); break;
+    case Opcode::kWaitFlag:
+      signal = block_->flags.take(entry.flag, unit.clock, unit.tick + 1, entry.line);
+      break;
     case Opcode::kCrossWait: signal = run_->cross_flags.take(id_.index, entry.flag.id); break;
     default:
       if (entry.flag.from == Pipe::kAll) return drain_pipes(unit, entry.line);
@@ -95,7 +100,8 @@ bool Core::await_inferred(PipeUnit& unit, const Issued& op) {
 }
 
 // Returns the earliest time at which the op can end: it trails the other pipe block by block.
-std::optional<Cycles> Core::await_unit_flag(PipeUnit& unit, const Issued& op, const UnitFlags::Blocks& blocks) {
+std::optional<Cycles> Core::await_unit_flag(PipeUnit& unit, const Issued& op,
+                                            const UnitFlags::Blocks& blocks) {
   if (!block_->unit_flags.allows(op, blocks)) return std::nullopt;
   Cycles earliest_end;
   for (const UnitFlags::Flip& flip : block_->unit_flags.flips()) {
@@ -108,7 +114,8 @@ std::optional<Cycles> Core::await_unit_flag(PipeUnit& unit, const Issued& op, co
 
 GmResponse Core::transfer(const Op& op, Cycles start) {
   const bool store = op.out().space == Space::kGm;
-  const Port port = id_.is_vector() ? (store ? Port::kVectorStore : Port::kVectorLoad) : (store ? Port::kCubeStore : Port::kCubeLoad);
+  const Port port = id_.is_vector() ? (store ? Port::kVectorStore : Port::kVectorLoad)
+                                    : (store ? Port::kCubeStore : Port::kCubeLoad);
   transaction_.request = {id_.index, port, store ? &op.out() : &op.a(), start};
   payload_.set_command(store ? tlm::TLM_WRITE_COMMAND : tlm::TLM_READ_COMMAND);
   sc_core::sc_time delay;
@@ -168,13 +175,15 @@ bool Core::run_data(PipeUnit& unit, const Queued& entry) {
   if (*earliest_end > end) {
     // It went at the other pipe's pace; the time that this added counts as waiting.
     const Pipe other = unit.pipe == Pipe::kCube ? Pipe::kFixpipe : Pipe::kCube;
-    wait_for(unit, op.line, {{*earliest_end, {id.core, other, pipes_[other]->started}}, {}, 0, other, id_.index});
+    wait_for(unit, op.line,
+             {{*earliest_end, {id.core, other, pipes_[other]->started}}, {}, 0, other, id_.index});
     unit.done.no_earlier_than(unit.free + cost.latency);
   }
   if (unit_flag && op.attrs[Attr::kUnitFlag] == kUnitFlagFlip) {
     Signal began = signal_from(unit, op.line, {});
     began.moment = {start.time + run_->chip.timing.mmad_latency, start.after};
-    block_->unit_flags.flip({block_->unit_flags.blocks_of(op), std::move(began), unit.free.time + run_->chip.timing.mmad_latency});
+    block_->unit_flags.flip({block_->unit_flags.blocks_of(op), std::move(began),
+                             unit.free.time + run_->chip.timing.mmad_latency});
     mark(Pipe::kCube);
     mark(Pipe::kFixpipe);
   }

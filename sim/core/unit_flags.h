@@ -27,7 +27,8 @@ class UnitFlags {
     Blocks found;
     Geometry(tile.whole_fractals()).for_each_runs([&](const Runs& runs) {
       for (int64_t i = 0, start = runs.start; i < runs.count; ++i, start += runs.stride) {
-        const int64_t count = std::min<int64_t>(ceil_div(start + runs.length, kBlock) - start / kBlock, std::ssize(found));
+        const int64_t count =
+            std::min<int64_t>(ceil_div(start + runs.length, kBlock) - start / kBlock, std::ssize(found));
         found |= ~Blocks() >> (found.size() - count) << (start / kBlock);
       }
     });
@@ -35,10 +36,13 @@ class UnitFlags {
   }
 
   // An mmad needs its blocks empty, and a fixpipe needs them full.
-  bool allows(const Op& op, const Blocks& blocks) const { return (blocks & (op.opcode == Opcode::kMmad ? full_ : ~full_)).none(); }
+  bool allows(const Op& op, const Blocks& blocks) const {
+    return (blocks & (op.opcode == Opcode::kMmad ? full_ : ~full_)).none();
+  }
   const std::vector<Flip>& flips() const { return flips_; }
   const Flip* last_fill() const {
-    const auto found = std::ranges::find_if(flips_, [&](const Flip& flip) { return (flip.blocks & full_).any(); });
+    const auto found =
+        std::ranges::find_if(flips_, [&](const Flip& flip) { return (flip.blocks & full_).any(); });
     return found == flips_.end() ? nullptr : &*found;
   }
 

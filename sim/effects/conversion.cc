@@ -13,12 +13,14 @@ constexpr int64_t kRowsAtOnce = 16;
 
 double quantise(double sum, QuantWord word, const Op& op) {
   const DType out = op.out().type;
-  if (word.shift() != 0 && op.a().type == DType::kS32) sum = std::clamp(std::floor(std::ldexp(sum, -word.shift())), -32768.0, 32767.0);
+  if (word.shift() != 0 && op.a().type == DType::kS32)
+    sum = std::clamp(std::floor(std::ldexp(sum, -word.shift())), -32768.0, 32767.0);
   const auto x = static_cast<float>(sum);
   const float y = op.on(Attr::kRelu) && x < 0 ? 0 : x * word.scale();
   if (out == DType::kF16) return std::clamp(y, -65504.0F, 65504.0F);
   if (out != DType::kS8 && out != DType::kU8) return y;
-  const int whole = (std::isnan(y) ? 0 : static_cast<int>(std::nearbyint(std::clamp(y, -256.0F, 255.0F)))) + word.offset();
+  const int whole =
+      (std::isnan(y) ? 0 : static_cast<int>(std::nearbyint(std::clamp(y, -256.0F, 255.0F)))) + word.offset();
   // The word, not the tile's type, says which range applies.
   const int code = word.is_signed() ? std::clamp(whole, -128, 127) : std::clamp(whole, 0, 255);
   return decode(out, code & 0xFF);
@@ -37,7 +39,8 @@ class Conversion {
 
   void run() {
     const bool spreads = op_.a().rows != op_.out().rows || op_.a().cols != op_.out().cols;
-    const bool simple = words_.empty() && !op_.has(Attr::kSeed) && !op_.on(Attr::kAtomic) && !spreads && fits_f32(op_.a().type);
+    const bool simple = words_.empty() && !op_.has(Attr::kSeed) && !op_.on(Attr::kAtomic) && !spreads &&
+                        fits_f32(op_.a().type);
     // A cast in UB may be in place, so it reads everything first.
     const int64_t batch = op_.opcode == Opcode::kVcast ? op_.out().rows : kRowsAtOnce;
     for (int64_t first = 0; first < op_.out().rows; first += batch) {
@@ -78,7 +81,8 @@ class Conversion {
           value = 0;
         }
         if (!op_.has(Attr::kSeed)) continue;
-        const uint64_t position = static_cast<uint64_t>(op_.attrs[Attr::kPosition]) + static_cast<uint64_t>(op_.attrs[Attr::kPositionPitch]) * row + col;
+        const uint64_t position = static_cast<uint64_t>(op_.attrs[Attr::kPosition]) +
+                                  static_cast<uint64_t>(op_.attrs[Attr::kPositionPitch]) * row + col;
         value = round_stochastically(to.type, value, random_bits(op_.attrs[Attr::kSeed], position));
       }
     }

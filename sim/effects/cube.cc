@@ -18,8 +18,14 @@ constexpr int kNanScale = 0xFF;
 class Mmad {
  public:
   Mmad(const Op& op, const Memories& memories)
-      : op_(op), memories_(memories), m_(op.out().rows), n_(op.out().cols), k_(op.depth()), panel_(16 * round_up(m_, kFractalLines)),
-        count_(panel_ * ceil_div(n_, 16)), sums_(memories.of(op.out()) + op.out().address),
+      : op_(op),
+        memories_(memories),
+        m_(op.out().rows),
+        n_(op.out().cols),
+        k_(op.depth()),
+        panel_(16 * round_up(m_, kFractalLines)),
+        count_(panel_ * ceil_div(n_, 16)),
+        sums_(memories.of(op.out()) + op.out().address),
         exponent_(static_cast<int>(op.attrs[Attr::kExponent])) {}
 
   void run() {
@@ -27,12 +33,14 @@ class Mmad {
     const bool from_zero = op_.on(Attr::kInit) && !op_.tiles[Role::kBias];
     if (type == DType::kF32 && !op_.is_mx()) {
       if (!from_zero) start_sums();
-      return multiply(operands<float>(exponent_).panels(0, k_, sums<float>()), from_zero ? Chain::kFromZero : Chain::kContinue);
+      return multiply(operands<float>(exponent_).panels(0, k_, sums<float>()),
+                      from_zero ? Chain::kFromZero : Chain::kContinue);
     }
     start_sums();
     if (op_.is_mx()) return multiply_mx();
     if (type == DType::kS32) return multiply_integers();
-    if (type == DType::kF64) return multiply(operands<double>(exponent_).panels(0, k_, sums<double>()), Chain::kContinue);
+    if (type == DType::kF64)
+      return multiply(operands<double>(exponent_).panels(0, k_, sums<double>()), Chain::kContinue);
     std::vector<double> wide(count_);
     decode_run(type, sums_, count_, wide.data());
     multiply(operands<double>(exponent_).panels(0, k_, wide.data()), Chain::kHalf);
@@ -41,7 +49,9 @@ class Mmad {
 
  private:
   template <class Sum>
-  Sum* sums() const { return reinterpret_cast<Sum*>(sums_); }
+  Sum* sums() const {
+    return reinterpret_cast<Sum*>(sums_);
+  }
   int64_t place(int64_t row, int64_t col) const { return col / 16 * panel_ + row * 16 + col % 16; }
 
   template <class Real>
@@ -61,17 +71,20 @@ class Mmad {
     bias.rows = m_;
     if (bias.space == Space::kL0c) return copy_tile(memories_.of(out), out, memories_.of(bias), bias);
     Tile row = out.with_extents(1, n_);
-    for (; row.row < m_; ++row.row) copy_tile(memories_.of(out), row, memories_.of(bias), bias.with_extents(1, n_));
+    for (; row.row < m_; ++row.row)
+      copy_tile(memories_.of(out), row, memories_.of(bias), bias.with_extents(1, n_));
   }
 
   void multiply_integers() const {
     auto* totals = sums<int32_t>();
-    if (op_.a().type != DType::kS32 && op_.b().type != DType::kS32 && largest_magnitude(totals, count_) + k_ * kLargestIntegerProduct <= INT32_MAX) {
+    if (op_.a().type != DType::kS32 && op_.b().type != DType::kS32 &&
+        largest_magnitude(totals, count_) + k_ * kLargestIntegerProduct <= INT32_MAX) {
       static thread_local AlignedVector<float> terms;
       terms.resize(count_);
       CubeOperands<float>& unpacked = operands<float>(0);
       for (int64_t first = 0; first < k_; first += kExactIntegerTerms) {
-        multiply(unpacked.panels(first, std::min(kExactIntegerTerms, k_ - first), terms.data()), Chain::kFromZero);
+        multiply(unpacked.panels(first, std::min(kExactIntegerTerms, k_ - first), terms.data()),
+                 Chain::kFromZero);
         for (int64_t at = 0; at < count_; at += panel_) add_whole_numbers(totals + at, &terms[at], 16 * m_);
       }
       return;
@@ -81,7 +94,9 @@ class Mmad {
       for (int64_t col = 0; col < n_; ++col) {
         int64_t total = totals[place(row, col)];
         for (int64_t k = 0; k < k_; ++k) {
-          total = std::clamp<int64_t>(total + static_cast<int64_t>(unpacked.a(row, k)) * static_cast<int64_t>(unpacked.b(k, col)), INT32_MIN, INT32_MAX);
+          total = std::clamp<int64_t>(
+              total + static_cast<int64_t>(unpacked.a(row, k)) * static_cast<int64_t>(unpacked.b(k, col)),
+              INT32_MIN, INT32_MAX);
         }
         totals[place(row, col)] = static_cast<int32_t>(total);
       }
@@ -116,13 +131,17 @@ class Mmad {
         for (int64_t col = 0; col < n_; ++col) {
           const int a = a_scales[row * blocks + block];
           const int b = b_scales[block * n_ + col];
-          sums<float>()[place(row, col)] += a == kNanScale || b == kNanScale ? NAN : std::ldexp(partial[place(row, col)], a + b - 254 + exponent_);
+          sums<float>()[place(row, col)] +=
+              a == kNanScale || b == kNanScale
+                  ? NAN
+                  : std::ldexp(partial[place(row, col)], a + b - 254 + exponent_);
         }
       }
     }
   }
 
-  void scale_elements(CubeOperands<float>& unpacked, const std::vector<uint8_t>& a_scales, const std::vector<uint8_t>& b_scales) const {
+  void scale_elements(CubeOperands<float>& unpacked, const std::vector<uint8_t>& a_scales,
+                      const std::vector<uint8_t>& b_scales) const {
     const auto& value_of = value_table(DType::kE8m0);
     const int64_t blocks = k_ / kMxBlock;
     for (int64_t block = 0; block < blocks; ++block) {
@@ -133,7 +152,8 @@ class Mmad {
       }
       for (int64_t first = 0; first < n_; first += 16) {
         std::array<float, 16> factors{};
-        for (int64_t i = 0; i < std::min<int64_t>(16, n_ - first); ++i) factors[i] = value_of[b_scales[block * n_ + first + i]];
+        for (int64_t i = 0; i < std::min<int64_t>(16, n_ - first); ++i)
+          factors[i] = value_of[b_scales[block * n_ + first + i]];
         float* values = unpacked.b_line(first / 16, block * kMxBlock);
         for (int64_t k = 0; k < kMxBlock; ++k) {
           for (int64_t i = 0; i < 16; ++i) values[16 * k + i] *= factors[i];

@@ -41,7 +41,8 @@ HWY_INLINE V round_to_half(D d, V value) {
 
 // kRows rows by two vectors, held in registers. The second vector lies `b_next` and `c_next` further on.
 template <int kRows, Chain kChain, class D, class Real>
-HWY_NOINLINE void multiply_block(D d, const Real* a, int64_t a_pitch, const Real* b, int64_t b_next, Real* c, int64_t c_next, int64_t k) {
+HWY_NOINLINE void multiply_block(D d, const Real* a, int64_t a_pitch, const Real* b, int64_t b_next, Real* c,
+                                 int64_t c_next, int64_t k) {
   const int64_t span = kChain == Chain::kBlocks ? 32 : k;
   for (int64_t first = 0; first < k; first += span) {
     hn::Vec<D> left[kRows];
@@ -103,14 +104,16 @@ void multiply_panels(const Panels<Real>& work) {
   const hn::CappedTag<Real, 16> wide;
   if constexpr (hn::MaxLanes(wide) == 16) {
     for (; hn::Lanes(wide) == 16 && panel + 2 <= work.panels; panel += 2) {
-      multiply_columns<kChain>(wide, work, work.b + panel * work.b_pitch, work.b_pitch, work.c + panel * work.c_pitch, work.c_pitch);
+      multiply_columns<kChain>(wide, work, work.b + panel * work.b_pitch, work.b_pitch,
+                               work.c + panel * work.c_pitch, work.c_pitch);
     }
   }
   const hn::CappedTag<Real, 8> narrow;
   const auto lanes = static_cast<int64_t>(hn::Lanes(narrow));
   for (; panel < work.panels; ++panel) {
     for (int64_t col = 0; col < 16; col += 2 * lanes) {
-      multiply_columns<kChain>(narrow, work, work.b + panel * work.b_pitch + col, lanes, work.c + panel * work.c_pitch + col, lanes);
+      multiply_columns<kChain>(narrow, work, work.b + panel * work.b_pitch + col, lanes,
+                               work.c + panel * work.c_pitch + col, lanes);
     }
   }
 }
@@ -152,9 +155,15 @@ HWY_EXPORT(add_terms);
 HWY_EXPORT(find_largest);
 
 void multiply(const Panels<float>& work, Chain chain) { HWY_DYNAMIC_DISPATCH(multiply_floats)(work, chain); }
-void multiply(const Panels<double>& work, Chain chain) { HWY_DYNAMIC_DISPATCH(multiply_doubles)(work, chain); }
-void add_whole_numbers(int32_t* sums, const float* terms, int64_t count) { HWY_DYNAMIC_DISPATCH(add_terms)(sums, terms, count); }
-int64_t largest_magnitude(const int32_t* sums, int64_t count) { return HWY_DYNAMIC_DISPATCH(find_largest)(sums, count); }
+void multiply(const Panels<double>& work, Chain chain) {
+  HWY_DYNAMIC_DISPATCH(multiply_doubles)(work, chain);
+}
+void add_whole_numbers(int32_t* sums, const float* terms, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(add_terms)(sums, terms, count);
+}
+int64_t largest_magnitude(const int32_t* sums, int64_t count) {
+  return HWY_DYNAMIC_DISPATCH(find_largest)(sums, count);
+}
 
 }  // namespace cubesim
 #endif

@@ -44,12 +44,14 @@ void CubeOperands<Real>::unpack_a(const Tile& tile, const uint8_t* bytes) {
   for (int64_t row = 0; row < m_; row += kFractalLines) {
     const int64_t lines = std::min(kFractalLines, m_ - row);
     for (int64_t k = 0; k < tile.cols; k += width) {
-      decode_packed(tile.type, bytes + geometry.offset(row, k) * bits_of(tile.type) / 8, lines * width, fractal.data());
+      decode_packed(tile.type, bytes + geometry.offset(row, k) * bits_of(tile.type) / 8, lines * width,
+                    fractal.data());
       // Every width is a multiple of four, and a copy of constant size needs no call.
       for (int64_t i = 0; i < width; i += 4) {
         Real* to = a_row(row) + k + i;
         const int64_t pitch = a_pitch_;
-        for (int64_t line = 0; line < lines; ++line) std::memcpy(to + line * pitch, &fractal[line * width + i], 4 * sizeof(Real));
+        for (int64_t line = 0; line < lines; ++line)
+          std::memcpy(to + line * pitch, &fractal[line * width + i], 4 * sizeof(Real));
       }
     }
   }
@@ -63,7 +65,8 @@ void CubeOperands<Real>::unpack_b(const Tile& tile, const uint8_t* bytes) {
   alignas(64) std::array<Real, kLargestFractal> fractal;
   for (int64_t panel = 0; panel < panels_; ++panel) {
     for (int64_t k = 0; k < tile.rows; k += width) {
-      decode_packed(tile.type, bytes + geometry.offset(k, 16 * panel) * bits_of(tile.type) / 8, 16 * width, fractal.data());
+      decode_packed(tile.type, bytes + geometry.offset(k, 16 * panel) * bits_of(tile.type) / 8, 16 * width,
+                    fractal.data());
       Real* to = b_line(panel, k);
       for (int64_t inner = 0; inner < width; inner += kSide) {
         for (int64_t line = 0; line < 16; line += kSide) {
@@ -105,7 +108,8 @@ void CubeOperands<Real>::unpack(const Op& op, const Memories& memories) {
   }
   if (const auto mode = Hf32(op.attrs[Attr::kHf32]); mode != Hf32::kOff) {
     for (auto* values : {&a_, &b_}) {
-      for (Real& value : *values) value = round_hf32(static_cast<float>(value), memories.chip->hf32_mantissa_bits, mode);
+      for (Real& value : *values)
+        value = round_hf32(static_cast<float>(value), memories.chip->hf32_mantissa_bits, mode);
     }
   }
 }

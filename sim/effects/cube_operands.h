@@ -26,7 +26,15 @@ class CubeOperands {
   }
   // The product over [first, first + count) of k, into `c`.
   Panels<Real> panels(int64_t first, int64_t count, Real* c) {
-    return {a_row(0) + first, b_line(0, first), c, m_, count, panels_, a_pitch_, b_pitch_, 16 * round_up(m_, kFractalLines)};
+    return {a_row(0) + first,
+            b_line(0, first),
+            c,
+            m_,
+            count,
+            panels_,
+            a_pitch_,
+            b_pitch_,
+            16 * round_up(m_, kFractalLines)};
   }
 
  private:

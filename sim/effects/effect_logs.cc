@@ -19,9 +19,11 @@ EffectLogs::EffectLogs(const Chip& chip, int groups, std::vector<uint8_t*> argum
     log.buffers = Storage(total);
     Memories view{.chip = &chip, .arguments = arguments_};
     uint8_t* next = log.buffers.data();
-    for (size_t space = 1; space < kSpaces; ++space) view.buffers[space] = std::exchange(next, next + chip.capacity[space].count());
+    for (size_t space = 1; space < kSpaces; ++space)
+      view.buffers[space] = std::exchange(next, next + chip.capacity[space].count());
     log.views.assign(1 + chip.vectors_per_core, view);
-    for (int i = 1; i < chip.vectors_per_core; ++i) log.views[1 + i].buffers[Space::kUb] += (chip.capacity[Space::kUb] * i).count();
+    for (int i = 1; i < chip.vectors_per_core; ++i)
+      log.views[1 + i].buffers[Space::kUb] += (chip.capacity[Space::kUb] * i).count();
   }
   for (int i = 1; i < std::min(threads, groups + 1); ++i) {
     workers_.emplace_back([this] {
@@ -43,7 +45,8 @@ EffectLogs::~EffectLogs() {
 }
 
 bool EffectLogs::apply_one(std::unique_lock<std::mutex>& lock, int group) {
-  const auto found = std::ranges::find_if(waiting_, [&](int other) { return (group < 0 || other == group) && !logs_[other].busy; });
+  const auto found = std::ranges::find_if(
+      waiting_, [&](int other) { return (group < 0 || other == group) && !logs_[other].busy; });
   if (found == waiting_.end()) return false;
   Log& log = logs_[*found];
   waiting_.erase(found);

@@ -41,7 +41,8 @@ class EffectLogs {
   };
 
   void close(int group);
-  // Applies the oldest batch of `group`, or of any free log if that is negative. Returns false if there is none.
+  // Applies the oldest batch of `group`, or of any free log if that is negative. Returns false if there is
+  // none.
   bool apply_one(std::unique_lock<std::mutex>& lock, int group);
   void help_until(int group, const std::function<bool()>& enough);
 

@@ -16,7 +16,8 @@ void zero_line_ends(const Op& op, const Memories& memories) {
 
 }  // namespace
 
-void read_values(const Memories& memories, const Tile& tile, int64_t rows, int64_t cols, std::vector<double>& values) {
+void read_values(const Memories& memories, const Tile& tile, int64_t rows, int64_t cols,
+                 std::vector<double>& values) {
   static thread_local std::vector<uint8_t> codes;
   codes.resize(tile.rows * tile.cols * host_bytes(tile.type));
   values.resize(rows * cols);
@@ -26,7 +27,8 @@ void read_values(const Memories& memories, const Tile& tile, int64_t rows, int64
   // Backwards, so that it can spread in place.
   for (int64_t row = rows - 1; row >= 0; --row) {
     const int64_t from = tile.rows == 1 ? 0 : row * tile.cols;
-    for (int64_t col = cols - 1; col >= 0; --col) values[row * cols + col] = values[from + (tile.cols == 1 ? 0 : col)];
+    for (int64_t col = cols - 1; col >= 0; --col)
+      values[row * cols + col] = values[from + (tile.cols == 1 ? 0 : col)];
   }
 }
 
@@ -51,9 +53,7 @@ void execute(const Op& op, const Memories& memories) {
       return copy_tile(memories.of(out), op.touched(Role::kOut), memories.of(op.a()), op.touched(Role::kA));
     case Opcode::kFill: return fill_tile(memories.of(out), out, encode(out.type, op.p));
     case Opcode::kMmad: return execute_mmad(op, memories);
-    case Opcode::kFixpipe:
-      execute_conversion(op, memories);
-      return zero_line_ends(op, memories);
+    case Opcode::kFixpipe: execute_conversion(op, memories); return zero_line_ends(op, memories);
     case Opcode::kVcast: return execute_conversion(op, memories);
     default: return execute_vector(op, memories);
   }

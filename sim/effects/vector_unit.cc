@@ -39,7 +39,8 @@ double activate(Activation function, double x, double p, double q) {
 }
 
 // Along the destination's axes of extent 1, in ascending order. A sum rounds at each step.
-void reduce(const Op& op, const Memories& memories, std::vector<double>& source, std::vector<double>& totals) {
+void reduce(const Op& op, const Memories& memories, std::vector<double>& source,
+            std::vector<double>& totals) {
   const Tile& out = op.out();
   const Tile& in = op.a();
   read_values(memories, in, in.rows, in.cols, source);
@@ -49,7 +50,8 @@ void reduce(const Op& op, const Memories& memories, std::vector<double>& source,
     for (int64_t col = 0; col < in.cols; ++col) {
       double& total = totals[(out.rows == 1 ? 0 : row) * out.cols + (out.cols == 1 ? 0 : col)];
       const double value = source[row * in.cols + col];
-      total = op.opcode == Opcode::kVsum ? round_to(out.type, total + value) : std::fmax(total, std::fabs(value));
+      total =
+          op.opcode == Opcode::kVsum ? round_to(out.type, total + value) : std::fmax(total, std::fabs(value));
     }
   }
 }

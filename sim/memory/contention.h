@@ -27,23 +27,21 @@ class Contention {
   void restart();
 
  private:
-  // The cores that are reading one tile at the same time.
-  struct Crowd {
-    uint64_t key = 0;
-    int last_core = -1;
-    int readers = 0;
-    double until = 0;   // the last of them ends
-    double filled = 0;  // the lines that the first one missed have arrived
+  // A core's latest load.
+  struct Reading {
+    int64_t line = -1;  // its first
+    int32_t argument = 0;
+    int readers = 1;  // the cores that were on that line with it, itself included
+    double end = 0;
+    double filled = 0;  // when what it missed has arrived
   };
-  static constexpr size_t kCrowds = 4096;
 
-  double join_crowd(const GmRequest& request, const Transfer& transfer, double end);
+  double share_lines(const GmRequest& request, const Transfer& transfer, double end);
 
   const Chip& chip_;
   L2Cache l2_;
   double l2_free_ = 0, hbm_free_ = 0;
-  std::vector<Crowd> crowds_;
-  std::vector<const Crowd*> last_crowds_;  // by core
+  std::vector<Reading> readings_;
 };
 
 }  // namespace cubesim

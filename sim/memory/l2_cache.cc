@@ -13,11 +13,14 @@ constexpr int64_t kEpochsPerCapacity = 256;
 constexpr int64_t kLeastEpochLines = 16;
 
 // The baseline x86 has no instruction for this.
-int64_t count_sectors(uint32_t bits) { return static_cast<int64_t>(0x4332322132212110 >> (bits & kSectors) * 4 & 15); }
+int64_t count_sectors(uint32_t bits) {
+  return static_cast<int64_t>(0x4332322132212110 >> (bits & kSectors) * 4 & 15);
+}
 
 }  // namespace
 
-L2Cache::L2Cache(Bytes capacity, const std::vector<Bytes>& argument_sizes) : capacity_lines_(capacity.count() / kLine.count()) {
+L2Cache::L2Cache(Bytes capacity, const std::vector<Bytes>& argument_sizes)
+    : capacity_lines_(capacity.count() / kLine.count()) {
   int64_t lines = 0;
   for (const Bytes size : argument_sizes) {
     first_lines_.push_back(lines);
@@ -78,7 +81,8 @@ Transfer L2Cache::access(size_t argument, const Runs& rows, bool write) {
 }
 
 Bytes L2Cache::evict() {
-  if (epochs_.back().lines >= std::max(capacity_lines_ / kEpochsPerCapacity, kLeastEpochLines)) epochs_.emplace_back();
+  if (epochs_.back().lines >= std::max(capacity_lines_ / kEpochsPerCapacity, kLeastEpochLines))
+    epochs_.emplace_back();
   int64_t dirty = 0;
   for (; resident_ > capacity_lines_ && oldest_ + 1 < epochs_.size(); ++oldest_) {
     resident_ -= epochs_[oldest_].lines;

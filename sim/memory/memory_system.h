@@ -14,16 +14,23 @@ struct TileTransaction : tlm::tlm_extension<TileTransaction> {
   GmResponse response{};
 
   tlm_extension_base* clone() const override { return new TileTransaction(*this); }
-  void copy_from(const tlm_extension_base& other) override { *this = static_cast<const TileTransaction&>(other); }
+  void copy_from(const tlm_extension_base& other) override {
+    *this = static_cast<const TileTransaction&>(other);
+  }
 };
 
 class MemorySystem : public sc_core::sc_module, public tlm::tlm_fw_transport_if<> {
  public:
   tlm::tlm_target_socket<32, tlm::tlm_base_protocol_types, 0> cores{"cores"};
 
-  MemorySystem(const sc_core::sc_module_name& name, const sc_core::sc_time& period) : sc_module(name), period_(period) { cores.bind(*this); }
+  MemorySystem(const sc_core::sc_module_name& name, const sc_core::sc_time& period)
+      : sc_module(name), period_(period) {
+    cores.bind(*this);
+  }
 
-  void start_cold(const Chip& chip, const std::vector<Bytes>& argument_sizes) { contention_.emplace(chip, argument_sizes); }
+  void start_cold(const Chip& chip, const std::vector<Bytes>& argument_sizes) {
+    contention_.emplace(chip, argument_sizes);
+  }
   void start_warm() { contention_->restart(); }
 
   // Never waits: the time goes into `delay`.
@@ -34,11 +41,14 @@ class MemorySystem : public sc_core::sc_module, public tlm::tlm_fw_transport_if<
     payload.set_response_status(tlm::TLM_OK_RESPONSE);
   }
 
-  tlm::tlm_sync_enum nb_transport_fw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& /*phase*/, sc_core::sc_time& delay) override {
+  tlm::tlm_sync_enum nb_transport_fw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& /*phase*/,
+                                     sc_core::sc_time& delay) override {
     b_transport(payload, delay);
     return tlm::TLM_COMPLETED;
   }
-  bool get_direct_mem_ptr(tlm::tlm_generic_payload& /*payload*/, tlm::tlm_dmi& /*dmi*/) override { return false; }
+  bool get_direct_mem_ptr(tlm::tlm_generic_payload& /*payload*/, tlm::tlm_dmi& /*dmi*/) override {
+    return false;
+  }
   unsigned transport_dbg(tlm::tlm_generic_payload& /*payload*/) override { return 0; }
 
  private:

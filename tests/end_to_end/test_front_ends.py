@@ -97,9 +97,9 @@ def test_alpha_of_zero_skips_the_product(lower, whole):
 @pytest.mark.parametrize("kind", ["Scalar", "Vector"])
 def test_scales_of_a_and_b_leave_c_alone(lower, whole, kind):
     a, b, c = whole(M, K), whole(K, N), whole(M, N)
-    scale_a, scale_b = (whole(M), whole(N)) if kind == "Vector" else (np.array([3.0]), np.array([-0.5]))
-    out = lower({"UseScaleAB": kind}).run("out", a=a, b=b, c=c, scale_a=scale_a, scale_b=scale_b)
-    assert_array_equal(out, 2 * np.outer(scale_a, scale_b) * (a @ b) + 2 * c)
+    a_factor, b_factor = (whole(M), whole(N)) if kind == "Vector" else (np.array([3.0]), np.array([-0.5]))
+    out = lower({"UseScaleAB": kind}).run("out", a=a, b=b, c=c, a_factor=a_factor, b_factor=b_factor)
+    assert_array_equal(out, 2 * np.outer(a_factor, b_factor) * (a @ b) + 2 * c)
 
 
 @pytest.mark.parametrize("setting, factor_dim, along", [(1, None, "m"), (2, None, "n"), (3, 0, "m"), (3, 1, "n")])
@@ -124,7 +124,7 @@ def test_order_of_the_epilogue(lower, whole, dest, cast, m, n):
     c[1, -1, -1] = -2000
     out, e, amax = lower(keys, [m, n, 2, K], activation="leakyrelu").run(
         "out", "e", "amax", a=a, b=b, c=c, gate=gate, alpha_vector=alphas, bias=bias[..., 0].T,
-        scale_c=[3.0], scale_d=[-0.5])
+        c_factor=[3.0], d_factor=[-0.5])
     before = 2 * (a @ b) * alphas[:, None] + 2 * c * 3 + bias
     after = np.where(before > 0, before, before / 4)
     assert_array_equal(e, before.astype(cast))
@@ -162,7 +162,7 @@ def test_gradient_mode(lower, whole, source, transposed):
             "TransposeA": transposed, "TransposeB": transposed, **ACTIVATED}
     a, b, c, e = whole(M, K), whole(K, N), whole(M, N), whole(M, N) / 4
     out, bias = lower(keys, activation="dgelu").run(
-        "out", "bias", a=a.T if transposed else a, b=b.T if transposed else b, c=c, e=e, scale_c=[1.0], scale_d=[0.5])
+        "out", "bias", a=a.T if transposed else a, b=b.T if transposed else b, c=c, e=e, c_factor=[1.0], d_factor=[0.5])
     u = 0.0356774 * e ** 3 + 0.797885 * e
     slope = 0.5 * np.tanh(u) + (0.0535161 * e ** 3 + 0.398942 * e) / np.cosh(u) ** 2 + 0.5
     linear = (2 * a @ b + 2 * c) * 0.5
@@ -200,7 +200,7 @@ def test_a_wide_input_is_scaled_and_then_narrowed(lower, whole, scaled):
     keys = {"DataType": "F8", "DataTypeA": "H", "DestDataType": "S", "HighPrecisionAccumulate": True,
             "UseScaleAB": "Scalar" if scaled else None}
     a, b = whole(M, K, top=100), whole(K, N)
-    scales = {"scale_a": [3.0], "scale_b": [5.0]} if scaled else {}
+    scales = {"a_factor": [3.0], "b_factor": [5.0]} if scaled else {}
     expected = 5 * round_to(3 * a, "e4m3") @ b if scaled else round_to(a, "e4m3") @ b
     assert_array_equal(lower(keys, init=PRODUCT_ONLY).run("out", a=a, b=b, **scales), expected)
 
@@ -266,9 +266,9 @@ def test_general_batches_follow_their_tables(lower, whole):
 def test_grouped_problems_keep_their_own_sizes_and_epilogues(lower, whole):
     sizes, inputs, expected = [[M, N, K], [3, 70, 17], [40, 1, 90]], {}, []
     for i, (m, n, k) in enumerate(sizes):
-        own = dict(a=whole(m, k), b=whole(k, n), c=whole(m, n), bias=whole(m), scale_a=whole(m), scale_b=whole(n))
+        own = dict(a=whole(m, k), b=whole(k, n), c=whole(m, n), bias=whole(m), a_factor=whole(m), b_factor=whole(n))
         inputs.update({f"{name}{i}": array for name, array in own.items()})
-        product = np.outer(own["scale_a"], own["scale_b"]) * (own["a"] @ own["b"])
+        product = np.outer(own["a_factor"], own["b_factor"]) * (own["a"] @ own["b"])
         expected.append(np.maximum(2 * product + 2 * own["c"] + own["bias"][:, None], 0))
     program = lower({"GroupedGemm": True, "UseBias": 1, "UseScaleAB": "Vector", **ACTIVATED}, *sizes, activation="relu")
     for actual, wanted in zip(program.run("out0", "out1", "out2", **inputs), expected):

@@ -151,7 +151,7 @@ def test_cublas_f8_scales_come_before_the_bias(run_call, whole):
     a, b, bias = whole(M, K), whole(K, N), whole(N)
     operands = [f"f8e4m3fn[{M},{K}]", f"f8e5m2[{K},{N}]", "f32[]", "f32[]", f"f32[{N}]"]
     text = custom_call(operands, f"f32[{M},{N}]", "__cublas$lt$matmul$f8", alpha_real=1, epilogue="BIAS")
-    (out,) = run_call(text, "out", a=a, b=b, a_scale=[3.0], b_scale=[0.5], bias=bias)
+    (out,) = run_call(text, "out", a=a, b=b, a_factor=[3.0], b_factor=[0.5], bias=bias)
     assert_array_equal(out, 1.5 * a @ b + bias)
 
 

@@ -16,7 +16,9 @@ std::string text_cell(const std::string& text) {
 }
 
 template <class Number>
-std::string number_cell(bool known, Number value) { return known ? fmt::format("{}", value) : ""; }
+std::string number_cell(bool known, Number value) {
+  return known ? fmt::format("{}", value) : "";
+}
 
 using Columns = std::vector<std::pair<std::string, std::string>>;
 
@@ -33,19 +35,33 @@ void append_row(std::string& file, const Columns& columns) {
 
 Columns sweep_columns(const Report& row) {
   const bool ran = row.has_cycles();
-  Columns columns = {{"name", text_cell(row.name())}, {"status", row.status()}, {"chip", text_cell(row.chip())}, {"operation", text_cell(row.operation())},
-      {"cycles", number_cell(ran, row.cycles())}, {"time_us", number_cell(ran, row.time_us())}, {"flops", number_cell(ran, row.flops())},
-      {"tflops", number_cell(ran, row.tflops())}, {"bound", row.bound()}, {"l2_hit_rate", number_cell(ran, row.l2_hit_rate())}};
-  for (const std::string pipe : {"mte2", "mte1", "cube", "fixpipe"}) columns.emplace_back(pipe + "_ratio", number_cell(ran, busy_ratio(row, pipe)));
-  for (const char* path : {"gm_to_l1", "l1_to_l0a", "l1_to_l0b", "l0c_to_gm", "hbm_read", "hbm_write"}) columns.emplace_back(path, number_cell(ran, count_in(row.traffic(), path)));
-  columns.insert(columns.end(), {{"measured_us", number_cell(row.has_measured_us(), row.measured_us())}, {"time_error", number_cell(row.has_time_error(), row.time_error())},
-                                 {"schedule", text_cell(row.schedule())}, {"message", text_cell(row.status() == "ok" ? "" : failure_of(row))}});
+  Columns columns = {{"name", text_cell(row.name())},
+                     {"status", row.status()},
+                     {"chip", text_cell(row.chip())},
+                     {"operation", text_cell(row.operation())},
+                     {"cycles", number_cell(ran, row.cycles())},
+                     {"time_us", number_cell(ran, row.time_us())},
+                     {"flops", number_cell(ran, row.flops())},
+                     {"tflops", number_cell(ran, row.tflops())},
+                     {"bound", row.bound()},
+                     {"l2_hit_rate", number_cell(ran, row.l2_hit_rate())}};
+  for (const std::string pipe : {"mte2", "mte1", "cube", "fixpipe"})
+    columns.emplace_back(pipe + "_ratio", number_cell(ran, busy_ratio(row, pipe)));
+  for (const char* path : {"gm_to_l1", "l1_to_l0a", "l1_to_l0b", "l0c_to_gm", "hbm_read", "hbm_write"})
+    columns.emplace_back(path, number_cell(ran, count_in(row.traffic(), path)));
+  columns.insert(columns.end(), {{"measured_us", number_cell(row.has_measured_us(), row.measured_us())},
+                                 {"time_error", number_cell(row.has_time_error(), row.time_error())},
+                                 {"schedule", text_cell(row.schedule())},
+                                 {"message", text_cell(row.status() == "ok" ? "" : failure_of(row))}});
   return columns;
 }
 
 class CoreProfile {
  public:
-  CoreProfile(const Report& report, const pb::CoreReport& core) : core_(core), clock_mhz_(report.clock_mhz()), time_us_(static_cast<double>(core.cycles()) / clock_mhz_) {}
+  CoreProfile(const Report& report, const pb::CoreReport& core)
+      : core_(core),
+        clock_mhz_(report.clock_mhz()),
+        time_us_(static_cast<double>(core.cycles()) / clock_mhz_) {}
 
   std::map<std::string, Columns> files() const {
     Columns pipes;
@@ -55,20 +71,36 @@ class CoreProfile {
       pipes.emplace_back("aic_" + pipe + "_time(us)", pipe == "mte3" ? "" : real(busy_us));
       pipes.emplace_back("aic_" + pipe + "_ratio", pipe == "mte3" ? "" : real(busy_us / time_us_));
     }
-    const double l1_read = bytes({"l1_to_l0a", "l1_to_l0b", "l1_to_bt", "l1_to_fb", "l1_to_scale_a", "l1_to_scale_b", "l1_to_index"});
+    const double l1_read = bytes(
+        {"l1_to_l0a", "l1_to_l0b", "l1_to_bt", "l1_to_fb", "l1_to_scale_a", "l1_to_scale_b", "l1_to_index"});
     std::map<std::string, Columns> files = {
         {"PipeUtilization.csv", pipes},
-        {"Memory.csv", {{"aic_l1_read_bw(GB/s)", rate(l1_read)}, {"aic_l1_write_bw(GB/s)", rate(bytes({"gm_to_l1", "l0c_to_l1"}))},
-             {"aic_main_mem_read_bw(GB/s)", rate(bytes({"gm_to_l1"}))}, {"aic_main_mem_write_bw(GB/s)", rate(bytes({"l0c_to_gm"}))},
-             {"read_main_memory_datas(KB)", kb("gm_to_l1")}, {"write_main_memory_datas(KB)", kb("l0c_to_gm")}, {"GM_to_L1_datas(KB)", kb("gm_to_l1")},
-             {"L0C_to_L1_datas(KB)", kb("l0c_to_l1")}, {"L0C_to_GM_datas(KB)", kb("l0c_to_gm")}}},
-        {"MemoryL0.csv", {{"aic_l0a_read_bw(GB/s)", rate(bytes({"l0a_to_cube"}))}, {"aic_l0a_write_bw(GB/s)", rate(bytes({"l1_to_l0a"}))},
-             {"aic_l0b_read_bw(GB/s)", rate(bytes({"l0b_to_cube"}))}, {"aic_l0b_write_bw(GB/s)", rate(bytes({"l1_to_l0b"}))},
-             {"aic_l0c_read_bw_cube(GB/s)", rate(bytes({"l0c_to_cube"}))}, {"aic_l0c_write_bw_cube(GB/s)", rate(bytes({"cube_to_l0c"}))}}},
-        {"L2Cache.csv", {{"aic_write_hit_rate(%)", share(bytes({"l2_write_hit"}), bytes({"l2_write"}))}, {"aic_read_hit_rate(%)", share(bytes({"l2_read_hit"}), bytes({"l2_read"}))},
-             {"aic_total_hit_rate(%)", share(bytes({"l2_read_hit", "l2_write_hit"}), bytes({"l2_read", "l2_write"}))}}}};
+        {"Memory.csv",
+         {{"aic_l1_read_bw(GB/s)", rate(l1_read)},
+          {"aic_l1_write_bw(GB/s)", rate(bytes({"gm_to_l1", "l0c_to_l1"}))},
+          {"aic_main_mem_read_bw(GB/s)", rate(bytes({"gm_to_l1"}))},
+          {"aic_main_mem_write_bw(GB/s)", rate(bytes({"l0c_to_gm"}))},
+          {"read_main_memory_datas(KB)", kb("gm_to_l1")},
+          {"write_main_memory_datas(KB)", kb("l0c_to_gm")},
+          {"GM_to_L1_datas(KB)", kb("gm_to_l1")},
+          {"L0C_to_L1_datas(KB)", kb("l0c_to_l1")},
+          {"L0C_to_GM_datas(KB)", kb("l0c_to_gm")}}},
+        {"MemoryL0.csv",
+         {{"aic_l0a_read_bw(GB/s)", rate(bytes({"l0a_to_cube"}))},
+          {"aic_l0a_write_bw(GB/s)", rate(bytes({"l1_to_l0a"}))},
+          {"aic_l0b_read_bw(GB/s)", rate(bytes({"l0b_to_cube"}))},
+          {"aic_l0b_write_bw(GB/s)", rate(bytes({"l1_to_l0b"}))},
+          {"aic_l0c_read_bw_cube(GB/s)", rate(bytes({"l0c_to_cube"}))},
+          {"aic_l0c_write_bw_cube(GB/s)", rate(bytes({"cube_to_l0c"}))}}},
+        {"L2Cache.csv",
+         {{"aic_write_hit_rate(%)", share(bytes({"l2_write_hit"}), bytes({"l2_write"}))},
+          {"aic_read_hit_rate(%)", share(bytes({"l2_read_hit"}), bytes({"l2_read"}))},
+          {"aic_total_hit_rate(%)",
+           share(bytes({"l2_read_hit", "l2_write_hit"}), bytes({"l2_read", "l2_write"}))}}}};
     for (auto& [name, columns] : files) {
-      columns.insert(columns.begin(), {{"block_id", std::to_string(core_.core())}, {"sub_block_id", "cube0"}, {"aic_time(us)", real(time_us_)},
+      columns.insert(columns.begin(), {{"block_id", std::to_string(core_.core())},
+                                       {"sub_block_id", "cube0"},
+                                       {"aic_time(us)", real(time_us_)},
                                        {"aic_total_cycles", std::to_string(core_.cycles())}});
     }
     return files;

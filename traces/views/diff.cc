@@ -10,7 +10,8 @@ namespace {
 
 constexpr size_t kMostChanges = 40;
 // Detail by line or by core, which does not line up between two programs.
-const std::set<std::string> kSkipped = {"lines", "per_core", "critical_path", "waits", "paths", "version", "name", "notes"};
+const std::set<std::string> kSkipped = {"lines", "per_core", "critical_path", "waits",
+                                        "paths", "version",  "name",          "notes"};
 
 using Values = std::map<std::string, Json>;
 
@@ -24,7 +25,8 @@ void flatten(const Json& json, const std::string& path, Values& values) {
   } else if (json.is_array() && !json.empty() && json[0].is_object()) {
     std::map<std::string, int> seen;
     for (const Json& entry : json) {
-      std::string name = entry.contains("name") && entry["name"].is_string() ? entry["name"].get<std::string>() : "";
+      std::string name =
+          entry.contains("name") && entry["name"].is_string() ? entry["name"].get<std::string>() : "";
       if (const int count = ++seen[name]; count > 1) name += fmt::format("#{}", count);
       flatten(entry, path + "." + name, values);
     }
@@ -35,8 +37,10 @@ void flatten(const Json& json, const std::string& path, Values& values) {
 
 Values read_values(const std::string& path) {
   const Json json = read_json(path);
-  if (!json.is_object() || !(json.contains("status") || json.contains("rows"))) fail("{}: this is not a cubesim report; write one with --json", path);
-  if (json.contains("version") && json["version"] > kReportVersion) fail("{}: this cubesim reads reports of version {}; upgrade cubesim", path, kReportVersion);
+  if (!json.is_object() || !(json.contains("status") || json.contains("rows")))
+    fail("{}: this is not a cubesim report; write one with --json", path);
+  if (json.contains("version") && json["version"] > kReportVersion)
+    fail("{}: this cubesim reads reports of version {}; upgrade cubesim", path, kReportVersion);
   Values values;
   flatten(json, "", values);
   return values;
@@ -66,7 +70,9 @@ std::string diff_text(const std::string& before_path, const std::string& after_p
     }
     const double from = numbers ? old.get<double>() : 0;
     const double to = numbers ? now.get<double>() : 0;
-    const std::string line = fmt::format("{:<40} {:>14} -> {:<14} {}\n", key, shown(old), shown(now), from != 0 ? fmt::format("{:+.1f}%", 100 * (to - from) / std::abs(from)) : "");
+    const std::string line =
+        fmt::format("{:<40} {:>14} -> {:<14} {}\n", key, shown(old), shown(now),
+                    from != 0 ? fmt::format("{:+.1f}%", 100 * (to - from) / std::abs(from)) : "");
     if (key == "time_us" || key == "cycles" || key == "summary.time_us") {
       headline += line;
     } else {
@@ -75,7 +81,8 @@ std::string diff_text(const std::string& before_path, const std::string& after_p
   }
   std::string text = headline.empty() ? "" : headline + "\n";
   size_t listed = 0;
-  for (auto change = changes.begin(); change != changes.end() && listed < kMostChanges; ++change, ++listed) text += change->second;
+  for (auto change = changes.begin(); change != changes.end() && listed < kMostChanges; ++change, ++listed)
+    text += change->second;
   if (listed < changes.size()) text += fmt::format("and {} smaller changes\n", changes.size() - listed);
   if (!words.empty()) text += "\n" + words;
   return text.empty() ? "no differences\n" : text;

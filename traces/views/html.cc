@@ -21,18 +21,29 @@ std::string page(const Json& data, std::initializer_list<const char*> scripts) {
 }  // namespace
 
 std::string report_html(const Report& report, const std::string& source, const std::string& timeline) {
-  return page({{"report", json_of(report)}, {"source", source}, {"timeline", Json::parse(timeline)}}, {"elements", "plots", "tiers", "timeline", "run"});
+  return page({{"report", json_of(report)}, {"source", source}, {"timeline", Json::parse(timeline)}},
+              {"elements", "plots", "tiers", "timeline", "run"});
 }
 
 std::string sweep_html(const pb::Sweep& sweep, const std::string& title) {
   Json rows = Json::array();
   for (const Report& row : sweep.rows()) {
-    Json entry = {{"name", row.name()}, {"status", row.status()}, {"message", row.status() == "ok" ? row.verdict() : failure_of(row)}};
-    if (row.has_cycles()) entry.update({{"chip", row.chip()}, {"time_us", row.time_us()}, {"tflops", row.tflops()}, {"flops", row.flops()}, {"cube", busy_ratio(row, "cube")}, {"bound", row.bound()}});
-    if (row.has_time_error()) entry.update({{"measured_us", row.measured_us()}, {"time_error", row.time_error()}});
+    Json entry = {{"name", row.name()},
+                  {"status", row.status()},
+                  {"message", row.status() == "ok" ? row.verdict() : failure_of(row)}};
+    if (row.has_cycles())
+      entry.update({{"chip", row.chip()},
+                    {"time_us", row.time_us()},
+                    {"tflops", row.tflops()},
+                    {"flops", row.flops()},
+                    {"cube", busy_ratio(row, "cube")},
+                    {"bound", row.bound()}});
+    if (row.has_time_error())
+      entry.update({{"measured_us", row.measured_us()}, {"time_error", row.time_error()}});
     rows.push_back(std::move(entry));
   }
-  return page({{"title", title}, {"rows", rows}, {"summary", json_of(sweep.summary())}}, {"elements", "plots", "sweep"});
+  return page({{"title", title}, {"rows", rows}, {"summary", json_of(sweep.summary())}},
+              {"elements", "plots", "sweep"});
 }
 
 }  // namespace cubesim

@@ -17,12 +17,17 @@ Json value_of(const Message& message, const FieldDescriptor* field, int index) {
   const auto& fields = *message.GetReflection();
   const bool single = index < 0;
   switch (field->cpp_type()) {
-    case FieldDescriptor::CPPTYPE_INT32: return single ? fields.GetInt32(message, field) : fields.GetRepeatedInt32(message, field, index);
-    case FieldDescriptor::CPPTYPE_INT64: return single ? fields.GetInt64(message, field) : fields.GetRepeatedInt64(message, field, index);
+    case FieldDescriptor::CPPTYPE_INT32:
+      return single ? fields.GetInt32(message, field) : fields.GetRepeatedInt32(message, field, index);
+    case FieldDescriptor::CPPTYPE_INT64:
+      return single ? fields.GetInt64(message, field) : fields.GetRepeatedInt64(message, field, index);
     case FieldDescriptor::CPPTYPE_DOUBLE: return fields.GetDouble(message, field);
     case FieldDescriptor::CPPTYPE_BOOL: return fields.GetBool(message, field);
-    case FieldDescriptor::CPPTYPE_STRING: return single ? fields.GetString(message, field) : fields.GetRepeatedString(message, field, index);
-    default: return json_of(single ? fields.GetMessage(message, field) : fields.GetRepeatedMessage(message, field, index));
+    case FieldDescriptor::CPPTYPE_STRING:
+      return single ? fields.GetString(message, field) : fields.GetRepeatedString(message, field, index);
+    default:
+      return json_of(single ? fields.GetMessage(message, field)
+                            : fields.GetRepeatedMessage(message, field, index));
   }
 }
 
@@ -38,7 +43,8 @@ Json json_of(const Message& message) {
       continue;
     }
     Json list = Json::array();
-    for (int index = 0; index < fields.FieldSize(message, field); ++index) list.push_back(value_of(message, field, index));
+    for (int index = 0; index < fields.FieldSize(message, field); ++index)
+      list.push_back(value_of(message, field, index));
     if (!field->is_map()) {
       object[field->name()] = std::move(list);
       continue;
@@ -50,14 +56,17 @@ Json json_of(const Message& message) {
   return object;
 }
 
-std::string dump(const Json& json, int indent) { return json.dump(indent, ' ', false, Json::error_handler_t::replace); }
+std::string dump(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
 std::string to_json(const Message& message, int indent) { return dump(json_of(message), indent) + "\n"; }
 
 Json read_json(const std::string& path) {
   std::ifstream stream = open_input(path);
   try {
     return Json::parse(stream, [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-      if (depth > kMaxNesting) fail("{}: it nests past the limit of {}; is it a file that cubesim wrote?", path, kMaxNesting);
+      if (depth > kMaxNesting)
+        fail("{}: it nests past the limit of {}; is it a file that cubesim wrote?", path, kMaxNesting);
       return true;
     });
   } catch (const Json::exception& error) {

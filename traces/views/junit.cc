@@ -12,7 +12,8 @@ namespace {
 // XML cannot hold control characters or broken UTF-8, even escaped. The JSON writer mends the latter.
 std::string legal(const std::string& text) {
   std::string clean = Json::parse(dump(text));
-  std::ranges::replace_if(clean, [](unsigned char letter) { return letter < ' ' && letter != '\n'; }, ' ');
+  std::ranges::replace_if(
+      clean, [](unsigned char letter) { return letter < ' ' && letter != '\n'; }, ' ');
   return clean;
 }
 
@@ -30,13 +31,16 @@ std::string junit_xml(const pb::Sweep& sweep, const std::string& suite_name) {
     test.put("<xmlattr>.name", legal(row.name()));
     test.put("<xmlattr>.classname", legal(suite_name));
     if (row.status() != "ok") {
-      auto& problem = test.add(row.has_error() ? "error" : "failure", legal(row.has_error() ? row.error() : report_text(row, "")));
+      auto& problem = test.add(row.has_error() ? "error" : "failure",
+                               legal(row.has_error() ? row.error() : report_text(row, "")));
       problem.put("<xmlattr>.message", legal(failure_of(row)));
     }
-    if (row.has_cycles()) test.put("system-out", fmt::format("{} cycles, {:.2f} us", row.cycles(), row.time_us()));
+    if (row.has_cycles())
+      test.put("system-out", fmt::format("{} cycles, {:.2f} us", row.cycles(), row.time_us()));
   }
   std::ostringstream text;
-  boost::property_tree::write_xml(text, document, boost::property_tree::xml_writer_make_settings<std::string>(' ', 1));
+  boost::property_tree::write_xml(text, document,
+                                  boost::property_tree::xml_writer_make_settings<std::string>(' ', 1));
   return text.str();
 }
 

@@ -13,14 +13,19 @@ constexpr int kMostFindings = 12;
 constexpr size_t kLongestQuote = 150;
 constexpr int kBarWidth = 20;
 
-std::string verdict_word(const Report& report) { return std::array{"PASS", "FAIL", "ERROR"}[exit_code(report)]; }
+std::string verdict_word(const Report& report) {
+  return std::array{"PASS", "FAIL", "ERROR"}[exit_code(report)];
+}
 std::string percent(double fraction) { return fmt::format("{:.0f}%", 100 * fraction); }
 
 std::string check_line(const Report& report) {
-  std::string values = report.sync() == "unchecked" ? "timing only: values and hazards were not checked" : "values were not compared";
+  std::string values = report.sync() == "unchecked" ? "timing only: values and hazards were not checked"
+                                                    : "values were not compared";
   if (const auto& check = report.verification(); report.has_verification()) {
-    values = check.passed() ? fmt::format("{} values match (largest error {:.3g})", check.compared(), check.max_abs_error())
-                            : fmt::format("{} of {} values are WRONG: {}", check.mismatches(), check.compared(), check.first_mismatch());
+    values = check.passed() ? fmt::format("{} values match (largest error {:.3g})", check.compared(),
+                                          check.max_abs_error())
+                            : fmt::format("{} of {} values are WRONG: {}", check.mismatches(),
+                                          check.compared(), check.first_mismatch());
   }
   if (!report.findings().empty()) values += fmt::format("; {} finding(s)", report.findings_size());
   if (report.findings().empty() && report.sync() == "checked") values += "; no hazards";
@@ -33,9 +38,15 @@ std::string pipe_table(const Report& report) {
     if (!report.pipes().contains(name) || report.pipes().at(name).cores() == 0) continue;
     const pb::PipeReport& pipe = report.pipes().at(name);
     const auto filled = static_cast<size_t>(std::lround(pipe.busy_ratio() * kBarWidth));
-    const std::string wait = pipe.waits().empty() ? "" : fmt::format("{} at line {} ({})", pipe.waits(0).for_pipe(), pipe.waits(0).line(),
-        percent(static_cast<double>(pipe.waits(0).cycles()) / static_cast<double>(report.cycles() * pipe.cores())));
-    text += trim(fmt::format("{:<14}{:>5}  {:.<{}}  {}", name, percent(pipe.busy_ratio()), std::string(filled, '#'), kBarWidth, wait)) + "\n";
+    const std::string wait =
+        pipe.waits().empty()
+            ? ""
+            : fmt::format("{} at line {} ({})", pipe.waits(0).for_pipe(), pipe.waits(0).line(),
+                          percent(static_cast<double>(pipe.waits(0).cycles()) /
+                                  static_cast<double>(report.cycles() * pipe.cores())));
+    text += trim(fmt::format("{:<14}{:>5}  {:.<{}}  {}", name, percent(pipe.busy_ratio()),
+                             std::string(filled, '#'), kBarWidth, wait)) +
+            "\n";
   }
   return text;
 }
@@ -44,13 +55,16 @@ std::string path_table(const Report& report) {
   std::string text = fmt::format("\n{:<14}{:>11}{:>9}{:>9}\n", "path", "bytes", "GB/s", "of peak");
   for (const pb::PathReport& path : report.paths()) {
     if (path.bytes() == 0) continue;
-    text += fmt::format("{:<14}{:>11}{:>9.0f}{:>9}{}\n", path.name(), size_text(Bytes(path.bytes())), path.gbps(), percent(path.gbps() / path.peak_gbps()),
-                        path.name() == "l2" ? fmt::format("  {} of reads hit", percent(report.l2_hit_rate())) : "");
+    text += fmt::format(
+        "{:<14}{:>11}{:>9.0f}{:>9}{}\n", path.name(), size_text(Bytes(path.bytes())), path.gbps(),
+        percent(path.gbps() / path.peak_gbps()),
+        path.name() == "l2" ? fmt::format("  {} of reads hit", percent(report.l2_hit_rate())) : "");
   }
   std::vector<std::string> reads;
   for (const pb::TensorReport& tensor : report.tensors()) {
     if (tensor.l1_read() == 0 || reads.size() == 4) continue;
-    reads.push_back(fmt::format("{} {:.3g}/{:.3g}/{:.3g}", tensor.name(), tensor.hbm_reads(), tensor.gm_reads(), tensor.l1_reads()));
+    reads.push_back(fmt::format("{} {:.3g}/{:.3g}/{:.3g}", tensor.name(), tensor.hbm_reads(),
+                                tensor.gm_reads(), tensor.l1_reads()));
   }
   return reads.empty() ? text : text + fmt::format("times read from HBM/L2/L1: {}\n", join(reads));
 }
@@ -63,24 +77,35 @@ std::string findings_text(const Report& report, const std::string& source) {
   std::string text;
   for (int i = 0; i < std::min(report.findings_size(), kMostFindings); ++i) {
     const pb::Finding& finding = report.findings(i);
-    const std::string place = finding.lines().empty() ? report.program() : fmt::format("{}:{}", report.program(), finding.lines(0));
-    text += fmt::format("{}: {}: {}{}\n  {}\n", place, finding.severity(), finding.kind(), finding.count() > 1 ? fmt::format(" ({} times)", finding.count()) : "",
+    const std::string place =
+        finding.lines().empty() ? report.program() : fmt::format("{}:{}", report.program(), finding.lines(0));
+    text += fmt::format("{}: {}: {}{}\n  {}\n", place, finding.severity(), finding.kind(),
+                        finding.count() > 1 ? fmt::format(" ({} times)", finding.count()) : "",
                         join(split(finding.message(), "\n"), "\n  "));
     for (const int line : finding.lines()) {
-      if (line >= 1 && line <= std::ssize(lines)) text += fmt::format("  {:>5} | {}\n", line, lines[line - 1].substr(0, kLongestQuote));
+      if (line >= 1 && line <= std::ssize(lines))
+        text += fmt::format("  {:>5} | {}\n", line, lines[line - 1].substr(0, kLongestQuote));
     }
   }
-  if (report.findings_size() > kMostFindings) text += fmt::format("and {} more findings; --json has them all\n", report.findings_size() - kMostFindings);
+  if (report.findings_size() > kMostFindings)
+    text +=
+        fmt::format("and {} more findings; --json has them all\n", report.findings_size() - kMostFindings);
   return text;
 }
 
 std::string report_text(const Report& report, const std::string& source) {
-  std::string text = fmt::format("{}  {} on {} ({})\n", verdict_word(report), report.operation(), report.chip(), report.calibrated() ? "calibrated" : "not calibrated");
-  const auto row = [&](std::string_view label, const std::string& value) { text += fmt::format("{:<10}{}\n", label, value); };
+  std::string text = fmt::format("{}  {} on {} ({})\n", verdict_word(report), report.operation(),
+                                 report.chip(), report.calibrated() ? "calibrated" : "not calibrated");
+  const auto row = [&](std::string_view label, const std::string& value) {
+    text += fmt::format("{:<10}{}\n", label, value);
+  };
   row("check", check_line(report));
-  row("time", fmt::format("{:.2f} us: {} cycles at {:g} MHz on {} of {} cores, plus {:.2f} us of launch", report.time_us(), report.cycles(), report.clock_mhz(),
-                          report.cores_used(), report.chip_cores(), report.launch_us()));
-  if (report.peak_tflops() > 0) row("rate", fmt::format("{:.4g} TFLOPS, {} of the peak of {:.4g}", report.tflops(), percent(report.tflops() / report.peak_tflops()), report.peak_tflops()));
+  row("time", fmt::format("{:.2f} us: {} cycles at {:g} MHz on {} of {} cores, plus {:.2f} us of launch",
+                          report.time_us(), report.cycles(), report.clock_mhz(), report.cores_used(),
+                          report.chip_cores(), report.launch_us()));
+  if (report.peak_tflops() > 0)
+    row("rate", fmt::format("{:.4g} TFLOPS, {} of the peak of {:.4g}", report.tflops(),
+                            percent(report.tflops() / report.peak_tflops()), report.peak_tflops()));
   row("verdict", report.verdict());
   if (!report.schedule().empty()) row("schedule", report.schedule());
   for (const std::string& note : report.notes()) row("note", note);
@@ -92,22 +117,31 @@ std::string sweep_text(const pb::Sweep& sweep) {
   const pb::Summary& summary = sweep.summary();
   size_t width = 4;
   for (const Report& row : sweep.rows()) width = std::clamp<size_t>(row.name().size(), width, 72);
-  std::string text = fmt::format("{:<{}}  {:<6}{:>12}{:>12}{:>9}{:>6}  {:<16}{}\n", "name", width, "status", "cycles", "us", "TFLOPS", "cube", "bound by",
-                                 summary.has_measured_rows() ? " measured   error" : "");
+  std::string text =
+      fmt::format("{:<{}}  {:<6}{:>12}{:>12}{:>9}{:>6}  {:<16}{}\n", "name", width, "status", "cycles", "us",
+                  "TFLOPS", "cube", "bound by", summary.has_measured_rows() ? " measured   error" : "");
   for (const Report& row : sweep.rows()) {
     std::string line = fmt::format("{:<{}}  {:<6}", row.name(), width, verdict_word(row));
-    if (row.has_cycles()) line += fmt::format("{:>12}{:>12.2f}{:>9.4g}{:>6}  {:<16}", row.cycles(), row.time_us(), row.tflops(), percent(busy_ratio(row, "cube")), row.bound());
-    if (row.has_time_error()) line += fmt::format("{:>9.2f}{:>+7.1f}%", row.measured_us(), 100 * row.time_error());
+    if (row.has_cycles())
+      line += fmt::format("{:>12}{:>12.2f}{:>9.2f}{:>6}  {:<16}", row.cycles(), row.time_us(), row.tflops(),
+                          percent(busy_ratio(row, "cube")), row.bound());
+    if (row.has_time_error())
+      line += fmt::format("{:>9.2f}{:>+7.1f}%", row.measured_us(), 100 * row.time_error());
     text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
     if (row.status() == "failed") text += "    " + failure_of(row) + "\n";
   }
-  text += fmt::format("\n{} rows: {} ok, {} failed, {} refused. In all {:.2f} us, {:.4g} TFLOPS, {} from HBM.\n", summary.rows(), summary.ok(), summary.failed(),
-                      summary.errors(), summary.time_us(), summary.tflops(), size_text(Bytes(count_in(summary.traffic(), "hbm_read"))));
+  text +=
+      fmt::format("\n{} row(s): {} ok, {} failed, {} refused. In all {:.2f} us, {:.4g} TFLOPS, {} from HBM.\n",
+                  summary.rows(), summary.ok(), summary.failed(), summary.errors(), summary.time_us(),
+                  summary.tflops(), size_text(Bytes(count_in(summary.traffic(), "hbm_read"))));
   if (summary.has_measured_rows()) {
-    text += fmt::format("Error against {} measured rows: mean {:.1f}%, median {:.1f}%, worst {:.1f}% ({}).\n", summary.measured_rows(), 100 * summary.mean_abs_error(),
-                        100 * summary.median_abs_error(), 100 * summary.worst_abs_error(), summary.worst_row());
+    text +=
+        fmt::format("Error against {} measured rows: mean {:.1f}%, median {:.1f}%, worst {:.1f}% ({}).\n",
+                    summary.measured_rows(), 100 * summary.mean_abs_error(), 100 * summary.median_abs_error(),
+                    100 * summary.worst_abs_error(), summary.worst_row());
   }
-  if (summary.has_mean_abs_ratio_error()) text += fmt::format("Pipe ratios are off by {:.3f} on average.\n", summary.mean_abs_ratio_error());
+  if (summary.has_mean_abs_ratio_error())
+    text += fmt::format("Pipe ratios are off by {:.3f} on average.\n", summary.mean_abs_ratio_error());
   return text;
 }
 

@@ -15,7 +15,8 @@ constexpr size_t kMostWords = 4096;
 constexpr size_t kMostGroups = 1024;
 
 void flatten(const YAML::Node& node, std::vector<std::string>& words, int depth = 0) {
-  if (words.size() > kMostWords || depth > 3) fail("this setting is past the limit of {} values or 3 levels; shorten it", kMostWords);
+  if (words.size() > kMostWords || depth > 3)
+    fail("this setting is past the limit of {} values or 3 levels; shorten it", kMostWords);
   if (node.IsScalar()) words.push_back(node.Scalar());
   if (!node.IsSequence()) return;
   for (const YAML::Node& entry : node) flatten(entry, words, depth + 1);
@@ -35,7 +36,8 @@ Shape numbers_of(const YAML::Node& node) {
   Shape numbers;
   for (const std::string& word : words) {
     const int64_t number = to_integer(word).value_or(INT64_MIN);
-    if (number < -1 || number > kMaxElements) fail("'{}' is not a size within the limit of 2^40; give whole numbers", word);
+    if (number < -1 || number > kMaxElements)
+      fail("'{}' is not a size within the limit of 2^40; give whole numbers", word);
     numbers.push_back(std::max<int64_t>(number, 0));  // -1 asks for the default
   }
   return numbers;
@@ -47,16 +49,19 @@ class FileReader {
 
   FrontFile read(const YAML::Node& root) {
     if (!root.IsMap() || !root["BenchmarkProblems"] || !root["BenchmarkProblems"].IsSequence()) {
-      fail("there is no BenchmarkProblems list, so this is not a TensileLite file; for a suite, use `cubesim check`");
+      fail(
+          "there is no BenchmarkProblems list, so this is not a TensileLite file; for a suite, use `cubesim "
+          "check`");
     }
     const Settings globals = settings_of(root["GlobalParameters"]);
     for (const YAML::Node& problem : root["BenchmarkProblems"]) {
       line_ = line_of(problem);
-      if (!problem.IsSequence() || problem.size() < 2) fail("each entry must list a ProblemType and then groups of sizes");
+      if (!problem.IsSequence() || problem.size() < 2)
+        fail("each entry must list a ProblemType and then groups of sizes");
       type_ = std::make_shared<ProblemType>(settings_of(problem[0]), globals, fnuz_, file_.notes);
       for (size_t i = 1; i < problem.size(); ++i) read_group(problem[i]);
     }
-    file_.notes.emplace_back("the keys that tune GPU kernels, such as ForkParameters, are ignored");
+    file_.notes.emplace_back("any keys that tune GPU kernels, such as ForkParameters, are ignored");
     return std::move(file_);
   }
 
@@ -68,14 +73,18 @@ class FileReader {
 
   void require_rows(double more) const {
     if (static_cast<double>(file_.rows.size()) + more > static_cast<double>(max_rows_)) {
-      fail("these sizes make more rows than the limit of {}; use larger steps, or raise --max-rows", max_rows_);
+      fail("these sizes make more rows than the limit of {}; use larger steps, or raise --max-rows",
+           max_rows_);
     }
   }
 
   Size size_of(const Shape& values) const {
     const size_t count = type_->batched ? 4 : 3;
-    if (values.size() != count && values.size() != count + 4) fail("a size has {} numbers; give {}, optionally followed by ldd, ldc, lda, ldb", values.size(), type_->batched ? "[M, N, batch, K]" : "[M, N, K]");
-    if (std::ranges::max(values) > kMaxExtent) fail("{} is past the limit of 2^31 - 1 for a size; lower it", std::ranges::max(values));
+    if (values.size() != count && values.size() != count + 4)
+      fail("a size has {} numbers; give {}, optionally followed by ldd, ldc, lda, ldb", values.size(),
+           type_->batched ? "[M, N, batch, K]" : "[M, N, K]");
+    if (std::ranges::max(values) > kMaxExtent)
+      fail("{} is past the limit of 2^31 - 1 for a size; lower it", std::ranges::max(values));
     Size size{values[0], values[1], type_->batched ? values[2] : 1, values[count - 1]};
     for (size_t i = count; i < values.size(); ++i) size.strides["DCAB"[i - count]] = {1, values[i]};
     return size;
@@ -84,20 +93,24 @@ class FileReader {
   Size exact(const YAML::Node& node) const {
     if (!node.IsMap()) return size_of(numbers_of(node));
     Size size = size_of(numbers_of(node["sizes"]));
-    for (const char operand : {'A', 'B', 'C', 'D'}) size.strides[operand] = numbers_of(node[std::string("strides") + operand]);
+    for (const char operand : {'A', 'B', 'C', 'D'})
+      size.strides[operand] = numbers_of(node[std::string("strides") + operand]);
     return size;
   }
 
   // [v], [min, max], [min, step, max] or [min, step, growth, max].
   Shape range_values(const Shape& spec) const {
-    if (spec.empty() || spec.size() > 4) fail("a range is [v], [min, max], [min, step, max] or [min, step, growth, max]");
+    if (spec.empty() || spec.size() > 4)
+      fail("a range is [v], [min, max], [min, step, max] or [min, step, growth, max]");
     Shape values;
-    for (int64_t value = spec[0], step = spec[spec.size() > 2 ? 1 : 0]; value <= spec.back(); value += std::exchange(step, step + (spec.size() == 4 ? spec[2] : 0))) {
+    for (int64_t value = spec[0], step = spec[spec.size() > 2 ? 1 : 0]; value <= spec.back();
+         value += std::exchange(step, step + (spec.size() == 4 ? spec[2] : 0))) {
       values.push_back(value);
       if (spec.size() == 1 || (step == 0 && spec.size() < 4 && value == spec.back())) break;
       require_rows(static_cast<double>(values.size()));
     }
-    if (values.empty()) fail("the range from {} to {} is empty; put its least size first", spec[0], spec.back());
+    if (values.empty())
+      fail("the range from {} to {} is empty; put its least size first", spec[0], spec.back());
     return values;
   }
 
@@ -111,11 +124,14 @@ class FileReader {
     }
     for (size_t index = 0; index < static_cast<size_t>(count); ++index) {
       Shape values;
-      for (size_t rest = index; const Shape& choice : choices) values.push_back(choice[std::exchange(rest, rest / choice.size()) % choice.size()]);
+      for (size_t rest = index; const Shape& choice : choices)
+        values.push_back(choice[std::exchange(rest, rest / choice.size()) % choice.size()]);
       for (size_t i = 0; i < values.size(); ++i) {
         if (!node[i].IsScalar()) continue;
         const auto source = static_cast<size_t>(numbers_of(node[i])[0]);
-        if (source >= values.size() || (source >= i && node[source].IsScalar())) fail("entry {} of this Range copies index {}, which has no sizes; write [{}] for a size", i, source, source);
+        if (source >= values.size() || (source >= i && node[source].IsScalar()))
+          fail("entry {} of this Range copies index {}, which has no sizes; write [{}] for a size", i, source,
+               source);
         values[i] = values[source];
       }
       sizes.push_back({size_of(values), line_});
@@ -133,7 +149,8 @@ class FileReader {
         require_rows(static_cast<double>(sizes.size()) + 1);
         if (kind == 0) sizes.push_back({exact(entry.second), line_});
         if (kind == 1) add_range(entry.second, sizes);
-        if (kind == 2 && (min_strides = numbers_of(entry.second)).size() != (type_->batched ? 4 : 3)) fail("MinStride needs one value for each index");
+        if (kind == 2 && (min_strides = numbers_of(entry.second)).size() != (type_->batched ? 4 : 3))
+          fail("MinStride needs one value for each index");
       }
     }
     for (Placed& placed : sizes) placed.size.min_strides = min_strides;
@@ -145,16 +162,26 @@ class FileReader {
     const auto words = [&](const std::string& key, bool applies, const std::vector<std::string>& fallback) {
       std::vector<std::string> list;
       if (applies && given.contains(key)) {
-        for (const YAML::Node& entry : given.at(key)) flatten(key == "activationargs" && entry.size() > 0 && entry.IsSequence() && entry[0].IsMap() ? entry[0]["Enum"] : entry.IsMap() ? entry["Enum"] : entry, list);
+        for (const YAML::Node& entry : given.at(key))
+          flatten(key == "activationargs" && entry.size() > 0 && entry.IsSequence() && entry[0].IsMap()
+                      ? entry[0]["Enum"]
+                  : entry.IsMap() ? entry["Enum"]
+                                  : entry,
+                  list);
       }
       return list.empty() ? fallback : list;
     };
     std::vector<Case> cases;
-    for (const std::string& bias : words("biastypeargs", type_->use_bias != 0, {type_->keys.word("BiasDataTypeList", type_->compute)})) {
+    for (const std::string& bias : words("biastypeargs", type_->use_bias != 0,
+                                         {type_->keys.word("BiasDataTypeList", type_->compute)})) {
       for (const std::string& activation : words("activationargs", type_->has_activation, {"none"})) {
-        for (const std::string& factor : words("factordimargs", type_->use_bias == 3 || type_->alpha_vector == 3, {"0"})) {
+        for (const std::string& factor :
+             words("factordimargs", type_->use_bias == 3 || type_->alpha_vector == 3, {"0"})) {
           require_rows(static_cast<double>(cases.size()));
-          cases.push_back({{}, bias, Activation(choose("activation", activation, kActivationNames)), static_cast<int64_t>(choose("factor dimension", factor, {"0", "1"}))});
+          cases.push_back({{},
+                           bias,
+                           Activation(choose("activation", activation, kActivationNames)),
+                           static_cast<int64_t>(choose("factor dimension", factor, {"0", "1"}))});
         }
       }
     }
@@ -163,14 +190,19 @@ class FileReader {
 
   std::string name_of(const Case& one) const {
     const Size& size = one.size;
-    std::string name = type_->prefix() + "_" + shape_text(type_->batched ? Shape{size.m, size.n, size.batch, size.k} : Shape{size.m, size.n, size.k});
+    std::string name = type_->prefix() + "_" +
+                       shape_text(type_->batched ? Shape{size.m, size.n, size.batch, size.k}
+                                                 : Shape{size.m, size.n, size.k});
     if (type_->use_bias != 0) name += "_bias-" + lower(one.bias_type);
     if (type_->has_activation) name += "_" + kActivationNames[static_cast<size_t>(one.activation)];
-    return type_->use_bias == 3 || type_->alpha_vector == 3 ? fmt::format("{}_dim{}", name, one.factor_dim) : name;
+    return type_->use_bias == 3 || type_->alpha_vector == 3 ? fmt::format("{}_dim{}", name, one.factor_dim)
+                                                            : name;
   }
 
   void add_row(const std::string& name, int line, std::vector<Case> cases) {
-    file_.rows.push_back({name, line, [type = type_, cases = std::move(cases)](const Chip& /*chip*/) { return translate(*type, cases); }});
+    file_.rows.push_back({name, line, [type = type_, cases = std::move(cases)](const Chip& /*chip*/) {
+                            return translate(*type, cases);
+                          }});
   }
 
   void read_group(const YAML::Node& group) {
@@ -182,7 +214,8 @@ class FileReader {
         for (const auto& entry : item) given[lower(entry.first.Scalar())].reset(entry.second);
       }
     }
-    if (!given.contains("problemsizes") || !given["problemsizes"].IsSequence()) fail("this group has no sizes; add ProblemSizes under BenchmarkFinalParameters");
+    if (!given.contains("problemsizes") || !given["problemsizes"].IsSequence())
+      fail("this group has no sizes; add ProblemSizes under BenchmarkFinalParameters");
     const std::vector<Case> arguments = variants(given);
     const std::vector<Placed> sizes = read_sizes(given["problemsizes"]);
     require_rows(static_cast<double>(sizes.size() * arguments.size()));
@@ -190,11 +223,14 @@ class FileReader {
     for (const Placed& placed : sizes) {
       for (Case one : arguments) {
         one.size = placed.size;
-        type_->keys.number("GroupedGemm") != 0 ? together.push_back(one) : add_row(name_of(one), placed.line, {one});
+        type_->keys.number("GroupedGemm") != 0 ? together.push_back(one)
+                                               : add_row(name_of(one), placed.line, {one});
       }
     }
-    if (together.size() > kMostGroups) fail("this grouped GEMM has {} groups, past the limit of {}; split it", together.size(), kMostGroups);
-    if (!together.empty()) add_row(fmt::format("{}_group-of-{}", name_of(together[0]), together.size()), sizes[0].line, together);
+    if (together.size() > kMostGroups)
+      fail("this grouped GEMM has {} groups, past the limit of {}; split it", together.size(), kMostGroups);
+    if (!together.empty())
+      add_row(fmt::format("{}_group-of-{}", name_of(together[0]), together.size()), sizes[0].line, together);
   }
 
   bool fnuz_;
@@ -207,7 +243,9 @@ class FileReader {
 }  // namespace
 
 FrontFile read_tensile(const std::string& text, const std::string& file, bool fp8_is_fnuz, int64_t max_rows) {
-  FrontFile rows = read_yaml(text, file, [&](const YAML::Node& root, int& line) { return FileReader(fp8_is_fnuz, max_rows, line).read(root); });
+  FrontFile rows = read_yaml(text, file, [&](const YAML::Node& root, int& line) {
+    return FileReader(fp8_is_fnuz, max_rows, line).read(root);
+  });
   for (std::string& note : rows.notes) note = fmt::format("{}: {}", file, note);
   return rows;
 }

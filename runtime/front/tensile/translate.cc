@@ -43,15 +43,19 @@ class Translator {
   bool on(const std::string& key) const { return keys_.number(key) != 0; }
 
   void refuse_unknown_layouts() const {
-    for (const char* key : {"MirrorDimsA", "MirrorDimsB", "MirrorDimsMetadata", "SwizzleTensorA", "SwizzleTensorB", "UseInitialStridesAB", "UseInitialStridesCD"}) {
+    for (const char* key : {"MirrorDimsA", "MirrorDimsB", "MirrorDimsMetadata", "SwizzleTensorA",
+                            "SwizzleTensorB", "UseInitialStridesAB", "UseInitialStridesCD"}) {
       const bool is_list = std::string_view(key).starts_with("Mirror");
-      if (is_list ? !keys_.list(key).empty() : on(key)) throw Refusal(fmt::format("UNSUPPORTED: {} is a GPU storage scheme that cubesim does not model; remove it", key));
+      if (is_list ? !keys_.list(key).empty() : on(key))
+        throw Refusal(fmt::format(
+            "UNSUPPORTED: {} is a GPU storage scheme that cubesim does not model; remove it", key));
     }
   }
 
   // 0, 1 and 2 stand for themselves; any other kind is seeded.
   std::vector<double> initial(const std::string& what, int64_t fallback) const {
-    const int64_t kind = to_integer(type_.globals.word("DataInitType" + what, std::to_string(fallback))).value_or(3);
+    const int64_t kind =
+        to_integer(type_.globals.word("DataInitType" + what, std::to_string(fallback))).value_or(3);
     return kind >= 0 && kind <= 2 ? std::vector{static_cast<double>(kind)} : std::vector<double>();
   }
 
@@ -60,9 +64,11 @@ class Translator {
     return value.empty() ? static_cast<double>(random_bits(0, what.size()) % 3 + 1) : value[0];
   }
 
-  int add(const std::string& name, DType type, const Shape& shape, TensorSpec::Use use, std::vector<double> values = {}) {
+  int add(const std::string& name, DType type, const Shape& shape, TensorSpec::Use use,
+          std::vector<double> values = {}) {
     element_count(shape);
-    return problem_.add({.name = name + suffix_, .type = type, .shape = shape, .use = use, .values = std::move(values)});
+    return problem_.add(
+        {.name = name + suffix_, .type = type, .shape = shape, .use = use, .values = std::move(values)});
   }
 
   int64_t extent(Index index) const { return std::array{gemm_.m, gemm_.n, case_.size.batch, gemm_.k}[index]; }
@@ -73,36 +79,53 @@ class Translator {
     const std::vector<std::string> pairs = keys_.list("SetConstStride" + operand);
     for (size_t i = 0; i + 1 < pairs.size() && (index != kBatch || type_.batched); i += 2) {
       const int64_t stride = to_integer(pairs[i + 1]).value_or(-1);
-      if (stride < 0 || stride > kMaxExtent) fail("SetConstStride{} has the stride '{}'; give [index, stride] pairs of whole numbers", operand, pairs[i + 1]);
+      if (stride < 0 || stride > kMaxExtent)
+        fail("SetConstStride{} has the stride '{}'; give [index, stride] pairs of whole numbers", operand,
+             pairs[i + 1]);
       if (pairs[i] == std::to_string(number_of(index))) return stride;
     }
     return std::nullopt;
   }
 
   // Column-major over `fast` and `slow`; the view's rows run along `fast`.
-  View matrix(const std::string& name, char operand, DType type, TensorSpec::Use use, Index fast = kM, Index slow = kN, const std::string& init = "") {
+  View matrix(const std::string& name, char operand, DType type, TensorSpec::Use use, Index fast = kM,
+              Index slow = kN, const std::string& init = "") {
     const Size& size = case_.size;
     Shape given = size.strides.contains(operand) ? size.strides.at(operand) : Shape();
     given.resize(3);
     const std::string letter(1, operand);
     const int64_t step = fixed_stride(letter, fast).value_or(1);
     const int64_t leading = fixed_stride(letter, slow).value_or(std::max(given[1], extent(fast)));
-    const int64_t between = fixed_stride(letter, kBatch).value_or(std::max(given[2], element_count({leading, extent(slow)})));
+    const int64_t between =
+        fixed_stride(letter, kBatch).value_or(std::max(given[2], element_count({leading, extent(slow)})));
     Shape shape = {extent(slow), leading};
     if (type_.batched) shape.insert(shape.begin(), size.batch);
-    if (static_cast<double>(between) * static_cast<double>(size.batch) > kMaxElements) fail("'{}' is past the limit of 2^40 elements; lower its strides", name);
+    if (static_cast<double>(between) * static_cast<double>(size.batch) > kMaxElements)
+      fail("'{}' is past the limit of 2^40 elements; lower its strides", name);
     const bool empty = element_count({size.batch, extent(slow), extent(fast)}) == 0;
-    int64_t least = empty ? 0 : (size.batch - 1) * between + (extent(slow) - 1) * leading + (extent(fast) - 1) * step + 1;
+    int64_t least =
+        empty ? 0 : (size.batch - 1) * between + (extent(slow) - 1) * leading + (extent(fast) - 1) * step + 1;
     if (!size.min_strides.empty()) {
-      const auto enlarged = [&](Index index) { return index == kBatch && !type_.batched ? 1 : std::max(extent(index), size.min_strides[number_of(index)]); };
+      const auto enlarged = [&](Index index) {
+        return index == kBatch && !type_.batched
+                   ? 1
+                   : std::max(extent(index), size.min_strides[number_of(index)]);
+      };
       least = std::max(least, element_count({enlarged(fast), enlarged(slow), enlarged(kBatch)}));
     }
     if (least > element_count(shape)) shape = {least};
-    View view{.tensor = add(name, type, shape, use, use == TensorSpec::kInput ? initial(init.empty() ? letter : init, 3) : std::vector<double>()),
-              .batch = Shape(gemm_.batch.size(), between), .rows = {{extent(fast), step}}, .cols = {{extent(slow), leading}}, .column_major = true};
+    View view{.tensor = add(name, type, shape, use,
+                            use == TensorSpec::kInput ? initial(init.empty() ? letter : init, 3)
+                                                      : std::vector<double>()),
+              .batch = Shape(gemm_.batch.size(), between),
+              .rows = {{extent(fast), step}},
+              .cols = {{extent(slow), leading}},
+              .column_major = true};
     if (!type_.batched || keys_.number("StridedBatched", 1) != 0 || size.batch == 0) return view;
-    // A general batch has an address for each matrix. They are given in reverse, so that no stride could stand in.
-    if (size.batch > kMaxGeneralBatch) fail("a general batch of {} is past the limit of {}; use StridedBatched", size.batch, kMaxGeneralBatch);
+    // A general batch has an address for each matrix. They are given in reverse, so that no stride could
+    // stand in.
+    if (size.batch > kMaxGeneralBatch)
+      fail("a general batch of {} is past the limit of {}; use StridedBatched", size.batch, kMaxGeneralBatch);
     std::vector<double> offsets;
     for (int64_t i = size.batch - 1; i >= 0; --i) offsets.push_back(static_cast<double>(i * between));
     view.table = add(name + "_table", DType::kS64, {size.batch}, TensorSpec::kInput, offsets);
@@ -110,13 +133,18 @@ class Translator {
     return view;
   }
 
-  View vector(const std::string& name, DType type, bool along_n, const std::string& init, int64_t fallback, bool per_batch = false) {
+  View vector(const std::string& name, DType type, bool along_n, const std::string& init, int64_t fallback,
+              bool per_batch = false) {
     const int64_t length = along_n ? gemm_.n : gemm_.m;
-    const int tensor = add(name, type, per_batch ? Shape{case_.size.batch, length} : Shape{length}, TensorSpec::kInput, initial(init, fallback));
-    return make_view(tensor, Shape(gemm_.batch.size(), per_batch ? length : 0), {{gemm_.m, along_n ? 0 : 1}}, {{gemm_.n, along_n ? 1 : 0}});
+    const int tensor = add(name, type, per_batch ? Shape{case_.size.batch, length} : Shape{length},
+                           TensorSpec::kInput, initial(init, fallback));
+    return make_view(tensor, Shape(gemm_.batch.size(), per_batch ? length : 0), {{gemm_.m, along_n ? 0 : 1}},
+                     {{gemm_.n, along_n ? 1 : 0}});
   }
 
-  View scalar(const std::string& name, const std::string& init) { return scalar_view(add(name, real_compute(), {1}, TensorSpec::kInput, initial(init, 2)), gemm_); }
+  View scalar(const std::string& name, const std::string& init) {
+    return scalar_view(add(name, real_compute(), {1}, TensorSpec::kInput, initial(init, 2)), gemm_);
+  }
 
   DType real_compute() const {
     const DType type = real_part(type_.type_named(type_.compute));
@@ -131,16 +159,22 @@ class Translator {
   Input input(char operand, bool left) {
     const std::string letter(1, operand);
     const DType stated = type_.type_named(type_.data, !left);
-    const DType stored = keys_.word("DataType" + letter).empty() ? stated : type_.type_named(keys_.word("DataType" + letter), !left);
+    const DType stored = keys_.word("DataType" + letter).empty()
+                             ? stated
+                             : type_.type_named(keys_.word("DataType" + letter), !left);
     // An MX operand is multiplied as it is stored: its scales were made for that type.
     const DType fallback = on("MXBlock" + letter) && is_small_float(stored) ? stored : stated;
     const Index own = left ? kM : kN;
     const bool sum_is_fast = left ? type_.transpose_a : !type_.transpose_b;
-    const View view = matrix(lower(letter), operand, stored, TensorSpec::kInput, sum_is_fast ? kSum : own, sum_is_fast ? own : kSum);
+    const View view = matrix(lower(letter), operand, stored, TensorSpec::kInput, sum_is_fast ? kSum : own,
+                             sum_is_fast ? own : kSum);
     Input input{.view = sum_is_fast == left ? view.transposed() : view,
-                .type = keys_.word("MacDataType" + letter).empty() ? fallback : type_.type_named(keys_.word("MacDataType" + letter), !left),
+                .type = keys_.word("MacDataType" + letter).empty()
+                            ? fallback
+                            : type_.type_named(keys_.word("MacDataType" + letter), !left),
                 .conjugate = on("ComplexConjugate" + letter)};
-    if (scales_are("scalar") && bits_of(stored) > bits_of(input.type)) input.prescale = scalar("scale_" + lower(letter), "Scale" + letter);
+    if (scales_are("scalar") && bits_of(stored) > bits_of(input.type))
+      input.prescale = scalar(lower(letter) + "_factor", "Scale" + letter);
     return input;
   }
 
@@ -148,21 +182,33 @@ class Translator {
     const DType type = real_part(gemm_.a.type);
     const bool half_sums = type == DType::kF16 && type_.compute == "H" && !on("HighPrecisionAccumulate");
     gemm_.sum = is_integer(type) ? DType::kS32 : type == DType::kF64 || half_sums ? type : DType::kF32;
-    gemm_.compute = gemm_.sum == DType::kF64 ? gemm_.sum : is_integer(gemm_.sum) ? real_compute() : DType::kF32;
-    if (type == DType::kF32 && (type_.data == "X" || lower(keys_.word("F32XdlMathOp")).starts_with('x') || keys_.word("F32XdlMathOp") == "10")) gemm_.hf32 = Hf32::kTruncate;
+    gemm_.compute = gemm_.sum == DType::kF64 ? gemm_.sum
+                    : is_integer(gemm_.sum)  ? real_compute()
+                                             : DType::kF32;
+    if (type == DType::kF32 && (type_.data == "X" || lower(keys_.word("F32XdlMathOp")).starts_with('x') ||
+                                keys_.word("F32XdlMathOp") == "10"))
+      gemm_.hf32 = Hf32::kTruncate;
   }
 
   void add_block_scales() {
     if (!on("MXBlockA") && !on("MXBlockB")) return;
     for (const std::string letter : {"A", "B"}) {
       const int64_t block = keys_.number("MXBlock" + letter);
-      if ((block != 0 && block != kMxBlock) || type_.type_named(keys_.word("DataTypeMXS" + letter, "E8")) != DType::kE8m0) {
-        throw Refusal(fmt::format("UNSUPPORTED: MXBlock{0} is {1} with DataTypeMXS{0} {2}; the cube takes E8 scales for blocks of 32", letter, block, keys_.word("DataTypeMXS" + letter, "E8")));
+      if ((block != 0 && block != kMxBlock) ||
+          type_.type_named(keys_.word("DataTypeMXS" + letter, "E8")) != DType::kE8m0) {
+        throw Refusal(
+            fmt::format("UNSUPPORTED: MXBlock{0} is {1} with DataTypeMXS{0} {2}; the cube takes E8 scales "
+                        "for blocks of 32",
+                        letter, block, keys_.word("DataTypeMXS" + letter, "E8")));
       }
       const int64_t width = letter == "A" ? gemm_.m : gemm_.n;
       const int64_t groups = ceil_div(gemm_.k, kMxBlock);
-      const int tensor = add(lower(letter) + "_scale", DType::kE8m0, {case_.size.batch, width, groups}, TensorSpec::kInput, block == 0 ? std::vector{1.0} : initial("MXS" + letter, 3));
-      const View view{.tensor = tensor, .batch = Shape(gemm_.batch.size(), width * groups), .rows = {{width, groups}}, .cols = {{groups, 1}}};
+      const int tensor = add(lower(letter) + "_scale", DType::kE8m0, {case_.size.batch, width, groups},
+                             TensorSpec::kInput, block == 0 ? std::vector{1.0} : initial("MXS" + letter, 3));
+      const View view{.tensor = tensor,
+                      .batch = Shape(gemm_.batch.size(), width * groups),
+                      .rows = {{width, groups}},
+                      .cols = {{groups, 1}}};
       (letter == "A" ? gemm_.a : gemm_.b).scales = letter == "A" ? view : view.transposed();
     }
   }
@@ -174,35 +220,54 @@ class Translator {
     std::vector<Step>& steps = gemm_.steps;
     if (constant("Alpha") != 1) steps.push_back({.kind = Step::kScale, .constant = constant("Alpha")});
     for (const std::string letter : {"A", "B"}) {
-      const std::string name = "scale_" + lower(letter);
-      if (scales_are("vector")) steps.push_back({Step::kMultiply, vector(name, real_compute(), letter == "B", "Scale" + letter, 2)});
-      if (scales_are("scalar") && !(letter == "A" ? gemm_.a : gemm_.b).prescale) steps.push_back({Step::kMultiply, scalar(name, "Scale" + letter)});
+      const std::string name = lower(letter) + "_factor";
+      if (scales_are("vector"))
+        steps.push_back({Step::kMultiply, vector(name, real_compute(), letter == "B", "Scale" + letter, 2)});
+      if (scales_are("scalar") && !(letter == "A" ? gemm_.a : gemm_.b).prescale)
+        steps.push_back({Step::kMultiply, scalar(name, "Scale" + letter)});
     }
-    if (type_.alpha_vector != 0) steps.push_back({Step::kMultiply, vector("alpha_vector", real_compute(), along_n(type_.alpha_vector), "ScaleAlphaVec", 3)});
+    if (type_.alpha_vector != 0)
+      steps.push_back({Step::kMultiply, vector("alpha_vector", real_compute(), along_n(type_.alpha_vector),
+                                               "ScaleAlphaVec", 3)});
     if (keys_.number("UseBeta", 1) != 0 && constant("Beta") != 0) {
-      steps.push_back({Step::kAdd, matrix("c", 'C', type_.type_named(type_.dest), TensorSpec::kInput), on("UseScaleCD") ? scalar("scale_c", "ScaleC") : View(), constant("Beta")});
+      steps.push_back({Step::kAdd, matrix("c", 'C', type_.type_named(type_.dest), TensorSpec::kInput),
+                       on("UseScaleCD") ? scalar("c_factor", "ScaleC") : View(), constant("Beta")});
     }
     if (type_.use_bias != 0 && !type_.gradient) {
-      steps.push_back({Step::kAdd, vector("bias", bias_type(), along_n(type_.use_bias), "Bias", 3, type_.batched && fixed_stride("Bias", kBatch) != 0)});
+      steps.push_back({Step::kAdd, vector("bias", bias_type(), along_n(type_.use_bias), "Bias", 3,
+                                          type_.batched && fixed_stride("Bias", kBatch) != 0)});
     }
   }
 
   Step activation(Step::Kind kind, View view) const {
     const std::vector<std::string> given = type_.globals.list("DataInitValueActivationArgs");
     const auto argument = [&](size_t i) { return i < given.size() ? to_real(given[i]).value_or(2) : 2; };
-    return {.kind = kind, .view = std::move(view), .function = case_.activation, .p = argument(0), .q = argument(1)};
+    return {.kind = kind,
+            .view = std::move(view),
+            .function = case_.activation,
+            .p = argument(0),
+            .q = argument(1)};
   }
 
   void add_ending() {
     std::vector<Step>& steps = gemm_.steps;
-    const View e = !type_.use_e ? View() : matrix("e", 'E', type_.type_named(keys_.word("DataTypeE", type_.dest)), type_.gradient ? TensorSpec::kInput : TensorSpec::kOutput);
+    const View e = !type_.use_e ? View()
+                                : matrix("e", 'E', type_.type_named(keys_.word("DataTypeE", type_.dest)),
+                                         type_.gradient ? TensorSpec::kInput : TensorSpec::kOutput);
     if (e && !type_.gradient) steps.push_back({Step::kSave, e});
-    if (case_.activation != Activation::kNone) steps.push_back(type_.gradient ? activation(Step::kGradient, e) : activation(Step::kActivate, {}));
+    if (case_.activation != Activation::kNone)
+      steps.push_back(type_.gradient ? activation(Step::kGradient, e) : activation(Step::kActivate, {}));
     if (is_integer(gemm_.compute) && case_.activation > Activation::kAbs) gemm_.compute = DType::kF32;
-    if (on("OutputAmaxD")) steps.push_back({Step::kAmax, scalar_view(add("amax", type_.type_named(keys_.word("DataTypeAmaxD", "S")), {1}, TensorSpec::kOutput), gemm_)});
-    if (on("UseScaleCD")) steps.push_back({Step::kMultiply, scalar("scale_d", "ScaleD")});
+    if (on("OutputAmaxD"))
+      steps.push_back(
+          {Step::kAmax, scalar_view(add("amax", type_.type_named(keys_.word("DataTypeAmaxD", "S")), {1},
+                                        TensorSpec::kOutput),
+                                    gemm_)});
+    if (on("UseScaleCD")) steps.push_back({Step::kMultiply, scalar("d_factor", "ScaleD")});
     if (type_.gradient && type_.use_bias != 0) add_bias_gradient();
-    if (on("UseGateResidual")) steps.push_back({Step::kGate, matrix("gate", 'G', type_.type_named(type_.dest), TensorSpec::kInput, kM, kN, "Gate")});
+    if (on("UseGateResidual"))
+      steps.push_back({Step::kGate, matrix("gate", 'G', type_.type_named(type_.dest), TensorSpec::kInput, kM,
+                                           kN, "Gate")});
     if (on("StochasticRounding")) gemm_.conversion.stochastic_seed = 0;
   }
 
@@ -214,7 +279,11 @@ class Translator {
     }
     const int64_t length = extent_of(from.rows);
     const int tensor = add("bias", bias_type(), {case_.size.batch, length}, TensorSpec::kOutput);
-    gemm_.row_sums.push_back({from, {.tensor = tensor, .batch = Shape(gemm_.batch.size(), length), .rows = {{length, 1}}, .cols = {{1, 1}}}});
+    gemm_.row_sums.push_back({from,
+                              {.tensor = tensor,
+                               .batch = Shape(gemm_.batch.size(), length),
+                               .rows = {{length, 1}},
+                               .cols = {{1, 1}}}});
   }
 
   static constexpr int64_t kMaxGeneralBatch = 1 << 20;
@@ -231,7 +300,9 @@ class Translator {
 
 Problem translate(const ProblemType& type, const std::vector<Case>& cases) {
   Problem problem;
-  for (size_t i = 0; i < cases.size(); ++i) problem.gemms.push_back(Translator(type, cases[i], problem, cases.size() > 1 ? std::to_string(i) : "").translate());
+  for (size_t i = 0; i < cases.size(); ++i)
+    problem.gemms.push_back(
+        Translator(type, cases[i], problem, cases.size() > 1 ? std::to_string(i) : "").translate());
   return problem;
 }
 

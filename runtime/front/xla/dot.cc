@@ -16,7 +16,9 @@ DType type_of(const XlaArray& array) {
   // XLA's f8e4m3 has infinities; ours is its f8e4m3fn.
   const auto type = name == "f8e4m3" ? std::nullopt : find_dtype(name);
   if (!type || (is_integer(*type) && *type != DType::kS32 && *type != DType::kS8 && *type != DType::kS4)) {
-    throw Refusal(fmt::format("UNSUPPORTED: no chip has the type {}; convert the operands to a type that docs/operations.md lists", array.type));
+    throw Refusal(fmt::format(
+        "UNSUPPORTED: no chip has the type {}; convert the operands to a type that docs/operations.md lists",
+        array.type));
   }
   return *type;
 }
@@ -26,7 +28,11 @@ Shape free_dimensions(const XlaArray& array, const Shape& batch, const Shape& co
   std::iota(free.begin(), free.end(), 0);
   for (const Shape* listed : {&batch, &contracting}) {
     for (const int64_t dimension : *listed) {
-      if (std::erase(free, dimension) == 0) fail("INVALID: dimension {} is named twice, or is not one of a {} operand's; fix the dimension numbers", dimension, shape_text(array.shape));
+      if (std::erase(free, dimension) == 0)
+        fail(
+            "INVALID: dimension {} is named twice, or is not one of a {} operand's; fix the dimension "
+            "numbers",
+            dimension, shape_text(array.shape));
     }
   }
   return free;
@@ -41,11 +47,16 @@ Shape extents(const XlaArray& array, const Shape& dimensions) {
 class Translator {
  public:
   Translator(const Dot& dot, const Chip& chip)
-      : dot_(dot), chip_(chip), lhs_free_(free_dimensions(dot.lhs, dot.lhs_batch, dot.lhs_contracting)), rhs_free_(free_dimensions(dot.rhs, dot.rhs_batch, dot.rhs_contracting)) {}
+      : dot_(dot),
+        chip_(chip),
+        lhs_free_(free_dimensions(dot.lhs, dot.lhs_batch, dot.lhs_contracting)),
+        rhs_free_(free_dimensions(dot.rhs, dot.rhs_batch, dot.rhs_contracting)) {}
 
   Problem translate() {
     const Shape result = dot_shape(dot_);
-    if (result != dot_.result.shape) fail("MISMATCH: the result is declared {}, but the operands give {}; fix its shape", shape_text(dot_.result.shape), shape_text(result));
+    if (result != dot_.result.shape)
+      fail("MISMATCH: the result is declared {}, but the operands give {}; fix its shape",
+           shape_text(dot_.result.shape), shape_text(result));
     gemm_.batch = extents(dot_.lhs, dot_.lhs_batch);
     gemm_.m = element_count(extents(dot_.lhs, lhs_free_));
     gemm_.n = element_count(extents(dot_.rhs, rhs_free_));
@@ -65,19 +76,29 @@ class Translator {
   }
 
  private:
-  View add(const std::string& name, const XlaArray& array, const Shape& batch, const Shape& rows, const Shape& cols, TensorSpec::Use use = TensorSpec::kInput) {
+  View add(const std::string& name, const XlaArray& array, const Shape& batch, const Shape& rows,
+           const Shape& cols, TensorSpec::Use use = TensorSpec::kInput) {
     const size_t rank = array.shape.size();
     std::vector<size_t> natural(rank);
     std::iota(natural.begin(), natural.end(), 0);
-    const std::vector<size_t> order = array.minor_to_major.empty() ? natural : std::vector<size_t>(array.minor_to_major.rbegin(), array.minor_to_major.rend());
-    if (!std::ranges::is_permutation(order, natural)) fail("INVALID: the layout of a {} array does not list each of its dimensions once; fix it", shape_text(array.shape));
-    TensorSpec spec{.name = name, .type = type_of(array), .use = use, .axis_order = order == natural ? std::vector<size_t>() : order};
+    const std::vector<size_t> order =
+        array.minor_to_major.empty()
+            ? natural
+            : std::vector<size_t>(array.minor_to_major.rbegin(), array.minor_to_major.rend());
+    if (!std::ranges::is_permutation(order, natural))
+      fail("INVALID: the layout of a {} array does not list each of its dimensions once; fix it",
+           shape_text(array.shape));
+    TensorSpec spec{.name = name,
+                    .type = type_of(array),
+                    .use = use,
+                    .axis_order = order == natural ? std::vector<size_t>() : order};
     for (const size_t axis : order) spec.shape.push_back(array.shape[axis]);
     element_count(spec.shape);
     const Shape stored = row_major_strides(spec.shape);
     const auto axes = [&](const Shape& dimensions) {
       Axes list;
-      for (const int64_t dimension : dimensions) list.push_back({array.shape[dimension], stored[std::ranges::find(order, dimension) - order.begin()]});
+      for (const int64_t dimension : dimensions)
+        list.push_back({array.shape[dimension], stored[std::ranges::find(order, dimension) - order.begin()]});
       return list;
     };
     Shape strides;
@@ -85,11 +106,17 @@ class Translator {
     return make_view(problem_.add(std::move(spec)), strides, axes(rows), axes(cols));
   }
 
-  View left(const std::string& name, const XlaArray& array) { return add(name, array, dot_.lhs_batch, lhs_free_, dot_.lhs_contracting); }
-  View right(const std::string& name, const XlaArray& array) { return add(name, array, dot_.rhs_batch, dot_.rhs_contracting, rhs_free_); }
+  View left(const std::string& name, const XlaArray& array) {
+    return add(name, array, dot_.lhs_batch, lhs_free_, dot_.lhs_contracting);
+  }
+  View right(const std::string& name, const XlaArray& array) {
+    return add(name, array, dot_.rhs_batch, dot_.rhs_contracting, rhs_free_);
+  }
 
   View like_result(const std::string& name, const XlaArray& array, TensorSpec::Use use) {
-    if (array.shape != dot_.result.shape) fail("MISMATCH: '{}' is {} and the result is {}; make them equal", name, shape_text(array.shape), shape_text(dot_.result.shape));
+    if (array.shape != dot_.result.shape)
+      fail("MISMATCH: '{}' is {} and the result is {}; make them equal", name, shape_text(array.shape),
+           shape_text(dot_.result.shape));
     int64_t next = 0;
     const auto take = [&](size_t count) {
       Shape dimensions(count);
@@ -107,40 +134,55 @@ class Translator {
     DType& b = gemm_.b.type;
     if (a == b || (is_small_float(a) && is_small_float(b))) return;
     const auto rank = [](DType type) { return std::pair(!is_integer(type), bits_of(type)); };
-    a = b = rank(a) == rank(b) ? DType::kF32 : std::max(a, b, [&](DType x, DType y) { return rank(x) < rank(y); });
+    a = b = rank(a) == rank(b) ? DType::kF32
+                               : std::max(a, b, [&](DType x, DType y) { return rank(x) < rank(y); });
   }
 
   void add_block_scales() {
-    for (const auto& [array, scale, contracting] : {std::tie(dot_.lhs, *dot_.lhs_scale, dot_.lhs_contracting), std::tie(dot_.rhs, *dot_.rhs_scale, dot_.rhs_contracting)}) {
+    for (const auto& [array, scale, contracting] :
+         {std::tie(dot_.lhs, *dot_.lhs_scale, dot_.lhs_contracting),
+          std::tie(dot_.rhs, *dot_.rhs_scale, dot_.rhs_contracting)}) {
       Shape wanted = array.shape;
       if (contracting.size() == 1) wanted[contracting[0]] = ceil_div(gemm_.k, kMxBlock);
       if (contracting.size() != 1 || scale.shape != wanted || type_of(scale) != DType::kE8m0) {
-        throw Refusal(fmt::format("UNSUPPORTED: the scales are {} {}; MX takes one f8e8m0fnu for each 32 of a single contracting dimension, here {}", scale.type, shape_text(scale.shape), shape_text(wanted)));
+        throw Refusal(
+            fmt::format("UNSUPPORTED: the scales are {} {}; MX takes one f8e8m0fnu for each 32 of a single "
+                        "contracting dimension, here {}",
+                        scale.type, shape_text(scale.shape), shape_text(wanted)));
       }
     }
     gemm_.a.scales = left("a_scale", *dot_.lhs_scale);
     gemm_.b.scales = right("b_scale", *dot_.rhs_scale);
   }
 
-  View scalar(const std::string& name, TensorSpec::Use use = TensorSpec::kInput) { return scalar_view(problem_.add({name, DType::kF32, {}, use}), gemm_); }
+  View scalar(const std::string& name, TensorSpec::Use use = TensorSpec::kInput) {
+    return scalar_view(problem_.add({name, DType::kF32, {}, use}), gemm_);
+  }
 
   // The bias runs along the result's innermost axis.
   View bias() {
     const bool along_m = gemm_.out.column_major;
-    if (element_count(dot_.bias->shape) != (along_m ? gemm_.m : gemm_.n)) fail("MISMATCH: the bias is {}; it needs {} values", shape_text(dot_.bias->shape), along_m ? gemm_.m : gemm_.n);
-    return make_view(problem_.add({"bias", type_of(*dot_.bias), dot_.bias->shape}), Shape(gemm_.batch.size()), {{gemm_.m, along_m ? 1 : 0}}, {{gemm_.n, along_m ? 0 : 1}});
+    if (element_count(dot_.bias->shape) != (along_m ? gemm_.m : gemm_.n))
+      fail("MISMATCH: the bias is {}; it needs {} values", shape_text(dot_.bias->shape),
+           along_m ? gemm_.m : gemm_.n);
+    return make_view(problem_.add({"bias", type_of(*dot_.bias), dot_.bias->shape}), Shape(gemm_.batch.size()),
+                     {{gemm_.m, along_m ? 1 : 0}}, {{gemm_.n, along_m ? 0 : 1}});
   }
 
   void add_epilogue() {
     std::vector<Step>& steps = gemm_.steps;
     if (dot_.alpha != 1.0) steps.push_back({.kind = Step::kScale, .constant = dot_.alpha});
-    if (dot_.scalar_scales >= 2) steps.insert(steps.end(), {{Step::kMultiply, scalar("a_scale")}, {Step::kMultiply, scalar("b_scale")}});
-    if (dot_.c) steps.push_back({Step::kAdd, like_result("c", *dot_.c, TensorSpec::kInput), dot_.scalar_scales == 4 ? scalar("c_scale") : View(), dot_.beta});
+    if (dot_.scalar_scales >= 2)
+      steps.insert(steps.end(), {{Step::kMultiply, scalar("a_factor")}, {Step::kMultiply, scalar("b_factor")}});
+    if (dot_.c)
+      steps.push_back({Step::kAdd, like_result("c", *dot_.c, TensorSpec::kInput),
+                       dot_.scalar_scales == 4 ? scalar("c_factor") : View(), dot_.beta});
     if (dot_.bias) steps.push_back({Step::kAdd, bias()});
     if (dot_.aux) steps.push_back({Step::kSave, like_result("aux", *dot_.aux, TensorSpec::kOutput)});
-    if (dot_.activation != Activation::kNone) steps.push_back({.kind = Step::kActivate, .function = dot_.activation});
+    if (dot_.activation != Activation::kNone)
+      steps.push_back({.kind = Step::kActivate, .function = dot_.activation});
     if (dot_.amax) steps.push_back({Step::kAmax, scalar("amax", TensorSpec::kOutput)});
-    if (dot_.scalar_scales >= 3) steps.push_back({Step::kMultiply, scalar("d_scale")});
+    if (dot_.scalar_scales >= 3) steps.push_back({Step::kMultiply, scalar("d_factor")});
     if (steps.empty() || steps.back().function != Activation::kRelu) return;
     steps.pop_back();  // the fixpipe can do a last ReLU
     gemm_.conversion.relu = true;
@@ -158,9 +200,12 @@ class Translator {
 Shape dot_shape(const Dot& dot) {
   const Shape lhs_free = free_dimensions(dot.lhs, dot.lhs_batch, dot.lhs_contracting);
   const Shape rhs_free = free_dimensions(dot.rhs, dot.rhs_batch, dot.rhs_contracting);
-  for (const auto& [what, left, right] : {std::tuple("batch", extents(dot.lhs, dot.lhs_batch), extents(dot.rhs, dot.rhs_batch)),
-                                          {"contracting", extents(dot.lhs, dot.lhs_contracting), extents(dot.rhs, dot.rhs_contracting)}}) {
-    if (left != right) fail("MISMATCH: the {} dimensions are {} on the left and {} on the right; make them equal", what, shape_text(left), shape_text(right));
+  for (const auto& [what, left, right] :
+       {std::tuple("batch", extents(dot.lhs, dot.lhs_batch), extents(dot.rhs, dot.rhs_batch)),
+        {"contracting", extents(dot.lhs, dot.lhs_contracting), extents(dot.rhs, dot.rhs_contracting)}}) {
+    if (left != right)
+      fail("MISMATCH: the {} dimensions are {} on the left and {} on the right; make them equal", what,
+           shape_text(left), shape_text(right));
   }
   Shape shape = extents(dot.lhs, dot.lhs_batch);
   std::ranges::copy(extents(dot.lhs, lhs_free), std::back_inserter(shape));
@@ -179,7 +224,9 @@ void add_dot_row(FrontFile& rows, const std::string& name, int line, const std::
 }
 
 std::string other_operations_note(const std::string& file, size_t others) {
-  return fmt::format("{}: only the dots are run, each on its own operands; {} other operation(s) were not run", file, others);
+  return fmt::format(
+      "{}: only the dots are run, each on its own operands; {} other operation(s) were not run", file,
+      others);
 }
 
 }  // namespace cubesim

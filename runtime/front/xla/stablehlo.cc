@@ -13,10 +13,12 @@ namespace {
 XlaArray array_of(const Token& group) {
   XlaArray array;
   std::string_view rest = group.text.substr(1, group.text.size() - 2);
-  while (!rest.empty() && (std::isdigit(static_cast<unsigned char>(rest[0])) != 0 || rest[0] == '?' || rest[0] == '*')) {
+  while (!rest.empty() &&
+         (std::isdigit(static_cast<unsigned char>(rest[0])) != 0 || rest[0] == '?' || rest[0] == '*')) {
     const size_t end = rest.find('x');
     const auto extent = to_integer(rest.substr(0, end));
-    if (!extent || end == std::string_view::npos) fail("tensor{} has no fixed shape; export the module with static shapes", group.text);
+    if (!extent || end == std::string_view::npos)
+      fail("tensor{} has no fixed shape; export the module with static shapes", group.text);
     array.shape.push_back(*extent);
     rest.remove_prefix(end + 1);
   }
@@ -34,26 +36,32 @@ void gather_arrays(std::span<const Token> tokens, std::vector<XlaArray>& arrays)
 
 Shape dimensions_in(const Token* list) {
   Shape dimensions;
-  for (const Tokens& entry : comma_separated(list == nullptr ? Tokens() : list->inner)) dimensions.push_back(to_integer(entry[0].text).value_or(-1));
+  for (const Tokens& entry : comma_separated(list == nullptr ? Tokens() : list->inner))
+    dimensions.push_back(to_integer(entry[0].text).value_or(-1));
   return dimensions;
 }
 
 // `contracting_dims = [1] x [0]`, or `lhs_contracting_dimensions = [1], rhs_contracting_dimensions = [0]`.
 std::pair<Shape, Shape> dimension_pair(const MlirOperation& op, const std::string& kind) {
   for (size_t i = 0; i + 4 < op.tokens.size(); ++i) {
-    if (op.tokens[i].is(kind + "_dims")) return {dimensions_in(&op.tokens[i + 2]), dimensions_in(&op.tokens[i + 4])};
+    if (op.tokens[i].is(kind + "_dims"))
+      return {dimensions_in(&op.tokens[i + 2]), dimensions_in(&op.tokens[i + 4])};
   }
-  return {dimensions_in(find_value(op.tokens, "lhs_" + kind + "_dimensions")), dimensions_in(find_value(op.tokens, "rhs_" + kind + "_dimensions"))};
+  return {dimensions_in(find_value(op.tokens, "lhs_" + kind + "_dimensions")),
+          dimensions_in(find_value(op.tokens, "rhs_" + kind + "_dimensions"))};
 }
 
 Dot dot_of(const MlirOperation& op) {
   std::vector<XlaArray> arrays;
   gather_arrays(op.tokens, arrays);
-  if (arrays.size() != 3) fail("{} needs the types (tensor<..>, tensor<..>) -> tensor<..>; add them", op.name);
+  if (arrays.size() != 3)
+    fail("{} needs the types (tensor<..>, tensor<..>) -> tensor<..>; add them", op.name);
   Dot dot{arrays[0], arrays[1], arrays[2]};
   std::tie(dot.lhs_batch, dot.rhs_batch) = dimension_pair(op, "batching");
   std::tie(dot.lhs_contracting, dot.rhs_contracting) = dimension_pair(op, "contracting");
-  if (op.name.ends_with(".dot")) std::tie(dot.lhs_contracting, dot.rhs_contracting) = std::pair(Shape{std::ssize(dot.lhs.shape) - 1}, Shape{0});
+  if (op.name.ends_with(".dot"))
+    std::tie(dot.lhs_contracting, dot.rhs_contracting) =
+        std::pair(Shape{std::ssize(dot.lhs.shape) - 1}, Shape{0});
   const Token* precision = find_value(op.tokens, "lhs_precision_type");
   const Token* passes = find_value(op.tokens, "num_primitive_operations");
   dot.tf32 = precision != nullptr && precision->is("tf32") && passes != nullptr && passes->is("1");
@@ -63,10 +71,14 @@ Dot dot_of(const MlirOperation& op) {
 void search(const Tokens& tokens, const std::string& function, FrontFile& rows, size_t& others) {
   for (const MlirOperation& op : split_operations(tokens)) {
     const bool is_dot = op.name.ends_with("hlo.dot_general") || op.name.ends_with("hlo.dot");
-    if (is_dot) add_dot_row(rows, function + (op.results.empty() ? "" : "/" + op.results[0].substr(1)), op.line, [&] { return dot_of(op); });
+    if (is_dot)
+      add_dot_row(rows, function + (op.results.empty() ? "" : "/" + op.results[0].substr(1)), op.line,
+                  [&] { return dot_of(op); });
     others += !is_dot && !op.results.empty() ? 1 : 0;
-    const auto symbol = std::ranges::find_if(op.tokens, [](const Token& token) { return token.text.starts_with('@'); });
-    const std::string inner = op.name == "func.func" && symbol != op.tokens.end() ? std::string(symbol->text.substr(1)) : function;
+    const auto symbol =
+        std::ranges::find_if(op.tokens, [](const Token& token) { return token.text.starts_with('@'); });
+    const std::string inner =
+        op.name == "func.func" && symbol != op.tokens.end() ? std::string(symbol->text.substr(1)) : function;
     // A region may be anywhere among an operation's tokens, or be its first.
     const std::span<const Token> all(op.tokens.data() - 1, op.tokens.size() + 1);
     for (const Token& token : all) {

@@ -1,0 +1,44 @@
+"""Python values as the text options that the simulator reads. It checks their names and their values."""
+
+import numbers
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from cubesim._arrays import Raw, to_raw
+from cubesim._chip import Chip
+
+
+class Call:
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self.pairs: list[tuple[str, str]] = []
+        self.arrays: dict[str, Raw] = {}
+        for name, value in options.items():
+            if isinstance(value, Chip):
+                self.pairs[:0] = value._options()
+            elif isinstance(value, Mapping):
+                flag = "arg" if name == "args" else name
+                self.pairs += [(flag, f"{key}={self._text(f'{flag} {key}', v)}") for key, v in value.items()]
+            elif value is not None:
+                self.pairs.append((name, self._text(name, value)))
+
+    def _text(self, name: str, value: Any) -> str:
+        if isinstance(value, (bool, np.bool_)):
+            return str(int(value))
+        if isinstance(value, (str, os.PathLike)):
+            return str(os.fspath(value))
+        if isinstance(value, numbers.Number):
+            return str(value)
+        if isinstance(value, (type, np.dtype)) and name.endswith("dtype"):
+            return np.dtype(value).name
+        if name.endswith("dtype"):
+            return str(value)
+        # A tuple is a shape or a list of sizes. A list is one too, except where an operand's values may stand.
+        is_operand = name.split()[0] in ("a", "b", "c", "bias", "quant_scales", "a_scale", "b_scale", "arg", "expect")
+        if isinstance(value, tuple) or (isinstance(value, list) and not is_operand):
+            return "x".join(str(size) for size in value)
+        key = f"<array {name}>"
+        self.arrays[key] = to_raw(value)
+        return key

@@ -1,0 +1,187 @@
+// The thin layer under the Python package: text options and raw bytes in, JSON and raw bytes out.
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <csignal>
+#include <mutex>
+
+#include "base/interrupt.h"
+#include "cli/commands.h"
+#include "driver/operation.h"
+#include "driver/tensors/data.h"
+#include "driver/translate.h"
+#include "driver/verbs/verbs.h"
+#include "driver/workloads/workload.h"
+#include "runtime/front/xla/dot.h"
+#include "traces/views/views.h"
+
+namespace cubesim {
+namespace {
+
+namespace py = pybind11;
+using Pairs = std::vector<std::pair<std::string, std::string>>;
+using Arrays = std::map<std::string, std::tuple<std::string, Shape, py::buffer>>;
+
+// Buffers, not NumPy's own interface, so that one build serves every NumPy.
+Tensor tensor_of(const std::string& type, const Shape& shape, const py::buffer& bytes) {
+  Tensor tensor(parse_dtype(type), shape);
+  const py::buffer_info buffer = bytes.request();
+  if (tensor.size().count() != buffer.size * buffer.itemsize)
+    fail("these are not the bytes of a {} array of that shape", type);
+  std::copy_n(static_cast<const uint8_t*>(buffer.ptr), tensor.size().count(), tensor.data());
+  return tensor;
+}
+
+py::bytearray bytes_of(const Tensor& tensor) {
+  return {reinterpret_cast<const char*>(tensor.data()), tensor.size().count()};
+}
+
+Options options_of(Verb verb, const Pairs& pairs, const Arrays& arrays = {}) {
+  Options options = options_for(verb, {pairs.begin(), pairs.end()});
+  for (const auto& [key, array] : arrays)
+    options.arrays[key] = std::make_shared<Tensor>(std::apply(tensor_of, array));
+  return options;
+}
+
+// While the main thread is in C++, Python's own handler cannot run, so Ctrl-C is passed on to the simulator.
+class CatchCtrlC {
+ public:
+  explicit CatchCtrlC(bool on_main_thread) {
+    sigaction(SIGINT, nullptr, &before_);
+    active_ = on_main_thread && before_.sa_handler != SIG_IGN;
+    struct sigaction stop {};
+    stop.sa_handler = [](int /*signal*/) { request_interrupt(); };
+    if (active_) sigaction(SIGINT, &stop, nullptr);
+  }
+  CatchCtrlC(const CatchCtrlC&) = delete;
+  CatchCtrlC& operator=(const CatchCtrlC&) = delete;
+  ~CatchCtrlC() {
+    if (!active_) return;
+    sigaction(SIGINT, &before_, nullptr);
+    request_interrupt(false);
+  }
+
+ private:
+  struct sigaction before_ {};
+  bool active_;
+};
+
+// Without the GIL, and one at a time: SystemC has one kernel, and `tune` forks.
+template <class Work>
+auto exclusively(Work&& work) {
+  static std::mutex one_call;
+  const py::module_ threading = py::module_::import("threading");
+  const bool on_main_thread = threading.attr("current_thread")().is(threading.attr("main_thread")());
+  const py::gil_scoped_release unlocked;
+  const std::lock_guard lock(one_call);
+  const CatchCtrlC ctrl_c(on_main_thread);
+  return work();
+}
+
+py::tuple answer(const Finished& finished) {
+  py::dict outputs;
+  for (const auto& [name, tensor] : finished.outputs) {
+    outputs[name.c_str()] = py::make_tuple(name_of(tensor->type()), tensor->shape(), bytes_of(*tensor));
+  }
+  return py::make_tuple(to_json(finished.report), py::bytes(report_text(finished.report, finished.source)),
+                        outputs);
+}
+
+py::tuple dot_general(const Pairs& pairs, const Arrays& arrays, const std::array<Shape, 4>& dimensions) {
+  const Options options = options_of(kMatmul, pairs, arrays);
+  return answer(exclusively([&] {
+    check_output_paths(options);
+    const auto array = [&](const std::string& side) {
+      const Source source(options.text(side).value_or(""), options);
+      const DType type = options.type(side + "-dtype")
+                             .value_or(options.type("dtype").value_or(source.type().value_or(DType::kF16)));
+      return XlaArray{std::string(name_of(type)), source.shape()};
+    };
+    Dot dot{array("a"), array("b"), {}, dimensions[2], dimensions[3], dimensions[0], dimensions[1]};
+    const DType type = parse_dtype(dot.lhs.type);
+    dot.result = {std::string(name_of(options.type("out-dtype").value_or(usual_result_type(type)))),
+                  dot_shape(dot)};
+    Options rest = options;
+    for (const char* flag : {"dtype", "a-dtype", "b-dtype", "out-dtype"}) rest.erase(flag);
+    const Setup setup(options);
+    Finished finished = run_operation(bind_operands(dot_problem(dot, setup.chip), rest), setup, options);
+    write_views(finished, options);
+    return finished;
+  }));
+}
+
+// The JSON report of one row of a file, or of the options alone.
+std::string run_one(const std::string& path, size_t index, const Pairs& pairs, const Arrays& arrays) {
+  Options options = options_of(kSweep, pairs, arrays);
+  return exclusively([&] {
+    if (path.empty()) return to_json(run_row({.place = "case"}, options));
+    // A worker is sent many rows of one file, so it keeps the last that it read.
+    static std::pair<std::tuple<std::string, std::string, Pairs>, Workload> last;
+    if (auto key = std::tuple(path, read_text(path), pairs); key != last.first)
+      last = {std::move(key), read_workload(path, options)};
+    return to_json(run_row(last.second.rows.at(index), options));
+  });
+}
+
+std::vector<std::pair<size_t, std::string>> list_rows(const std::string& path, const Pairs& pairs) {
+  const Options options = options_of(kSweep, pairs);
+  Workload workload = read_workload(path, options);
+  for (size_t i = 0; i < workload.rows.size(); ++i) workload.rows[i].place = std::to_string(i);
+  select_rows(workload.rows, options);
+  for (const std::string& note : workload.notes) py::module_::import("warnings").attr("warn")(note);
+  std::vector<std::pair<size_t, std::string>> rows;
+  rows.reserve(workload.rows.size());
+  for (const Row& row : workload.rows) rows.emplace_back(std::stoul(row.place), row.name);
+  return rows;
+}
+
+py::bytearray widen(const std::string& type, const Shape& shape, const py::buffer& codes) {
+  return bytes_of(converted(tensor_of(type, shape, codes), numpy_type(parse_dtype(type))).tensor);
+}
+
+void translate_errors(
+    std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param): pybind11's signature
+  const auto raise = [](const char* name, const std::exception& error) {
+    PyErr_SetObject(py::module_::import("cubesim.errors").attr(name).ptr(),
+                    py::bytes(error.what()).attr("decode")("utf-8", "replace").ptr());
+  };
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Refusal& error) {
+    raise("Refusal", error);
+  } catch (const InputError& error) {
+    raise("InputError", error);
+  } catch (const Interrupted&) {
+    PyErr_SetNone(PyExc_KeyboardInterrupt);
+  }
+}
+
+void define(py::module_& module) {
+  py::register_local_exception_translator(translate_errors);
+  module.attr("VERSION") = CUBESIM_VERSION;
+  module.def("matmul", [](const Pairs& pairs, const Arrays& arrays) {
+    const Options options = options_of(kMatmul, pairs, arrays);
+    return answer(exclusively([&] { return matmul_verb(options); }));
+  });
+  module.def("run", [](const std::string& path, const Pairs& pairs, const Arrays& arrays) {
+    const Options options = options_of(kRun, pairs, arrays);
+    return answer(exclusively([&] { return run_verb(path, options); }));
+  });
+  module.def("tune", [](const Pairs& pairs, const Arrays& arrays) {
+    const Options options = options_of(kTune, pairs, arrays);
+    const Tuned tuned = exclusively([&] { return tune_verb(options); });
+    return py::make_tuple(tune_json(tuned), py::bytes(tune_text(tuned)), py::dict());
+  });
+  module.def("dot_general", dot_general);
+  module.def("run_one", run_one);
+  module.def("list_rows", list_rows);
+  module.def("widen", widen);
+  module.def("chip_names", chip_names);
+  module.def("chip_text", [](const Pairs& pairs) { return chip_file(options_of(kMatmul, pairs)).text(); });
+  module.def("main", run_command_line, py::call_guard<py::gil_scoped_release>());
+}
+
+}  // namespace
+}  // namespace cubesim
+
+PYBIND11_MODULE(_core, module) { cubesim::define(module); }

@@ -1,0 +1,29 @@
+find_package(GTest REQUIRED)
+find_package(benchmark REQUIRED)
+include(GoogleTest)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cc isa/*.cc models/*.cc sim/*.cc runtime/*.cc traces/*.cc driver/*.cc)
+add_executable(unit_tests ${sources})
+target_link_libraries(unit_tests PRIVATE cubesim_driver GTest::gmock_main)
+target_compile_definitions(unit_tests PRIVATE CUBESIM_ROOT="${PROJECT_SOURCE_DIR}")
+target_compile_options(unit_tests PRIVATE -O0)  # the time goes into compiling them, not running them
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
+
+add_executable(benchmark benchmarks/against_sgemm.cc)
+target_link_libraries(benchmark PRIVATE cubesim_base benchmark::benchmark ${OPENBLAS_LIBRARY})
+
+# Without libFuzzer it is still compiled, so that it cannot rot.
+if(CUBESIM_FUZZ)
+  add_executable(fuzz fuzz/readers.cc)
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+else()
+  add_library(fuzz OBJECT fuzz/readers.cc)
+endif()
+target_link_libraries(fuzz PRIVATE cubesim_driver)
+
+add_executable(example_matmul ../examples/cpp/matmul.cc)
+add_executable(example_platform ../examples/cpp/platform.cc)
+target_link_libraries(example_matmul PRIVATE cubesim_api cubesim_options)
+target_link_libraries(example_platform PRIVATE cubesim_api cubesim_options ${SYSTEMC_LIBRARY})
+add_test(NAME Api.Matmul COMMAND example_matmul)
+add_test(NAME Api.InAPlatform COMMAND example_platform "${PROJECT_SOURCE_DIR}/examples/tiny.tile")

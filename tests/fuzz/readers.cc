@@ -1,0 +1,74 @@
+// The libFuzzer target. CUBESIM_READER names the reader; whatever it accepts is also simulated.
+// Only an InputError is a proper way to reject input.
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "driver/program_run.h"
+#include "driver/workloads/suite.h"
+
+namespace cubesim {
+namespace {
+
+constexpr size_t kRowsTried = 3;
+
+// Limits that keep each input quick. They overlay whatever the input asks for.
+Options limits() {
+  Options options;
+  options.set("max-steps", "3000");
+  options.set("max-memory", "0.001");
+  options.set("max-rows", "2000");
+  options.set("threads", "1");
+  return options;
+}
+
+void run_rows(std::vector<Row> rows) {
+  Options shared;
+  shared.set("chip", "generic");
+  rows.resize(std::min(rows.size(), kRowsTried));
+  for (Row& row : rows) {
+    row.options.overlay(limits());
+    const Report report = run_row(row, shared);
+    // What the runtime itself lowers must be right.
+    if (report.status() == "failed" && !row.options.has("program"))
+      throw std::logic_error(failure_of(report));
+  }
+}
+
+void feed(const std::string& reader, const std::string& path) {
+  Options options = limits();
+  if (reader == "tile" || reader == "pb" || reader == "pto") {
+    const Program program = read_program(path, options);
+    for (const Argument& argument : program.arguments) {
+      if (argument.is_scalar && !argument.fallback) options.set("arg", argument.name + "=32");
+    }
+    run_program(program, options);
+  } else if (reader == "npy" || reader == "safetensors") {
+    for (const auto& [name, value] : {std::pair("a", path), {"b", path}, {"trans-b", "1"}, {"dtype", "e4m3"}})
+      options.set(name, value);
+    run_rows({{.options = options}});
+  } else if (reader == "textproto") {
+    for (const auto& [name, value] :
+         {std::pair("chip", path), {"m", "40"}, {"n", "40"}, {"k", "40"}, {"bias", "40"}, {"alpha", "2"}})
+      options.set(name, value);
+    run_rows({{.options = options}});
+  } else {
+    run_rows(reader == "suite" ? read_suite(read_text(path), path).rows : read_workload(path, options).rows);
+  }
+}
+
+}  // namespace
+}  // namespace cubesim
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  static const std::string kReader = std::getenv("CUBESIM_READER");
+  static const std::string kPath =
+      std::filesystem::current_path() / fmt::format("input-{}.{}", getpid(), kReader);
+  std::ofstream(kPath, std::ios::binary)
+      .write(reinterpret_cast<const char*>(data), static_cast<std::streamsize>(size));
+  try {
+    cubesim::feed(kReader, kPath);
+  } catch (const cubesim::InputError&) {
+  }
+  return 0;
+}
