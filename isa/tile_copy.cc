@@ -8,6 +8,8 @@
 namespace cubesim {
 namespace {
 
+using Line = std::array<uint8_t, 32>;
+
 void store_nibble(uint8_t* bytes, int64_t index, unsigned code) {
   const int shift = index % 2 == 0 ? 0 : 4;
   bytes[index / 2] = static_cast<uint8_t>((bytes[index / 2] & ~(15U << shift)) | (code & 15U) << shift);
@@ -22,10 +24,13 @@ class Copy {
         from_(from),
         bits_(bits_of(to.type)),
         crossed_(by_column(to.layout) != by_column(from.layout)),
-        from_gm_(from.space == Space::kGm) {}
+        from_gm_(from.space == Space::kGm),
+        whole_fractals_(is_fractal(to.layout) && is_fractal(from.layout) &&
+                        (to.row | to.col | from.row | from.col | to.rows | to.cols) % kFractalLines == 0) {}
 
   void run() const {
     if (!crossed_) return copy_lines();
+    if (bits_ == 16 && whole_fractals_) return transpose_fractals();
     switch (bits_) {
       case 4:
         return transpose_by(32, [this](int64_t outer, int64_t inner) { transpose_nibbles(outer, inner); });
@@ -61,17 +66,18 @@ class Copy {
     }
   }
 
-  // Sixteen lines at a time, so that both sides are walked in cache-sized pieces.
+  // A few lines at a time. Rows of GM often share a set of the host's cache, which holds only so many.
   void copy_lines() const {
-    for (int64_t first = 0; first < to_.outers(); first += kFractalLines) {
-      const int64_t lines = std::min(kFractalLines, to_.outers() - first);
+    const int64_t group = from_gm_ ? 4 : kFractalLines;
+    for (int64_t first = 0; first < to_.outers(); first += group) {
+      const int64_t lines = std::min(group, to_.outers() - first);
       std::array<uint8_t*, kFractalLines> targets;
       std::array<const uint8_t*, kFractalLines> sources;
       for (int64_t i = 0; i < lines; ++i) {
         targets[i] = to(to_.line_offset(first + i));
         sources[i] = from(from_.line_offset(first + i));
       }
-      if (from_gm_) prefetch(first + lines);
+      if (from_gm_) prefetch(first + 2 * group, group);
       for (int64_t inner = 0, piece = 0; inner < to_.inners(); inner += piece) {
         piece = std::min(to_.contiguous(inner), from_.contiguous(inner));
         if (bits_ == 4 && !(on_byte(to_, inner) && on_byte(from_, inner) && piece % 2 == 0 &&
@@ -81,21 +87,28 @@ class Copy {
         }
         const int64_t target = to_.inner_offset(inner) * bits_ >> 3;
         const int64_t source = from_.inner_offset(inner) * bits_ >> 3;
-        const auto copy = [&](auto size) {
-          for (int64_t i = 0; i < lines; ++i) std::memmove(targets[i] + target, sources[i] + source, size);
-        };
-        // A constant size compiles to two vector moves.
-        piece* bits_ == 256 ? copy(std::integral_constant<size_t, 32>()) : copy(piece * bits_ / 8);
+        if (piece * bits_ != 8 * sizeof(Line)) {
+          for (int64_t i = 0; i < lines; ++i)
+            std::memmove(targets[i] + target, sources[i] + source, piece * bits_ / 8);
+          continue;
+        }
+        // A whole line goes through registers, with no call.
+        for (int64_t i = 0; i < lines; ++i) {
+          Line line;
+          std::memcpy(&line, sources[i] + source, sizeof line);
+          std::memcpy(targets[i] + target, &line, sizeof line);
+        }
       }
     }
   }
 
   // The host's own prefetcher does not follow short rows that lie far apart.
-  void prefetch(int64_t first) const {
+  // Inlined, because GCC drops a call to a function that only prefetches.
+  [[gnu::always_inline]] void prefetch(int64_t first, int64_t lines) const {
     const int64_t length = std::min<int64_t>(from_.contiguous(0) * bits_ / 8, 1024);
-    for (int64_t line = first; line < std::min(first + kFractalLines, from_.outers()); ++line) {
+    for (int64_t line = first; line < std::min(first + lines, from_.outers()); ++line) {
       const uint8_t* start = from(from_.line_offset(line) + from_.inner_offset(0));
-      for (int64_t at = 0; at < length; at += 64) __builtin_prefetch(start + at);
+      for (int64_t at = 0; at < length; at += 64) __builtin_prefetch(start + at, 0, 2);
     }
   }
 
@@ -140,6 +153,24 @@ class Copy {
     });
   }
 
+  // The commonest move of all, with its addresses worked out once for each 16 x 16.
+  void transpose_fractals() const {
+    for (int64_t outer = 0; outer < to_.outers(); outer += kFractalLines) {
+      for (int64_t inner = 0; inner < to_.inners(); inner += kFractalLines) {
+        const uint8_t* source = from(from_.line_offset(inner) + from_.inner_offset(outer));
+        uint8_t* target = to(to_.line_offset(outer) + to_.inner_offset(inner));
+        for (int64_t quarter = 0; quarter < 4; ++quarter) {
+          Square<uint16_t> square;
+          for (int64_t i = 0; i < 8; ++i)
+            square.load(i, source + quarter / 2 * 256 + quarter % 2 * 16 + 32 * i);
+          square.transpose();
+          for (int64_t i = 0; i < 8; ++i)
+            square.store(i, target + quarter % 2 * 256 + quarter / 2 * 16 + 32 * i);
+        }
+      }
+    }
+  }
+
   // Pairs of lines are merged into bytes of even columns and bytes of odd ones; each set is a byte square.
   void transpose_nibbles(int64_t outer, int64_t inner) const {
     Square<uint8_t> even;
@@ -163,7 +194,7 @@ class Copy {
   const uint8_t* from_bytes_;
   Geometry to_, from_;
   int bits_;
-  bool crossed_, from_gm_;
+  bool crossed_, from_gm_, whole_fractals_;
 };
 
 Tile row_major_like(const Tile& tile) {

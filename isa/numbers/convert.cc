@@ -78,6 +78,32 @@ int64_t narrow_halves(bool brain, const float* values, int64_t count, uint8_t* c
   return i;
 }
 
+// For the FP8s. It stops before a vector with an infinity or a NaN in it, which are left to the table.
+int64_t widen_minifloats(DType type, const uint8_t* codes, int64_t count, float* values) {
+  const DTypeInfo& format = info(type);
+  const auto lanes = static_cast<int64_t>(hn::Lanes(kFloats));
+  const hn::Rebind<uint8_t, decltype(kWords)> bytes;
+  const auto least_normal = hn::Set(kWords, 1 << format.mantissa_bits);
+  const auto largest = hn::Set(kWords, format.encoding == Encoding::kIeee     ? 0x7B
+                                       : format.encoding == Encoding::kOneNan ? 0x7E
+                                                                              : 0x7F);
+  const auto lone_nan = hn::Set(kWords, format.encoding == Encoding::kFnuz ? 0x80 : 0x100);
+  const auto rebias = hn::Set(kWords, (127 - format.bias) << 23);
+  const auto last_place =
+      hn::BitCast(kFloats, hn::Set(kWords, (128 - format.bias - format.mantissa_bits) << 23));
+  const int shift = 23 - format.mantissa_bits;
+  int64_t i = 0;
+  for (; i + lanes <= count; i += lanes) {
+    const auto code = hn::PromoteTo(kWords, hn::LoadU(bytes, codes + i));
+    const auto size = code & hn::Set(kWords, 0x7F);
+    if (!hn::AllFalse(kWords, hn::Or(size > largest, code == lone_nan))) break;
+    const auto subnormal = hn::BitCast(kWords, hn::ConvertTo(kFloats, size) * last_place);
+    const auto bits = hn::IfThenElse(size < least_normal, subnormal, hn::ShiftLeftSame(size, shift) + rebias);
+    hn::StoreU(hn::BitCast(kFloats, bits | hn::ShiftLeft<24>(code ^ size)), kFloats, values + i);
+  }
+  return i;
+}
+
 // The compiler vectorises this loop for each target.
 void widen_bytes(const uint8_t* HWY_RESTRICT codes, int64_t count, float* HWY_RESTRICT values) {
   for (int64_t i = 0; i < count; ++i) values[i] = static_cast<int8_t>(codes[i]);
@@ -93,6 +119,7 @@ namespace {
 HWY_EXPORT(widen_halves);
 HWY_EXPORT(narrow_halves);
 HWY_EXPORT(widen_bytes);
+HWY_EXPORT(widen_minifloats);
 
 constexpr int64_t kChunk = 512;
 
@@ -125,7 +152,10 @@ void decode_run(DType type, const uint8_t* codes, int64_t count, float* values) 
     HWY_DYNAMIC_DISPATCH(widen_bytes)(codes, count, values);
   } else if (bits_of(type) <= 8) {
     const auto& table = value_table(type);
-    for (int64_t i = 0; i < count; ++i) values[i] = table[codes[i]];
+    const bool fp8 = type >= DType::kE4m3 && type <= DType::kE5m2Fnuz;
+    for (int64_t i = fp8 ? HWY_DYNAMIC_DISPATCH(widen_minifloats)(type, codes, count, values) : 0; i < count;
+         ++i)
+      values[i] = table[codes[i]];
   } else {
     int64_t i =
         is_half(type) ? HWY_DYNAMIC_DISPATCH(widen_halves)(type == DType::kBf16, codes, count, values) : 0;

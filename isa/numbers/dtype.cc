@@ -164,8 +164,9 @@ double round_stochastically(DType type, double value, uint64_t random) {
 double largest_value(DType type) {
   const DTypeInfo& format = info(type);
   if (is_integer(type)) {
-    const double limit = power_of_two(format.bits - (format.encoding == Encoding::kSigned ? 1 : 0));
-    return std::floor(std::nextafter(limit, 0.0));
+    // Past 53 bits, the largest that a double holds.
+    const int bits = format.bits - (format.encoding == Encoding::kSigned ? 1 : 0);
+    return power_of_two(bits) - power_of_two(std::max(bits - 53, 0));
   }
   if (type == DType::kHif8) return 32768;
   return decode(type, type == DType::kE8m0 ? 0xFE : largest_code(format));

@@ -47,7 +47,8 @@ Tile element_at(Tile tile, int64_t row, int64_t col) {
 }  // namespace
 
 void ByteSet::assign(const Tile& tile, bool value) {
-  if (tile.empty()) return;
+  if (tile.empty() || (value && tile == last_set_)) return;
+  last_set_ = value ? tile : Tile();
   const Geometry geometry(tile);
   words_.resize(std::max<size_t>(words_.size(), ceil_div(geometry.end_byte(), 64)));
   const uint64_t pattern = value ? ~uint64_t{0} : 0;
@@ -58,6 +59,7 @@ void ByteSet::assign(const Tile& tile, bool value) {
 }
 
 bool ByteSet::all(const Tile& tile, bool value) const {
+  if (value && tile == last_set_) return true;
   const uint64_t pattern = value ? ~uint64_t{0} : 0;
   const int64_t size = std::ssize(words_);
   uint64_t different = 0;

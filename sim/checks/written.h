@@ -14,6 +14,7 @@ class ByteSet {
   bool all(const Tile& tile, bool value) const;
 
  private:
+  Tile last_set_;                // a K loop asks about its accumulator at every step
   std::vector<uint64_t> words_;  // grows to the highest byte assigned
 };
 

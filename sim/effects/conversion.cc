@@ -38,6 +38,11 @@ class Conversion {
   }
 
   void run() {
+    const bool changes =
+        !words_.empty() || op_.on(Attr::kRelu) || op_.on(Attr::kAtomic) || op_.a().type != op_.out().type;
+    if (op_.opcode == Opcode::kFixpipe && is_integer(op_.a().type) && !changes) {
+      return copy_tile(memories_.of(op_.out()), op_.out(), memories_.of(op_.a()), op_.a());
+    }
     const bool spreads = op_.a().rows != op_.out().rows || op_.a().cols != op_.out().cols;
     const bool simple = words_.empty() && !op_.has(Attr::kSeed) && !op_.on(Attr::kAtomic) && !spreads &&
                         fits_f32(op_.a().type);

@@ -13,11 +13,14 @@ constexpr int64_t kLargestFractal = 1024;  // elements, of 4 bits
 template <class Real>
 void decode_packed(DType type, const uint8_t* bytes, int64_t count, Real* values) {
   if (bits_of(type) != 4) return decode_run(type, bytes, count, values);
-  const auto& table = value_table(type);
-  for (int64_t i = 0; i < ceil_div(count, 2); ++i) {
-    values[2 * i] = table[bytes[i] & 15];
-    values[2 * i + 1] = table[bytes[i] >> 4];
+  static thread_local std::pair<DType, std::array<std::array<Real, 2>, 256>> pairs{DType::kF32, {}};
+  if (std::exchange(pairs.first, type) != type) {
+    for (int byte = 0; byte < 256; ++byte)
+      pairs.second[byte] = {value_table(type)[byte & 15], value_table(type)[byte >> 4]};
   }
+  const auto* table = pairs.second.data();
+  for (int64_t i = 0; i < ceil_div(count, 2); ++i)
+    std::memcpy(values + 2 * i, table + bytes[i], 2 * sizeof(Real));
 }
 
 // Spreads the two kept values of each four along k, backwards so that it can work in place.

@@ -127,6 +127,21 @@ TEST(Numbers, VectorConversionsMatchTheScalarOnesOnEveryTarget) {
   }
 }
 
+TEST(Numbers, EveryFp8CodeWidensAlikeOnEveryTarget) {
+  for_each_vector_target([] {
+    for (const DType type : {kE4m3, kE5m2, kE4m3Fnuz, kE5m2Fnuz}) {
+      for (int code = 0; code < 256; ++code) {
+        const std::vector<uint8_t> codes(32, code);
+        std::array<float, 32> values{};
+        decode_run(type, codes.data(), 32, values.data());
+        ASSERT_EQ(std::bit_cast<uint32_t>(values[0]),
+                  std::bit_cast<uint32_t>(static_cast<float>(decode(type, code))))
+            << name_of(type) << " " << code;
+      }
+    }
+  });
+}
+
 TEST(Numbers, QuantWordFields) {
   const QuantWord word(0x1.ffffp-10F, -5, true);
   EXPECT_EQ(word.scale(), 0x1.ffcp-10F);
