@@ -79,7 +79,8 @@ int dispatch(const Command& command, Invocation& invocation) {
 int refuse(const std::string& message, const std::vector<std::string>& arguments) {
   tell(message);
   const std::array<std::string, 2> json_to_output = {"--json", "-"};
-  if (!std::ranges::search(arguments, json_to_output).empty() ||
+  if (std::search(arguments.begin(), arguments.end(), json_to_output.begin(), json_to_output.end()) !=
+          arguments.end() ||
       std::ranges::count(arguments, "--json=-") > 0)
     std::fputs(to_json(error_report(message)).c_str(), stdout);
   return kBadInput;
