@@ -132,7 +132,10 @@ class Adviser {
     const pb::TensorReport& tensor = heaviest(&pb::TensorReport::gm_read);
     if (tensor.hbm_reads() >= kRereads && report_.l2_hit_rate() < kSaturated) return hbm_cure();
     if (use_of("gm_to_l1") < 0.5 && report_.l2_hit_rate() >= kSaturated) {
-      return fmt::format("loads mostly hit L2 but run at {:.0f}% of their rate; pad rows to a multiple of {} B or, if they are, let fewer cores read each tile at once (--core-tile)", 100 * use_of("gm_to_l1"), chip_.timing.aligned_pitch.count());
+      return fmt::format(
+          "loads mostly hit L2 but run at {:.0f}% of their rate; pad rows to a multiple of {} B or, if they "
+          "are, let fewer cores read each tile at once (--core-tile)",
+          100 * use_of("gm_to_l1"), chip_.timing.aligned_pitch.count());
     }
     if (tensor.gm_reads() >= kRereads && tensor.has_feeds()) return rereading(tensor, tensor.gm_reads());
     return "each core loads as fast as it can, and little is read twice; more cores or narrower types would "

@@ -21,7 +21,8 @@ void add_miss(Report& report, const std::string& kind, const std::string& messag
   finding.set_count(1);
   report.set_status("failed");
   // First, as it is why the case failed.
-  std::rotate(report.mutable_findings()->begin(), report.mutable_findings()->end() - 1, report.mutable_findings()->end());
+  std::rotate(report.mutable_findings()->begin(), report.mutable_findings()->end() - 1,
+              report.mutable_findings()->end());
 }
 
 // A case that names findings passes when it gives exactly those kinds, whatever its values.

@@ -9,11 +9,14 @@ struct Memory : sc_core::sc_module {
   tlm_utils::simple_target_socket<Memory> socket{"socket"};
   std::vector<uint8_t> bytes = std::vector<uint8_t>(1 << 16);
 
-  explicit Memory(const sc_core::sc_module_name& name) : sc_module(name) { socket.register_b_transport(this, &Memory::transport); }
+  explicit Memory(const sc_core::sc_module_name& name) : sc_module(name) {
+    socket.register_b_transport(this, &Memory::transport);
+  }
 
   void transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& /*delay*/) {
     uint8_t* here = &bytes.at(payload.get_address());
-    payload.is_read() ? std::memcpy(payload.get_data_ptr(), here, payload.get_data_length()) : std::memcpy(here, payload.get_data_ptr(), payload.get_data_length());
+    payload.is_read() ? std::memcpy(payload.get_data_ptr(), here, payload.get_data_length())
+                      : std::memcpy(here, payload.get_data_ptr(), payload.get_data_length());
     payload.set_response_status(tlm::TLM_OK_RESPONSE);
   }
 };
@@ -36,7 +39,8 @@ struct Host : sc_core::sc_module {
     std::vector<float> c(256);
     std::memcpy(c.data(), &memory.bytes[4096], 1024);
     right = result.ok && c == std::vector<float>(256, 16 * 1.560546875F * 1.560546875F);
-    std::cout << (right ? "right" : "WRONG") << ": c[0] = " << c[0] << " after " << result.cycles << " cycles, at " << sc_core::sc_time_stamp() << "\n";
+    std::cout << (right ? "right" : "WRONG") << ": c[0] = " << c[0] << " after " << result.cycles
+              << " cycles, at " << sc_core::sc_time_stamp() << "\n";
   }
 };
 

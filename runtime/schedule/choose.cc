@@ -154,7 +154,9 @@ class Chooser {
     const int64_t tiles = product_.batches() * rows * ceil_div(product_.n, base.core.n);
     for (const int64_t down : {1, 2, 3, 4, 6, 8}) {
       for (const int64_t across : {1, 2, 3, 4}) {
-        if (down * across > 1 && (request_.core || request_.has_tiles() || down * across * resources_.cores > tiles * 5 / 4)) continue;
+        if (down * across > 1 &&
+            (request_.core || request_.has_tiles() || down * across * resources_.cores > tiles * 5 / 4))
+          continue;
         schedule.core = {base.core.m * down, base.core.n * across};
         for (const int64_t swizzle : {1, 2, 3, 4, 6, 8, 12, 16}) {
           schedule.swizzle = request_.swizzle.value_or(std::min(swizzle, ceil_div(rows, down)));

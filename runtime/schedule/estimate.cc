@@ -53,7 +53,8 @@ class Estimator {
     const double passes_per_unit = real(ceil_div(t_.core_m, t_.pass_m) * ceil_div(t_.core_n, t_.pass_n));
     const double passes = passes_per_unit * real(waves_);
     // Ragged edges make the average pass smaller than a full one.
-    const double filled = real(product_.m) / real(round_up(product_.m, t_.pass_m)) * real(product_.n) / real(round_up(product_.n, t_.pass_n));
+    const double filled = real(product_.m) / real(round_up(product_.m, t_.pass_m)) * real(product_.n) /
+                          real(round_up(product_.n, t_.pass_n));
     const double a_loads = load_share(t_.a, true, passes);
     const double b_loads = load_share(t_.b, false, passes);
     const double a_pass = a_.bytes * chunks(t_.a);
@@ -74,7 +75,8 @@ class Estimator {
       const double b_missing = std::min(b_later * wave_rows_ / (b_pass * b_loads), 1.0);
       const double hbm = busy_cores * (a_later + b_later + written_back() / later_passes);
       const auto over_b = [&](double a_misses) {
-        return std::lerp(pass_cycles(a_loads, b_loads, a_misses, 0, hbm, busy_cores), pass_cycles(a_loads, b_loads, a_misses, 1, hbm, busy_cores), b_missing);
+        return std::lerp(pass_cycles(a_loads, b_loads, a_misses, 0, hbm, busy_cores),
+                         pass_cycles(a_loads, b_loads, a_misses, 1, hbm, busy_cores), b_missing);
       };
       const double later = std::lerp(over_b(0), over_b(1), a_missing);
       total += (passes - 1) * later * (passes > 3 ? (1 + filled) / 2 : 1);
@@ -180,10 +182,13 @@ class Estimator {
     const double b_matrix = b_pass * real(product_.n) / real(t_.b.width);
     const double a_band = a_matrix * real(band_) / real(t_.block_rows);
     const double out_band = packed_size(stored_type(), band_ * t_.core_m * product_.n).real();
-    const double a_reads =
-        a_band + wave_cols_ * real(ceil_div(t_.core_n, t_.pass_n)) * b_pass <= usable ? 1 : real(ceil_div(product_.n, t_.pass_n)) / wave_cols_;
+    const double a_reads = a_band + wave_cols_ * real(ceil_div(t_.core_n, t_.pass_n)) * b_pass <= usable
+                               ? 1
+                               : real(ceil_div(product_.n, t_.pass_n)) / wave_cols_;
     const double rows_together = std::max(wave_rows_, real(band_)) * real(ceil_div(t_.core_m, t_.pass_m));
-    const double b_reads = a_band + b_matrix + out_band <= usable ? 1 : std::max(real(ceil_div(product_.m, t_.pass_m)) / rows_together, 1.0);
+    const double b_reads = a_band + b_matrix + out_band <= usable
+                               ? 1
+                               : std::max(real(ceil_div(product_.m, t_.pass_m)) / rows_together, 1.0);
     const double repeats = real(product_.batches() * t_.slices);
     return {a_matrix * a_reads * repeats, b_matrix * b_reads * repeats};
   }

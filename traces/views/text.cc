@@ -130,10 +130,10 @@ std::string sweep_text(const pb::Sweep& sweep) {
     text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
     if (row.status() == "failed") text += "    " + failure_of(row) + "\n";
   }
-  text +=
-      fmt::format("\n{} row(s): {} ok, {} failed, {} refused. In all {:.2f} us, {:.4g} TFLOPS, {} from HBM.\n",
-                  summary.rows(), summary.ok(), summary.failed(), summary.errors(), summary.time_us(),
-                  summary.tflops(), size_text(Bytes(count_in(summary.traffic(), "hbm_read"))));
+  text += fmt::format(
+      "\n{} row(s): {} ok, {} failed, {} refused. In all {:.2f} us, {:.4g} TFLOPS, {} from HBM.\n",
+      summary.rows(), summary.ok(), summary.failed(), summary.errors(), summary.time_us(), summary.tflops(),
+      size_text(Bytes(count_in(summary.traffic(), "hbm_read"))));
   if (summary.has_measured_rows()) {
     text +=
         fmt::format("Error against {} measured rows: mean {:.1f}%, median {:.1f}%, worst {:.1f}% ({}).\n",

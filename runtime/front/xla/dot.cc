@@ -173,7 +173,8 @@ class Translator {
     std::vector<Step>& steps = gemm_.steps;
     if (dot_.alpha != 1.0) steps.push_back({.kind = Step::kScale, .constant = dot_.alpha});
     if (dot_.scalar_scales >= 2)
-      steps.insert(steps.end(), {{Step::kMultiply, scalar("a_factor")}, {Step::kMultiply, scalar("b_factor")}});
+      steps.insert(steps.end(),
+                   {{Step::kMultiply, scalar("a_factor")}, {Step::kMultiply, scalar("b_factor")}});
     if (dot_.c)
       steps.push_back({Step::kAdd, like_result("c", *dot_.c, TensorSpec::kInput),
                        dot_.scalar_scales == 4 ? scalar("c_factor") : View(), dot_.beta});
