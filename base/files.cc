@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <filesystem>
@@ -37,6 +38,7 @@ std::string read_file(const std::string& path) {
 std::string read_text(const std::string& path) {
   std::string text = read_file(path);
   if (text.find('\0') != std::string::npos) fail("{}:1: this is not UTF-8 text; save it as UTF-8", path);
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
 }
 

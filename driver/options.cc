@@ -55,7 +55,8 @@ std::optional<std::string> Options::text(const std::string& name) const {
 }
 
 bool Options::on(const std::string& name) const {
-  return choice(name, {"0", "1", "off", "on", "false", "true", "no", "yes"}) % 2 == 1;
+  // pandas writes a column of 0s and 1s as decimals once it has an empty cell.
+  return choice(name, {"0", "1", "off", "on", "false", "true", "no", "yes", "0.0", "1.0"}) % 2 == 1;
 }
 
 std::optional<int64_t> Options::integer(const std::string& name, int64_t least, int64_t most) const {

@@ -14,8 +14,8 @@ auto read_yaml(const std::string& text, const std::string& file, Read&& read) {
   try {
     return read(YAML::Load(text), line);
   } catch (const YAML::Exception& error) {
-    fail("{}:{}: {}; check the YAML here", file, error.mark.is_null() ? line : error.mark.line + 1,
-         error.msg);
+    fail("{}:{}: {}; {}", file, error.mark.is_null() ? line : error.mark.line + 1, error.msg,
+         text.find("\n\t") == std::string::npos ? "check the YAML here" : "indent with spaces, not tabs");
   } catch (const InputError& error) {
     fail("{}:{}: {}", file, line, error.what());
   }
