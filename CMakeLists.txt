@@ -51,6 +51,8 @@ if(CUBESIM_SANITIZE)
 endif()
 if(CUBESIM_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
+  # Clang takes many minutes to optimise the unrolled kernels once they are instrumented.
+  set_source_files_properties(sim/effects/cube_kernel.cc PROPERTIES COMPILE_OPTIONS "-O0;-DHWY_COMPILE_ONLY_STATIC")
 endif()
 
 include(cmake/embed.cmake)

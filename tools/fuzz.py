@@ -32,7 +32,8 @@ def fuzz(build: Path, seconds: str, reader: str) -> bool:
              f"-artifact_prefix={faults}/{reader}-"],
             env={**os.environ, "CUBESIM_READER": reader}, cwd=build / "corpus", stdout=output, stderr=output,
         )
-    print(f"{reader}: {log.read_text(errors='replace').splitlines()[-1] if status == 0 else f'FAULT, see {log}'}", flush=True)
+    outcome = log.read_text(errors="replace").splitlines()[-1] if status == 0 else f"FAULT, see {log}"
+    print(f"{reader}: {outcome}", flush=True)
     return status == 0
 
 

@@ -4,8 +4,9 @@
 #include <cmath>
 
 // LAPACK's linear solver, from OpenBLAS.
+// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" void dgesv_(const int* n, const int* columns, double* a, const int* a_pitch, int* pivots,
-                       double* b, const int* b_pitch, int* info);  // NOLINT(readability-identifier-naming)
+                       double* b, const int* b_pitch, int* info);
 
 namespace cubesim {
 namespace {

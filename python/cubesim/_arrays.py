@@ -57,5 +57,6 @@ def from_raw(raw: Raw) -> NDArray[Any]:
         return np.frombuffer(codes, _NUMPY_NAMES[name]).reshape(shape)
     if name in _ML_DTYPES_NAMES and importlib.util.find_spec("ml_dtypes"):
         dtype = getattr(importlib.import_module("ml_dtypes"), _ML_DTYPES_NAMES[name])
-        return np.frombuffer(codes, np.uint8).view(dtype).reshape(shape)
+        values: NDArray[Any] = np.frombuffer(codes, np.uint8).view(dtype)
+        return values.reshape(shape)
     return np.frombuffer(_core.widen(*raw), "int8" if name in ("s4", "u4") else "float32").reshape(shape)

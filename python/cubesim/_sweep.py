@@ -53,4 +53,5 @@ def sweep(
         futures = [pool.submit(_run_row, *row) for row in rows]
         for future in futures:
             stack.callback(future.cancel)
-        return [future.result() for future in futures]
+        reports = [future.result() for future in futures]
+    return reports

@@ -34,7 +34,11 @@ def matmul_pow2scaled(a: Any, b: Any, log2_scale: int, **options: Any) -> Produc
 
 
 def dot_general(
-    lhs: Any, rhs: Any, dimension_numbers: tuple[Dimensions, Dimensions], preferred_element_type: Any = None, **options: Any
+    lhs: Any,
+    rhs: Any,
+    dimension_numbers: tuple[Dimensions, Dimensions],
+    preferred_element_type: Any = None,
+    **options: Any,
 ) -> Product:
     """As in JAX: `dimension_numbers` is ((lhs contracting, rhs contracting), (lhs batch, rhs batch))."""
     call = Call({"a": lhs, "b": rhs, "out_dtype": preferred_element_type, **options})
