@@ -1,6 +1,6 @@
 // A plot with two logarithmic axes. Points are {x, y, label, colour}; lines are {points: [[x, y], ...], colour}.
 function logPlot({ points, lines = [], xLabel, yLabel, width = 560, height = 300, named = false }) {
-  const margin = { left: 58, right: 16, top: 12, bottom: 38 };
+  const margin = { left: 58, right: 44, top: 12, bottom: 38 };
   const shown = points.filter((point) => point.x > 0 && point.y > 0);
   if (shown.length === 0) return note("Nothing to plot.");
   const corners = [...shown.map((point) => [point.x, point.y]), ...lines.flatMap((line) => line.points)];
