@@ -1,0 +1,41 @@
+"""Files that users stored with a release must open in every later one. Add to tests/stored; never rewrite it."""
+
+import json
+
+import pytest
+from command import ROOT, cubesim, report
+
+STORED = ROOT / "tests" / "stored"
+
+
+def keys_of(value, path=""):
+    if isinstance(value, list):
+        return {key for entry in value for key in keys_of(entry, path)}
+    if isinstance(value, dict):
+        return {key for name, entry in value.items() for key in keys_of(entry, f"{path}.{name}")}
+    return {path}
+
+
+def test_programs_chip_suite_and_baseline_of_version_1():
+    assert report("check", STORED / "v1" / "suite.yaml")["summary"]["ok"] == 3
+
+
+def test_reports_of_version_1_keep_their_keys_and_still_compare(tmp_path):
+    fresh = {
+        "report.json": report("matmul", *"--chip 950pr --a 2x20x100 --b 100x24 --mx --bias 24 --split-k 2".split()),
+        "sweep.json": report("sweep", STORED / "v1" / "workload.csv"),
+    }
+    for name, values in fresh.items():
+        assert keys_of(json.loads((STORED / "v1" / name).read_text())) <= keys_of(values)
+        (tmp_path / name).write_text(json.dumps(values))
+        cubesim("diff", STORED / "v1" / name, tmp_path / name)
+
+
+@pytest.mark.parametrize("name, rows", [("dots.hlo", 3), ("dots.mlir", 2), ("tensile.yaml", 3)])
+def test_other_libraries_files(name, rows):
+    assert report("sweep", STORED / "inputs" / name, "--chip", "generic", "--strict")["summary"]["ok"] == rows
+
+
+def test_pto_without_flags_says_that_its_order_was_inferred():
+    run = report("run", STORED / "inputs" / "linear.pto", "--arg", "rows=20", "--expect", "y=matmul(x,w.T)")
+    assert (run["sync"], run["findings"], run["verification"]["passed"]) == ("inferred", [], True)

@@ -1,0 +1,78 @@
+import csv
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from command import EXAMPLES, cubesim, report
+
+PROBLEM = "matmul --m 512 --n 512 --k 512 --tile-m 128 --tile-n 128 --tile-k 64,128 --timing-only".split()
+ATTACK = "</script><script>document.title='hit'</script><img src=x>"
+
+
+def rendered(page, action=""):
+    """The page's body in headless Chromium, after `action` has run in it."""
+    browser = shutil.which("chromium") or pytest.skip("Chromium is not installed")
+    page.write_text(page.read_text().replace("</body>", f"<script>{action}</script></body>"))
+    flags = "--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update"
+    command = [browser, *flags.split(), f"--user-data-dir={page.parent / 'profile'}", "--dump-dom", page.as_uri()]
+    done = subprocess.run(command + ["--no-sandbox"] * (os.geteuid() == 0), capture_output=True, text=True, timeout=120)
+    assert "<title>cubesim: " in done.stdout
+    return done.stdout[done.stdout.index("<main"):done.stdout.index("</main>")]
+
+
+def test_the_page_shows_every_section_keeps_text_as_text_and_zooms(tmp_path):
+    (tmp_path / "k.tile").write_text((EXAMPLES / "broken" / "no_flag_back.tile").read_text() + f"# {ATTACK}\n")
+    cubesim("run", tmp_path / "k.tile", "--html", tmp_path / "p.html", status=1)
+    assert not re.search(r"(src|href)=\"http", (tmp_path / "p.html").read_text())
+    body = rendered(tmp_path / "p.html", """
+        const view = document.getElementById("timeline"), before = view.dataset.span;
+        view.dispatchEvent(new WheelEvent("wheel", {deltaY: -1, clientX: 400}));
+        view.dataset.zoom = (before / view.dataset.span).toFixed(1);""")
+    for part in ("Memory tiers", "Roofline", "Critical path", "WAR race in L1", "&lt;img src=x&gt;", 'data-zoom="1.4"'):
+        assert part in body
+    assert "<img" not in body and "NaN" not in body
+
+
+def test_a_sweep_sorts_and_its_names_stay_text(tmp_path):
+    (tmp_path / "w.csv").write_text(f"name,m,n,k\n{ATTACK},512,512,512\n=1+1,8,8,8\n")
+    cubesim("sweep", tmp_path / "w.csv", "--html", tmp_path / "p.html", "--csv", tmp_path / "t.csv")
+    with open(tmp_path / "t.csv") as table:
+        assert [row["name"] for row in csv.DictReader(table)] == [ATTACK, "'=1+1"]
+    rows = rendered(tmp_path / "p.html", 'document.querySelectorAll("th")[3].click()').split("<tbody>")[1]
+    assert rows.index("=1+1") < rows.index("&lt;img src=x&gt;")
+
+
+def test_the_page_of_a_large_run_is_small(tmp_path):
+    cubesim("matmul", "--m", 8192, "--n", 8192, "--k", 8192, "--timing-only", "--html", tmp_path / "p.html")
+    assert (tmp_path / "p.html").stat().st_size < 5e6
+
+
+def test_the_trace_has_every_instruction_with_arrows_and_counters(tmp_path):
+    run = report(*PROBLEM, "--trace", tmp_path / "t.json")
+    events = json.loads((tmp_path / "t.json").read_text())["traceEvents"]
+    by_phase = {phase: [event for event in events if event["ph"] == phase] for phase in "XsfC"}
+    mmads = [event for event in by_phase["X"] if event["name"] == "mmad"]
+    assert len(mmads) == 4 * 4 * 8 and len({event["pid"] for event in mmads}) == 16
+    assert mmads[0]["args"]["source"].startswith("mmad l0c")
+    assert [event["id"] for event in by_phase["s"]] == [event["id"] for event in by_phase["f"]] != []
+    hbm = sum(event["args"]["value"] for event in by_phase["C"] if event["name"] == "HBM GB/s")
+    assert hbm * 1024 / 1.8 == pytest.approx(run["traffic"]["hbm_read"], rel=0.01)
+
+
+@pytest.mark.parametrize("limit", ["--trace-cores 1", "--trace-window 0:2000", "--trace-limit 10"])
+def test_a_trace_says_when_it_was_cut(tmp_path, limit):
+    assert "cut" in report(*PROBLEM, "--trace", tmp_path / "t.json", *limit.split())["notes"][0]
+    assert json.loads((tmp_path / "t.json").read_text())["otherData"]["cut"]
+
+
+def test_the_vendor_profilers_files(tmp_path):
+    cubesim(*PROBLEM, "--msprof", tmp_path / "new")
+    tables = {path.stem: list(csv.DictReader(path.read_text().splitlines())) for path in (tmp_path / "new").iterdir()}
+    assert set(tables) == {"PipeUtilization", "Memory", "MemoryL0", "L2Cache"}
+    for rows in tables.values():
+        assert len(rows) == 16 and list(rows[0])[:4] == ["block_id", "sub_block_id", "aic_time(us)", "aic_total_cycles"]
+    assert float(tables["Memory"][0]["GM_to_L1_datas(KB)"]) == 2 * 128 * 512 * 2 / 1024
+    assert tables["PipeUtilization"][0]["aic_mte3_ratio"] == ""

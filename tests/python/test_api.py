@@ -1,0 +1,124 @@
+import os
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import cubesim
+import numpy as np
+import pytest
+from command import EXAMPLES
+
+
+def whole(*shape, dtype=np.float16):
+    return np.random.default_rng(len(shape) + shape[0]).integers(-3, 4, shape).astype(dtype)
+
+
+def test_matmul_takes_any_strides_and_the_flags_names():
+    a, b, bias = whole(2, 30, 80)[:, ::2], whole(20, 80).T, whole(20, dtype=np.float32)
+    c, report = cubesim.matmul(a, b, bias=bias, relu=True, out_dtype=np.float32, tile_k=(16, 32))
+    np.testing.assert_array_equal(c, np.maximum(a.astype(float) @ b + bias, 0))
+    assert report.ok and "--tile-k 16,32,32" in report.schedule and "<pre>PASS" in report._repr_html_()
+
+
+def test_ml_dtypes_in_and_out():
+    ml_dtypes = pytest.importorskip("ml_dtypes")
+    a, b = whole(8, 16, dtype=ml_dtypes.bfloat16), whole(16, 4, dtype=ml_dtypes.bfloat16)
+    c, _ = cubesim.matmul(a, b)
+    assert c.dtype == ml_dtypes.bfloat16
+    np.testing.assert_array_equal(c.astype(float), a.astype(float) @ b.astype(float))
+    c, _ = cubesim.matmul_pow2scaled(a.astype(ml_dtypes.float8_e4m3fnuz), b.astype(ml_dtypes.float8_e5m2fnuz), -2)
+    np.testing.assert_array_equal(c, a.astype(float) @ b.astype(float) / 4)
+
+
+def test_a_tensor_that_only_speaks_dlpack():
+    class Tensor:
+        def __dlpack__(self, **options):
+            return whole(4, 4).__dlpack__(**options)
+
+        def __dlpack_device__(self):
+            return whole(4, 4).__dlpack_device__()
+
+    np.testing.assert_array_equal(cubesim.matmul(Tensor(), Tensor())[0], whole(4, 4) @ whole(4, 4))
+
+
+def test_pytorch_tensors():
+    torch = pytest.importorskip("torch")
+    a = torch.tensor(whole(8, 8, dtype=np.float32), requires_grad=True).bfloat16()
+    c, report = cubesim.matmul(a, a.T)
+    assert report.operation.startswith("bf16")
+    np.testing.assert_array_equal(c.astype(float), (a.float() @ a.float().T).detach().numpy())
+
+
+def test_dot_general():
+    a, b = whole(5, 2, 7, 3), whole(3, 7, 2, 4)
+    c, _ = cubesim.dot_general(a, b, (((2, 3), (1, 0)), ((1,), (2,))), np.float32)
+    np.testing.assert_array_equal(c, np.einsum("mbxy,yxbn->bmn", a.astype(float), b))
+
+
+def test_run_leaves_the_callers_arrays_alone_and_the_assertion_shows_the_findings():
+    a, c = whole(16, 16), np.ones((16, 16), np.float32)
+    outputs, report = cubesim.run(EXAMPLES / "tiny.tile", [a, a, c], expect={"c": a @ a})
+    cubesim.assert_ok(report)
+    assert (outputs["c"] == a @ a).all() and (c == 1).all()
+    with pytest.raises(AssertionError, match=r"(?s)WAR race.*11 \| load a1"):
+        cubesim.assert_ok(cubesim.run(EXAMPLES / "broken" / "no_flag_back.tile")[1])
+
+
+def test_chips_can_be_edited_and_saved(tmp_path):
+    chip = cubesim.Chip("950pr", l2_mib=64)
+    chip["cores"] = 2
+    assert (chip["l2_mib"], chip["l0a_nz"], chip["name"]) == (64, True, "950pr")
+    with pytest.raises(cubesim.InputError, match="cores is 0"):
+        chip["cores"] = 0
+    chip.save(tmp_path / "c.textproto")
+    for which in (chip, tmp_path / "c.textproto"):
+        assert cubesim.matmul((512, 64), (64, 512), chip=which)[1].cores_used == 2
+
+
+def test_errors_are_typed():
+    with pytest.raises(cubesim.Refusal, match="K = 3"):
+        cubesim.matmul(whole(2, 3), whole(4, 5))
+    with pytest.raises(cubesim.InputError, match="did you mean 'dtype'"):
+        cubesim.matmul(m=1, n=1, k=1, dtpye="f16")
+
+
+def test_tune():
+    report = cubesim.tune(m=64, n=256, k=256, top=2)
+    assert len(report.best) == 2 and report.cycles <= report.default["cycles"]
+
+
+def test_calls_from_several_threads():
+    def product(size):
+        return (cubesim.matmul(whole(size, 64), whole(64, size))[0] == whole(size, 64) @ whole(64, size)).all()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(product, range(1, 40)))
+
+
+def test_ctrl_c_interrupts_and_the_next_call_works():
+    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        cubesim.matmul(m=32768, n=32768, k=32768, timing_only=True)
+    assert cubesim.matmul(m=8, n=8, k=8)[1].ok
+
+
+def test_sweep_on_local_processes():
+    cases = [{"name": "x", "m": 8, "n": 8, "k": 8}, {"a": whole(2, 3), "b": whole(4, 5)}]
+    assert [(report.name, report.status) for report in cubesim.sweep(cases)] == [("x", "ok"), ("case 1", "error")]
+    reports = cubesim.sweep(EXAMPLES / "layers.csv", timing_only=True, filter="decode|quant")
+    assert [report.flops for report in reports] == [2 * 8 * 4096 * 1024, 2 * 256 * 1024 * 1024]
+
+
+def test_sweep_on_dask_survives_the_loss_of_a_worker():
+    distributed = pytest.importorskip("distributed")
+    cases = [{"m": 2048 + 16 * i, "n": 2048, "k": 4096, "timing_only": True} for i in range(24)]
+    cluster = distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with cluster, distributed.Client(cluster) as client, ThreadPoolExecutor(1) as background:
+        victim = min(client.run(os.getpid).values())
+        running = background.submit(cubesim.sweep, cases, executor=client)
+        while not running.done() and not any(client.processing().values()):
+            time.sleep(0.005)
+        os.kill(victim, signal.SIGKILL)
+        assert not running.done()
+        assert [report.cycles for report in running.result(120)] == [report.cycles for report in cubesim.sweep(cases)]
