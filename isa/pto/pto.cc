@@ -30,7 +30,7 @@ std::string chip_of(const MlirOperation& op, const std::string& inherited) {
   const Token* device = attribute(op, "pto.device-spec");
   const Token* target = device != nullptr ? device : attribute(op, "pto.target_arch");
   if (target == nullptr) return inherited;
-  const std::string name = lower(target->text);
+  std::string name = lower(target->text);
   for (const auto& [part, chip] : {std::pair("910b1", "910b1"),
                                    {"910b3", "910b3"},
                                    {"910b4", "910b4"},
