@@ -146,7 +146,7 @@ void translate_errors(
                     py::bytes(error.what()).attr("decode")("utf-8", "replace").ptr());
   };
   try {
-    std::rethrow_exception(thrown);
+    std::rethrow_exception(std::move(thrown));
   } catch (const Refusal& error) {
     raise("Refusal", error);
   } catch (const InputError& error) {

@@ -27,7 +27,8 @@ class PassWriter {
       : out_(out), pass_(pass), bench_(out, chip) {}
 
   void write() {
-    const DType widest = std::ranges::max({pass_.from.type, pass_.to.type, pass_.compute}, {}, bits_of);
+    const DType widest =
+        std::ranges::max(std::array{pass_.from.type, pass_.to.type, pass_.compute}, {}, bits_of);
     if (pass_.kind == VectorPass::kRowSums) {
       sum_rows(widest);
     } else {

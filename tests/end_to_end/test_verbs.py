@@ -1,0 +1,91 @@
+"""check, tune, calibrate and diff."""
+
+import re
+import xml.etree.ElementTree as xml
+
+import pytest
+from command import EXAMPLES, SHARED, cubesim, needs_shared, refusal, report
+
+
+def test_the_example_suite_passes():
+    assert report("check", EXAMPLES / "suite.yaml")["summary"]["ok"] == 9
+
+
+@pytest.mark.parametrize("name, cause", [
+    ("no_flag_back", "Add `set_flag mte1 -> mte2` after line 17"),
+    ("unprimed_wait", "prime it with `set_flag mte1 -> mte2, 0`"),
+    ("l0b_overflow", "takes 128 KiB and ends at byte 131072, but L0B has 64 KiB"),
+    ("overlapping_tiles", "overwrites 224 bytes"),
+    ("accumulator_pitch", "at a pitch of 16, but line 11 reads it at a pitch of 64"),
+    ("fb_on_mte1", "A copy into FB runs on the fixpipe"),
+])
+def test_each_mistake_in_the_gallery_is_named(name, cause):
+    assert cause in report("run", EXAMPLES / "broken" / f"{name}.tile", "--strict", status=1)["findings"][0]["message"]
+
+
+def test_budgets_and_wrong_results_fail_their_own_cases(tmp_path):
+    (tmp_path / "s.yaml").write_text(f"""
+cases:
+  - {{name: "<script>&", m: 16, n: 16, k: 16, budget: {{traffic.gm_to_l1: 1023}}}}
+  - {{name: just within, m: 16, n: 16, k: 16, budget: {{traffic.gm_to_l1: 1024}}}}
+  - {{name: wrong, program: {EXAMPLES}/tiny.tile, expect: {{c: "matmul(b, a)"}}}}
+  - {{name: no race, program: {EXAMPLES}/tiny.tile, findings: race}}
+""")
+    cubesim("check", tmp_path / "s.yaml", "--junit", tmp_path / "j.xml", status=1)
+    cases = xml.parse(tmp_path / "j.xml").findall(".//testcase")
+    assert [(case.get("name"), case.find("failure") is not None) for case in cases] == [
+        ("<script>&", True), ("just within", False), ("wrong", True), ("no race", True)]
+
+
+def test_a_baseline_catches_a_slowdown_until_it_is_refreshed(tmp_path):
+    suite = tmp_path / "s.yaml"
+    text = "baseline: b.json\ncases:\n  - {name: x, m: 128, n: 128, k: 1024, tile_k: 64, buffers: %d}\n"
+    suite.write_text(text % 2)
+    assert "--update-baseline" in refusal("check", suite)
+    cubesim("check", suite, "--update-baseline")
+    cubesim("check", suite)
+    suite.write_text(text % 1)
+    assert "cycles is" in cubesim("check", suite, status=1).stdout
+    cubesim("check", suite, "--update-baseline")
+    cubesim("check", suite)
+
+
+def test_a_misspelt_key_names_its_line(tmp_path):
+    (tmp_path / "s.yaml").write_text("cases:\n  - name: x\n    dtpye: f16\n")
+    assert "s.yaml:3: a case has no key 'dtpye'" in refusal("check", tmp_path / "s.yaml")
+
+
+def test_tune_keeps_what_is_given_and_its_winner_reproduces():
+    problem = "--m 100 --n 700 --k 900 --buffers 1".split()
+    tuned = report("tune", *problem)
+    assert tuned["tried"] > 20 and tuned["cycles"] <= tuned["default"]["cycles"]
+    assert all("--buffers 1" in entry["schedule"] for entry in tuned["best"])
+    assert report("matmul", *problem, *tuned["schedule"].split())["cycles"] == tuned["cycles"]
+
+
+def test_calibrate_recovers_made_up_parameters(tmp_path):
+    hidden = {"launch_us": 4.5, "miss_bytes_per_cycle": 33.0}
+    changes = [word for name, value in hidden.items() for word in ("--set", f"{name}={value}")]
+    table = "m,n,k,tile_m,tile_n,tile_k,measured_us\n"
+    for k in (64, 256, 1024, 4096):
+        flags = f"--m 16 --n 256 --k {k} --tile-m 16 --tile-n 256 --tile-k 64 --timing-only".split()
+        table += f"16,256,{k},16,256,64,{report('matmul', *flags, *changes)['time_us']}\n"
+    (tmp_path / "m.csv").write_text(table)
+    cubesim("calibrate", tmp_path / "m.csv", "--fit", ",".join(hidden), "--out", tmp_path / "c.textproto")
+    fitted = dict(re.findall(r"^(\w+): (\S+)", (tmp_path / "c.textproto").read_text(), re.MULTILINE))
+    assert {name: float(fitted[name]) for name in hidden} == pytest.approx(hidden, rel=0.01)
+    assert report("sweep", tmp_path / "m.csv", "--chip", tmp_path / "c.textproto")["summary"]["worst_abs_error"] < 0.01
+
+
+@needs_shared
+def test_the_shipped_chips_keep_their_accuracy():
+    summary = report("sweep", SHARED / "silicon" / "tiled_kernels.csv", "--timing-only")["summary"]
+    assert summary["mean_abs_error"] <= 0.08 and summary["mean_abs_ratio_error"] <= 0.08
+
+
+def test_diff_puts_the_largest_change_first(tmp_path):
+    (tmp_path / "a").write_text('{"status": "ok", "cycles": 100, "traffic": {"x": 100, "y": 100, "z": 5}}')
+    (tmp_path / "b").write_text('{"status": "ok", "cycles": 101, "traffic": {"x": 110, "y": 25, "z": 5}}')
+    lines = cubesim("diff", tmp_path / "a", tmp_path / "b").stdout.split("\n")
+    assert [(line.split()[0], line.split()[-1]) for line in lines if line] == [
+        ("cycles", "+1.0%"), ("traffic.y", "-75.0%"), ("traffic.x", "+10.0%")]
