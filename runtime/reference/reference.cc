@@ -169,7 +169,7 @@ class BlockChecker {
           const auto col =
               left + static_cast<int64_t>((bits & UINT32_MAX) % std::min(tile_n, gemm_.n - left));
           ++totals_.verdict.samples;
-          if (const std::string wrong = compare_exactly(row, col); !wrong.empty())
+          if (std::string wrong = compare_exactly(row, col); !wrong.empty())
             note_mismatch(totals_.verdict, [&] { return wrong; });
         }
       }

@@ -138,11 +138,20 @@ class Chooser {
     const auto steps = static_cast<int64_t>(
         std::bit_floor<uint64_t>(std::min(room(Space::kL0a, least.a), room(Space::kL0b, least.b))));
     const int64_t longest = std::min({unit * steps, kLongestStep, slice});
+    const Bytes row = packed_size(product_.a.data.type, product_.k);
+    const bool aligned = row.count() % resources_.chip.timing.aligned_pitch.count() == 0;
     for (int64_t chunk = unit; chunk < 2 * slice && chunk <= 8 * longest; chunk *= 2) {
       const int64_t step = std::min(chunk, longest);
       const int64_t whole = std::min(chunk, round_up(slice, step));
       schedule.k = {step, whole / step * step, whole / step * step};
       consider(schedule, found);
+      // Whole rows are one run of bytes, so an operand with unaligned rows may do best with all of K.
+      const int64_t all = round_up(slice, step);
+      if (aligned || schedule.split_k != 1 || chunk < longest || whole == all || all > kLongestStep) continue;
+      for (const TileK& k : {TileK{step, all, whole}, TileK{step, whole, all}}) {
+        schedule.k = k;
+        consider(schedule, found);
+      }
     }
   }
 

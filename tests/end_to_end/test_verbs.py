@@ -77,6 +77,11 @@ def test_calibrate_recovers_made_up_parameters(tmp_path):
     assert report("sweep", tmp_path / "m.csv", "--chip", tmp_path / "c.textproto")["summary"]["worst_abs_error"] < 0.01
 
 
+def test_the_default_loads_unaligned_rows_whole():
+    shape = ("matmul", "--m", 777, "--n", 333, "--k", 555, "--timing-only")
+    assert report(*shape)["cycles"] < 0.8 * report(*shape, "--tile-k", "32,128,128")["cycles"]
+
+
 @needs_shared
 def test_the_shipped_chips_keep_their_accuracy():
     summary = report("sweep", SHARED / "silicon" / "tiled_kernels.csv", "--timing-only")["summary"]
