@@ -41,14 +41,15 @@ TEST(Findings, WarningsFailOnlyUnderStrict) {
   const std::string accumulate = "mmad l0c[0]:f32[16, 16] <- l0a[0]:f16[16, 16], l0b[0]:f16[16, 16]\n";
   const std::string padding =
       load + "barrier all\nmove l0a[0]:f16[16, 16] <- l1[0]:f16[16, 16]\nbarrier all\n";
-  for (const auto& [body, kind] :
-       {std::pair<std::string, std::string>("set_flag mte2 -> mte1, 0", "flag"),
-        {pair + pair, "flag"},
-        {load + load, "barrier"},
-        {kSums + accumulate + accumulate, "barrier"},
-        {"fill l1[512]:f16[16, 16]\nbarrier all\nmove l0b[0]:f16[16, 16] <- l1[512]:f16[16, 16]\n" + padding +
-             "mmad l0c[0]:f32[16, 16] <- l0a[0]:f16[16, 16], l0b[0]:f16[16, 16] init",
-         "unwritten"}}) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"set_flag mte2 -> mte1, 0", "flag"},
+      {pair + pair, "flag"},
+      {load + load, "barrier"},
+      {kSums + accumulate + accumulate, "barrier"},
+      {"fill l1[512]:f16[16, 16]\nbarrier all\nmove l0b[0]:f16[16, 16] <- l1[512]:f16[16, 16]\n" + padding +
+           "mmad l0c[0]:f32[16, 16] <- l0a[0]:f16[16, 16], l0b[0]:f16[16, 16] init",
+       "unwritten"}};
+  for (const auto& [body, kind] : cases) {
     EXPECT_THAT(finding_kinds(run_body(body)), ElementsAre(kind)) << body;
     EXPECT_EQ(run_body(body).status(), "ok");
     EXPECT_EQ(run_body(body, "--strict").status(), "failed");
