@@ -25,5 +25,7 @@ add_executable(example_matmul ../examples/cpp/matmul.cc)
 add_executable(example_platform ../examples/cpp/platform.cc)
 target_link_libraries(example_matmul PRIVATE cubesim_api cubesim_options)
 target_link_libraries(example_platform PRIVATE cubesim_api cubesim_options ${SYSTEMC_LIBRARY})
+# The SystemC library has to see the example's `sc_main`.
+set_target_properties(example_platform PROPERTIES CXX_VISIBILITY_PRESET default)
 add_test(NAME Api.Matmul COMMAND example_matmul)
 add_test(NAME Api.InAPlatform COMMAND example_platform "${PROJECT_SOURCE_DIR}/examples/tiny.tile")

@@ -18,7 +18,8 @@ using Values = std::map<std::string, Json>;
 void flatten(const Json& json, const std::string& path, Values& values) {
   if (json.is_object()) {
     for (const auto& [key, value] : json.items()) {
-      if (!kSkipped.contains(key)) flatten(value, path.empty() ? key : path + "." + key, values);
+      if (!kSkipped.contains(key))
+        flatten(value, path.empty() ? key : fmt::format("{}.{}", path, key), values);
     }
   } else if (path.ends_with("findings") && json.is_array()) {
     values[path] = json.size();
@@ -28,7 +29,7 @@ void flatten(const Json& json, const std::string& path, Values& values) {
       std::string name =
           entry.contains("name") && entry["name"].is_string() ? entry["name"].get<std::string>() : "";
       if (const int count = ++seen[name]; count > 1) name += fmt::format("#{}", count);
-      flatten(entry, path + "." + name, values);
+      flatten(entry, fmt::format("{}.{}", path, name), values);
     }
   } else {
     values[path] = json;
