@@ -3,6 +3,9 @@
 Keyword options are the command line's flags, with `_` for `-`.
 """
 
+# NumPy goes first: Debian's may need the threaded OpenBLAS, which has the same name as our serial one.
+import numpy as _numpy  # noqa: F401
+
 from cubesim._chip import Chip, chips
 from cubesim._core import VERSION as __version__
 from cubesim._report import Report, assert_ok

@@ -1,5 +1,6 @@
 import os
 import signal
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -81,6 +82,11 @@ def test_errors_are_typed():
         cubesim.matmul(whole(2, 3), whole(4, 5))
     with pytest.raises(cubesim.InputError, match="did you mean 'dtype'"):
         cubesim.matmul(m=1, n=1, k=1, dtpye="f16")
+
+
+def test_it_imports_beside_the_systems_numpy():
+    script = "import cubesim, numpy; assert cubesim.matmul(m=64, n=64, k=64)[1].ok"
+    subprocess.run(["/usr/bin/python3", "-c", script], cwd=EXAMPLES.parent / "build" / "python", check=True)
 
 
 def test_tune():
