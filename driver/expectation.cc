@@ -40,8 +40,8 @@ void Expectation::expect_product(const Program& program, const BoundProgram& bou
     const bool transposed = operands[side].ends_with(".T");
     factors_[side] =
         argument_index(program, operands[side].substr(0, operands[side].size() - (transposed ? 2 : 0)));
-    (side == 0 ? call_.a : call_.b) = {bound.shapes[factors_[side]], program.arguments[factors_[side]].type,
-                                       transposed};
+    ArraySpec& factor = side == 0 ? call_.a : call_.b;
+    factor = ArraySpec{bound.shapes[factors_[side]], program.arguments[factors_[side]].type, transposed};
   }
   call_.out_type = program.arguments[argument_].type;
   const Chip any = ChipFile::load("generic").chip();

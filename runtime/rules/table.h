@@ -1,6 +1,8 @@
 // The parts of the table of rules, and what they are written with.
 #pragma once
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "runtime/rules/rules.h"
