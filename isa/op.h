@@ -1,7 +1,7 @@
 // An instruction as it is issued, with every expression worked out, and the bytes that it touches.
 #pragma once
 
-#include "isa/instruction.h"
+#include "isa/program/instruction.h"
 
 namespace cubesim {
 

@@ -1,7 +1,7 @@
 // A chip, checked and in the units that the model uses. chip.proto describes each field.
 #pragma once
 
-#include "isa/instruction.h"
+#include "isa/program/instruction.h"
 
 namespace cubesim {
 

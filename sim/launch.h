@@ -4,7 +4,7 @@
 #include <functional>
 #include <span>
 
-#include "isa/program.h"
+#include "isa/program/program.h"
 #include "models/chip.h"
 #include "sim/events.h"
 #include "sim/findings.h"

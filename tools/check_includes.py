@@ -14,7 +14,7 @@ ALLOWED = {
     "models/": (*BASE, "isa/"),
     "sim/": (*BASE, "isa/", "models/"),
     "traces/": (*BASE, "isa/", "models/", "sim/"),
-    "runtime/reference/": (*BASE, "isa/numbers/", "runtime/problem.h"),
+    "runtime/reference/": (*BASE, "isa/numbers/", "runtime/problem/problem.h"),
     "runtime/": (*BASE, "isa/", "models/"),
     "driver/": ("cubesim/", "base/", "isa/", "models/", "sim/", "traces/", "runtime/"),
     "cli/": (*BASE, "traces/", "driver/"),

@@ -6,7 +6,7 @@
 #include "base/hash.h"
 #include "base/interrupt.h"
 #include "driver/tensors/data.h"
-#include "isa/tile.h"
+#include "isa/tiles/tile.h"
 
 namespace cubesim {
 namespace {

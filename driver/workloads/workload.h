@@ -2,7 +2,7 @@
 #pragma once
 
 #include "driver/profiler.h"
-#include "runtime/problem.h"
+#include "runtime/problem/problem.h"
 
 namespace cubesim {
 

@@ -2,7 +2,7 @@
 // subset.
 #pragma once
 
-#include "isa/program.h"
+#include "isa/program/program.h"
 
 namespace cubesim {
 

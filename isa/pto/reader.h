@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "isa/builder.h"
+#include "isa/program/builder.h"
 #include "isa/pto/mlir.h"
 
 namespace cubesim::pto {

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "isa/program.h"
+#include "isa/program/program.h"
 
 namespace cubesim {
 

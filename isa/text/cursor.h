@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/lexer.h"
-#include "isa/expr.h"
+#include "isa/program/expr.h"
 
 namespace cubesim {
 

@@ -1,7 +1,7 @@
 // The protobuf form of a program.
 #pragma once
 
-#include "isa/program.h"
+#include "isa/program/program.h"
 
 namespace cubesim {
 

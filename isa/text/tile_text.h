@@ -1,7 +1,7 @@
 // The .tile text form; docs/isa.md has the grammar.
 #pragma once
 
-#include "isa/program.h"
+#include "isa/program/program.h"
 
 namespace cubesim {
 

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "models/chip.h"
-#include "runtime/problem.h"
+#include "runtime/problem/problem.h"
 
 namespace cubesim {
 

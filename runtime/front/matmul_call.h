@@ -1,7 +1,7 @@
 // A matmul as NumPy, PyPTO, TT-NN and PopXL users state it: whole arrays, and flags.
 #pragma once
 
-#include "runtime/front/building.h"
+#include "runtime/problem/building.h"
 
 namespace cubesim {
 

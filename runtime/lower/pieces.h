@@ -1,7 +1,7 @@
 // What the writers of the cube and vector sections share.
 #pragma once
 
-#include "isa/builder.h"
+#include "isa/program/builder.h"
 #include "runtime/schedule/tiling.h"
 
 namespace cubesim {

@@ -9,7 +9,7 @@
 #include <span>
 
 #include "isa/numbers/tensor.h"
-#include "runtime/problem.h"
+#include "runtime/problem/problem.h"
 
 namespace cubesim {
 

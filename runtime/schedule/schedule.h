@@ -1,7 +1,7 @@
 // How a product is cut up and dealt out. A schedule prints as the flags that reproduce it.
 #pragma once
 
-#include "runtime/lower/plan.h"
+#include "runtime/plan/plan.h"
 
 namespace cubesim {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "isa/instruction.h"
+#include "isa/program/instruction.h"
 
 namespace cubesim {
 

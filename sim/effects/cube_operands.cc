@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "isa/numbers/convert.h"
-#include "isa/transpose.h"
+#include "isa/tiles/transpose.h"
 
 namespace cubesim {
 namespace {

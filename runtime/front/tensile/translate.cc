@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "runtime/front/building.h"
 #include "runtime/front/tensile/tensile.h"
+#include "runtime/problem/building.h"
 
 namespace cubesim::tensile {
 namespace {

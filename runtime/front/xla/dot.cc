@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "runtime/front/building.h"
+#include "runtime/problem/building.h"
 
 namespace cubesim {
 namespace {

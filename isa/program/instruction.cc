@@ -1,4 +1,4 @@
-#include "isa/instruction.h"
+#include "isa/program/instruction.h"
 
 #include <algorithm>
 #include <set>

@@ -1,4 +1,4 @@
-#include "isa/tile.h"
+#include "isa/tiles/tile.h"
 
 #include <algorithm>
 #include <bit>

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "isa/program.h"
+#include "isa/program/program.h"
 
 namespace cubesim {
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <optional>
 
-#include "isa/expr.h"
-#include "isa/tile.h"
+#include "isa/program/expr.h"
+#include "isa/tiles/tile.h"
 
 namespace cubesim {
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <variant>
 
-#include "isa/instruction.h"
+#include "isa/program/instruction.h"
 
 namespace cubesim {
 

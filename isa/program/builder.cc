@@ -1,4 +1,4 @@
-#include "isa/builder.h"
+#include "isa/program/builder.h"
 
 #include <algorithm>
 

@@ -1,9 +1,9 @@
-#include "runtime/lower/plan.h"
+#include "runtime/plan/plan.h"
 
 #include <algorithm>
 
 #include "base/error.h"
-#include "runtime/front/building.h"
+#include "runtime/problem/building.h"
 
 namespace cubesim {
 namespace {

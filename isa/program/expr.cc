@@ -1,4 +1,4 @@
-#include "isa/expr.h"
+#include "isa/program/expr.h"
 
 #include <algorithm>
 

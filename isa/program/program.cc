@@ -1,4 +1,4 @@
-#include "isa/program.h"
+#include "isa/program/program.h"
 
 #include <algorithm>
 #include <set>

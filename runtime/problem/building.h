@@ -2,7 +2,7 @@
 #pragma once
 
 #include "models/chip.h"
-#include "runtime/problem.h"
+#include "runtime/problem/problem.h"
 
 namespace cubesim {
 

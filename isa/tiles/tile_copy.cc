@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "isa/tile.h"
-#include "isa/transpose.h"
+#include "isa/tiles/tile.h"
+#include "isa/tiles/transpose.h"
 
 namespace cubesim {
 namespace {

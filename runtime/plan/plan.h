@@ -2,9 +2,9 @@
 // vector passes before and after that make it so.
 #pragma once
 
-#include "isa/program.h"
+#include "isa/program/program.h"
 #include "models/chip.h"
-#include "runtime/problem.h"
+#include "runtime/problem/problem.h"
 
 namespace cubesim {
 

@@ -1,4 +1,4 @@
-#include "runtime/front/building.h"
+#include "runtime/problem/building.h"
 
 #include <algorithm>
 #include <cmath>
