@@ -1,11 +1,14 @@
 #include "cli/commands.h"
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 
 #include "base/interrupt.h"
+#include "base/invariant.h"
 #include "base/text.h"
 #include "cli/usage.h"
-#include "driver/progress.h"
+#include "driver/progress/progress.h"
 #include "driver/verbs/verbs.h"
 #include "traces/views/views.h"
 
@@ -13,12 +16,13 @@ namespace cubesim {
 namespace {
 
 constexpr int kBadInput = 2;
+constexpr int kOurBug = 70;  // EX_SOFTWARE of sysexits.h
 constexpr int kInterrupted = 128 + SIGINT;
 
 // Unless something else has been sent there.
 void print(const std::string& text, const Options& options) {
-  if (options.text("json") != "-" && options.text("csv") != "-" && options.text("emit") != "-")
-    write_file("-", text);
+  const OutputRequest files = output_request(options);
+  if (files.json != "-" && files.csv != "-" && files.emit != "-") write_file("-", text);
 }
 
 int show(const Finished& finished, const Options& options) {
@@ -28,7 +32,7 @@ int show(const Finished& finished, const Options& options) {
 }
 
 int show(const pb::Sweep& sweep, const Options& options) {
-  if (options.on("list")) {
+  if (workload_request(options).list) {
     for (const Report& row : sweep.rows()) write_file("-", row.name() + "\n");
     return 0;
   }
@@ -63,27 +67,28 @@ int dispatch(const Command& command, Invocation& invocation) {
     case kDiff: print(diff_text(operands[0], operands[1]), options); break;
     case kCalibrate: {
       const Calibration calibration = calibrate_verb(operands, options);
-      const bool saved = options.has("out") || options.has("update");
+      const OutputRequest files = output_request(options);
+      const bool saved = files.out || files.update;
       print(saved ? calibration.summary : calibration.chip_text, options);
       if (!saved) tell("\n" + calibration.summary);
       break;
     }
     case kChips:
       if (!operands.empty()) options.set("chip", operands[0]);
-      print(operands.empty() ? chip_list() : chip_file(options).text(), options);
+      print(operands.empty() ? chip_list() : chip_file(chip_request(options)).text(), options);
   }
   return 0;
 }
 
 // A script that reads the report from standard output still gets one. A file is left as it was.
-int refuse(const std::string& message, const std::vector<std::string>& arguments) {
+void complain(const std::string& message, const std::vector<std::string>& arguments) {
   tell(message);
-  const std::array<std::string, 2> json_to_output = {"--json", "-"};
-  if (std::search(arguments.begin(), arguments.end(), json_to_output.begin(), json_to_output.end()) !=
-          arguments.end() ||
-      std::ranges::count(arguments, "--json=-") > 0)
-    std::fputs(to_json(error_report(message)).c_str(), stdout);
-  return kBadInput;
+  // The flags may be what could not be read, so this looks at the words themselves.
+  const std::array<std::string, 2> two_words = {"--json", "-"};
+  const bool json_to_output = std::search(arguments.begin(), arguments.end(), two_words.begin(),
+                                          two_words.end()) != arguments.end() ||
+                              std::ranges::count(arguments, "--json=-") > 0;
+  if (json_to_output) std::fputs(to_json(error_report(message)).c_str(), stdout);
 }
 
 int run(const std::vector<std::string>& arguments) {
@@ -94,10 +99,12 @@ int run(const std::vector<std::string>& arguments) {
     return 0;
   }
   const bool general = asks_for_help(arguments[0]) || arguments[0] == "help";
+  if (general && arguments.size() == 1) {
+    write_file("-", general_help());
+    return 0;
+  }
   if (general || std::ranges::any_of(arguments, asks_for_help)) {
-    write_file("-", general && arguments.size() == 1
-                        ? general_help()
-                        : command_help(find_command(arguments[general ? 1 : 0])));
+    write_file("-", command_help(find_command(general ? arguments[1] : arguments[0])));
     return 0;
   }
   const Command& command = find_command(arguments[0]);
@@ -114,22 +121,32 @@ int run_command_line(const std::vector<std::string>& arguments) {
   stop.sa_flags = SA_RESETHAND;
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &stop, nullptr);
   std::signal(SIGXFSZ, SIG_IGN);  // the write fails instead, and is cleaned up
+  return exit_status_of([&] { return run(arguments); }, arguments);
+}
+
+int exit_status_of(const std::function<int()>& work, const std::vector<std::string>& arguments) {
   try {
-    return run(arguments);
+    return work();
   } catch (const InputError& error) {
-    return refuse(error.what(), arguments);
+    complain(error.what(), arguments);
+    return kBadInput;
+  } catch (const BrokenInvariant& bug) {
+    complain(bug.what(), arguments);
+    return kOurBug;
   } catch (const Interrupted&) {
     tell("interrupted");
     return kInterrupted;
   } catch (const std::bad_alloc&) {
-    return refuse(
+    complain(
         "the run is past the limit of the host's memory; use --timing-only, a smaller problem, or raise the "
         "limit",
         arguments);
+    return kBadInput;
   } catch (const std::system_error& error) {
-    return refuse(fmt::format("the host refused a request ({}); lower --threads, or raise the host's limits",
-                              error.what()),
-                  arguments);
+    complain(fmt::format("the host refused a request ({}); lower --threads, or raise the host's limits",
+                         error.what()),
+             arguments);
+    return kBadInput;
   }
 }
 

@@ -1,7 +1,7 @@
 // The commands, their help, and reading their flags.
 #pragma once
 
-#include "driver/options.h"
+#include "driver/options/options.h"
 
 namespace cubesim {
 

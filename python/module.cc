@@ -6,12 +6,13 @@
 #include <mutex>
 
 #include "base/interrupt.h"
+#include "base/invariant.h"
 #include "cli/commands.h"
-#include "driver/operation.h"
+#include "driver/launch/outputs.h"
+#include "driver/runs/runs.h"
 #include "driver/tensors/data.h"
-#include "driver/translate.h"
 #include "driver/verbs/verbs.h"
-#include "driver/workloads/workload.h"
+#include "driver/workloads/job.h"
 #include "runtime/front/xla/dot.h"
 #include "traces/views/views.h"
 
@@ -87,25 +88,36 @@ py::tuple answer(const Finished& finished) {
                         outputs);
 }
 
+XlaArray dot_operand(const std::optional<OperandName>& operand, std::optional<DType> own_type,
+                     const MatmulRequest& types) {
+  const Source source(operand.value_or(OperandName()));
+  const DType type = own_type.value_or(types.type.get().value_or(source.type().value_or(DType::kF16)));
+  return {.type = std::string(name_of(type)), .shape = source.shape()};
+}
+
+// `dimensions` are the contracting ones of the left and of the right, and then the batch ones.
 py::tuple dot_general(const Pairs& pairs, const Arrays& arrays, const std::array<Shape, 4>& dimensions) {
   const Options options = options_of(kMatmul, pairs, arrays);
   return answer(exclusively([&] {
-    check_output_paths(options);
-    const auto array = [&](const std::string& side) {
-      const Source source(options.text(side).value_or(""), options);
-      const DType type = options.type(side + "-dtype")
-                             .value_or(options.type("dtype").value_or(source.type().value_or(DType::kF16)));
-      return XlaArray{std::string(name_of(type)), source.shape()};
-    };
-    Dot dot{array("a"), array("b"), {}, dimensions[2], dimensions[3], dimensions[0], dimensions[1]};
-    const DType type = parse_dtype(dot.lhs.type);
-    dot.result = {std::string(name_of(options.type("out-dtype").value_or(usual_result_type(type)))),
-                  dot_shape(dot)};
-    Options rest = options;
-    for (const char* flag : {"dtype", "a-dtype", "b-dtype", "out-dtype"}) rest.erase(flag);
-    const Setup setup(options);
-    Finished finished = run_operation(bind_operands(dot_problem(dot, setup.chip), rest), setup, options);
-    write_views(finished, options);
+    const ViewRequest views = view_request(options);
+    check_output_paths(views.files);
+    // Of what describes a matmul, a dot takes only the types.
+    Options without_types = options;
+    for (const char* flag : {"dtype", "a-dtype", "b-dtype", "out-dtype"}) without_types.erase(flag);
+    const OperandRequest operands = operand_request(without_types);
+    const MatmulRequest types = matmul_request(options);
+    Dot dot{.lhs = dot_operand(operands.a, types.a_type, types),
+            .rhs = dot_operand(operands.b, types.b_type, types),
+            .lhs_batch = dimensions[2],
+            .rhs_batch = dimensions[3],
+            .lhs_contracting = dimensions[0],
+            .rhs_contracting = dimensions[1]};
+    const DType result_type = types.out_type.value_or(usual_result_type(parse_dtype(dot.lhs.type)));
+    dot.result = {.type = std::string(name_of(result_type)), .shape = dot_shape(dot)};
+    const Setup setup(simulation_request(options));
+    const Operation operation = bind_operands(dot_problem(dot, setup.chip), operands);
+    Finished finished = run_operation(operation, setup, lowering_request(options), views);
+    write_views(finished, views.files);
     return finished;
   }));
 }
@@ -116,18 +128,23 @@ std::string run_one(const std::string& path, size_t index, const Pairs& pairs, c
   return exclusively([&] {
     if (path.empty()) return to_json(run_row({.place = "case"}, options));
     // A worker is sent many rows of one file, so it keeps the last that it read.
-    static std::pair<std::tuple<std::string, std::string, Pairs>, Workload> last;
-    if (auto key = std::tuple(path, read_text(path), pairs); key != last.first)
-      last = {std::move(key), read_workload(path, options)};
-    return to_json(run_row(last.second.rows.at(index), options));
+    static std::tuple<std::string, std::string, Pairs> last_key;
+    static Workload last_workload;
+    auto key = std::tuple(path, read_text(path), pairs);
+    if (key != last_key) {
+      last_workload = read_workload(path, workload_request(options));
+      last_key = std::move(key);
+    }
+    return to_json(run_row(last_workload.rows.at(index), options));
   });
 }
 
 std::vector<std::pair<size_t, std::string>> list_rows(const std::string& path, const Pairs& pairs) {
-  const Options options = options_of(kSweep, pairs);
-  Workload workload = read_workload(path, options);
+  const WorkloadRequest request = workload_request(options_of(kSweep, pairs));
+  Workload workload = read_workload(path, request);
+  // Each row carries its position through the selection in `place`, which is not needed here.
   for (size_t i = 0; i < workload.rows.size(); ++i) workload.rows[i].place = std::to_string(i);
-  select_rows(workload.rows, options);
+  select_rows(workload.rows, request);
   for (const std::string& note : workload.notes) py::module_::import("warnings").attr("warn")(note);
   std::vector<std::pair<size_t, std::string>> rows;
   rows.reserve(workload.rows.size());
@@ -151,6 +168,8 @@ void translate_errors(
     raise("Refusal", error);
   } catch (const InputError& error) {
     raise("InputError", error);
+  } catch (const BrokenInvariant& bug) {
+    raise("Error", bug);
   } catch (const Interrupted&) {
     PyErr_SetNone(PyExc_KeyboardInterrupt);
   }
@@ -177,7 +196,8 @@ void define(py::module_& module) {
   module.def("list_rows", list_rows);
   module.def("widen", widen);
   module.def("chip_names", chip_names);
-  module.def("chip_text", [](const Pairs& pairs) { return chip_file(options_of(kMatmul, pairs)).text(); });
+  module.def("chip_text",
+             [](const Pairs& pairs) { return chip_file(chip_request(options_of(kMatmul, pairs))).text(); });
   module.def("main", run_command_line, py::call_guard<py::gil_scoped_release>());
 }
 

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "base/text.h"
-#include "driver/program_run.h"
+#include "driver/runs/runs.h"
 #include "isa/text/tile_text.h"
 
 namespace cubesim {
@@ -24,7 +24,9 @@ Options flags(const std::string& text) {
 Report matmul(const std::string& text) { return matmul_verb(flags(text)).report; }
 
 Finished run_text(const std::string& program, const std::string& text) {
-  return run_program(parse_tile(program, "test.tile"), flags(text));
+  const Options options = flags(text);
+  return run_program(parse_tile(program, "test.tile"), simulation_request(options), run_request(options),
+                     view_request(options));
 }
 
 std::string complaint(const std::function<void()>& work) {

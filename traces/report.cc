@@ -2,13 +2,20 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
+
+#include "base/invariant.h"
 
 namespace cubesim {
 namespace {
 
 double mean(const std::vector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+bool has_mismatch(const Report& report) {
+  return report.has_verification() && !report.verification().passed();
 }
 
 void add_accuracy(const std::vector<Report>& rows, pb::Summary& summary) {
@@ -33,24 +40,44 @@ void add_accuracy(const std::vector<Report>& rows, pb::Summary& summary) {
 
 }  // namespace
 
+Status status_of(const Report& report) {
+  if (report.status() == "ok") return Status::kOk;
+  return report.status() == "failed" ? Status::kFailed : Status::kError;
+}
+
+void set_status(Report& report, Status status) {
+  switch (status) {
+    case Status::kOk: report.set_status("ok"); break;
+    case Status::kFailed: report.set_status("failed"); break;
+    case Status::kError: report.set_status("error"); break;
+  }
+}
+
+bool is_error(const pb::Finding& finding) { return finding.severity() == "error"; }
+void mark_as_error(pb::Finding& finding) { finding.set_severity("error"); }
+void mark_as_warning(pb::Finding& finding) { finding.set_severity("warning"); }
+
 Report error_report(const std::string& message) {
   Report report;
   report.set_version(kReportVersion);
-  report.set_status("error");
+  set_status(report, Status::kError);
   report.set_error(message);
   return report;
 }
 
 void settle_status(Report& report, bool strict) {
   const bool flawed = std::ranges::any_of(
-      report.findings(), [&](const pb::Finding& finding) { return strict || finding.severity() == "error"; });
-  report.set_status(flawed || (report.has_verification() && !report.verification().passed()) ? "failed"
-                                                                                             : "ok");
+      report.findings(), [&](const pb::Finding& finding) { return strict || is_error(finding); });
+  set_status(report, flawed || has_mismatch(report) ? Status::kFailed : Status::kOk);
 }
 
 int exit_code(const Report& report) {
-  if (report.status() == "ok") return 0;
-  return report.status() == "failed" ? 1 : 2;
+  switch (status_of(report)) {
+    case Status::kOk: return 0;
+    case Status::kFailed: return 1;
+    case Status::kError: return 2;
+  }
+  broken_invariant("every status has an exit code");
 }
 
 int exit_code(const pb::Sweep& sweep) {
@@ -61,8 +88,7 @@ int exit_code(const pb::Sweep& sweep) {
 
 std::string failure_of(const Report& report) {
   if (report.has_error()) return report.error();
-  const bool mismatch = report.has_verification() && !report.verification().passed();
-  if (report.findings().empty() || (mismatch && report.findings(0).severity() != "error"))
+  if (report.findings().empty() || (has_mismatch(report) && !is_error(report.findings(0))))
     return report.verification().first_mismatch();
   std::string message = report.findings(0).kind() + ": " + report.findings(0).message();
   std::ranges::replace(message, '\n', ' ');
@@ -82,9 +108,9 @@ pb::Sweep summarise(std::vector<Report> rows) {
   sweep.set_version(kReportVersion);
   pb::Summary& summary = *sweep.mutable_summary();
   add_accuracy(rows, summary);
-  std::array<int64_t, 3> by_exit_code{};
+  std::map<Status, int64_t> by_status;
   for (Report& row : rows) {
-    ++by_exit_code[exit_code(row)];
+    ++by_status[status_of(row)];
     summary.set_cycles(summary.cycles() + row.cycles());
     summary.set_time_us(summary.time_us() + row.time_us());
     summary.set_flops(summary.flops() + row.flops());
@@ -92,9 +118,9 @@ pb::Sweep summarise(std::vector<Report> rows) {
     *sweep.add_rows() = std::move(row);
   }
   summary.set_rows(std::ssize(rows));
-  summary.set_ok(by_exit_code[0]);
-  summary.set_failed(by_exit_code[1]);
-  summary.set_errors(by_exit_code[2]);
+  summary.set_ok(by_status[Status::kOk]);
+  summary.set_failed(by_status[Status::kFailed]);
+  summary.set_errors(by_status[Status::kError]);
   summary.set_tflops(summary.time_us() > 0 ? static_cast<double>(summary.flops()) / summary.time_us() / 1e6
                                            : 0);
   return sweep;

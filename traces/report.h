@@ -8,6 +8,19 @@ namespace cubesim {
 using Report = pb::Report;
 inline constexpr int kReportVersion = 1;
 
+// A report's `status` and a finding's `severity` are words in the JSON. Only these functions know the words.
+enum class Status : uint8_t {
+  kOk,
+  kFailed,  // the kernel is wrong
+  kError,   // it could not be run
+};
+Status status_of(const Report& report);
+void set_status(Report& report, Status status);
+inline bool is_ok(const Report& report) { return status_of(report) == Status::kOk; }
+bool is_error(const pb::Finding& finding);
+void mark_as_error(pb::Finding& finding);
+void mark_as_warning(pb::Finding& finding);
+
 Report error_report(const std::string& message);
 // Sets `status` from the findings and the verification.
 void settle_status(Report& report, bool strict);

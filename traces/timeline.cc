@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "traces/views/json.h"
+#include "traces/json.h"
 
 namespace cubesim {
 namespace {

@@ -1,7 +1,7 @@
 #include <mutex>
 
 #include "base/text.h"
-#include "driver/translate.h"
+#include "driver/api/result.h"
 #include "driver/verbs/verbs.h"
 
 namespace cubesim {
@@ -18,8 +18,9 @@ Options options_of(Verb verb, const Request& request) {
     if (std::ssize(array.bytes) != size)
       fail("the array '{}' has {} bytes, but {} {} takes {}; fix its shape or its type", key,
            array.bytes.size(), shape_text(array.shape), array.dtype, size);
-    std::ranges::copy(array.bytes,
-                      (options.arrays[key] = std::make_shared<Tensor>(type, array.shape))->data());
+    const auto tensor = std::make_shared<Tensor>(type, array.shape);
+    std::ranges::copy(array.bytes, tensor->data());
+    options.arrays[key] = tensor;
   }
   return options;
 }
@@ -39,7 +40,12 @@ Result run(const std::string& program_path, const Request& request) {
 Result tune(const Request& request) {
   const std::lock_guard lock(one_call);
   const Tuned tuned = tune_verb(options_of(kTune, request));
-  return {true, tuned.best[0].cycles(), tuned.best[0].time_us(), tune_json(tuned), tune_text(tuned)};
+  const Report& best = tuned.best[0].report;
+  return {.ok = true,
+          .cycles = best.cycles(),
+          .time_us = best.time_us(),
+          .json = tune_json(tuned),
+          .text = tune_text(tuned)};
 }
 
 }  // namespace cubesim

@@ -1,7 +1,8 @@
 #include "cubesim/npu.h"
 
-#include "driver/program_run.h"
-#include "driver/translate.h"
+#include "driver/api/result.h"
+#include "driver/launch/outputs.h"
+#include "driver/programs/binding.h"
 #include "sim/chip_module.h"
 
 namespace cubesim {
@@ -73,7 +74,7 @@ class TlmMemory : public GlobalMemory {
 class Npu::Parts : public tlm::tlm_bw_transport_if<> {
  public:
   explicit Parts(const Options& given)
-      : options(given), setup(given), chip("chip", setup.chip, setup.cores, true) {}
+      : options(given), setup(simulation_request(given)), chip("chip", setup.chip, setup.cores, true) {}
 
   tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload& /*payload*/, tlm::tlm_phase& /*phase*/,
                                      sc_core::sc_time& /*delay*/) override {
@@ -111,10 +112,12 @@ Result Npu::run(const std::string& program_path, const std::map<std::string, uin
     if (all.has(flag))
       fail("'{}' does not apply inside a platform, whose memory holds the data; drop it", flag);
   }
-  check_output_paths(all);
-  const Setup setup(all);
-  const Program program = read_program(program_path, all);
-  BoundProgram bound = bind_arguments(program, setup, all);
+  const ViewRequest views = view_request(all);
+  check_output_paths(views.files);
+  const Setup setup(simulation_request(all));
+  const RunRequest request = run_request(all);
+  const Program program = read_program(program_path, request.kernel);
+  BoundProgram bound = bind_arguments(program, setup, request);
   const std::vector<ArgumentUse> uses = argument_uses(program);
   TlmMemory memory(gm, uses.size());
   for (size_t i = 0; i < uses.size(); ++i) {
@@ -125,7 +128,7 @@ Result Npu::run(const std::string& program_path, const std::map<std::string, uin
     memory.place(i, addresses.at(argument.name), bound.launch.arguments[i].size, uses[i].written);
   }
   bound.launch.memory = &memory;
-  Profiler profiler(setup, all, bound.launch);
+  Profiler profiler(setup, views, bound.launch);
   sc_core::wait(setup.launch_us, sc_core::SC_US);
   parts_->chip.start(bound.launch, false);
   parts_->running = true;
@@ -134,8 +137,8 @@ Result Npu::run(const std::string& program_path, const std::map<std::string, uin
   Finished finished = profiler.finish(parts_->chip.outcome(), std::nullopt);
   memory.write_back();
   settle_status(finished.report, setup.strict);
-  emit_program(program, all);
-  write_views(finished, all);
+  emit_program(program, views.files);
+  write_views(finished, views.files);
   return result_of(finished);
 }
 

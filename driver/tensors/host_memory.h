@@ -1,7 +1,7 @@
 // GM on the host. Most arguments are their tensor's own bytes; NZ and 4-bit ones are packed copies.
 #pragma once
 
-#include "driver/options.h"
+#include "driver/tensors/source.h"
 #include "sim/launch.h"
 
 namespace cubesim {

@@ -13,13 +13,13 @@ namespace {
 
 // Calls visit(batch, w) for each row of A or column of B, once even if batches share it.
 template <class Visit>
-void for_each_line(const Gemm& gemm, const View& distinct_by, bool left, Visit&& visit) {
+void for_each_line(const Gemm& gemm, const View& distinct_by, MatmulSide side, Visit&& visit) {
   const Shape strides = row_major_strides(gemm.batch);
   for (int64_t batch = 0; batch < element_count(gemm.batch); ++batch) {
     bool repeat = false;
     for (size_t axis = 0; axis < strides.size(); ++axis)
       repeat |= distinct_by.batch[axis] == 0 && batch / strides[axis] % gemm.batch[axis] > 0;
-    for (int64_t w = 0; !repeat && w < (left ? gemm.m : gemm.n); ++w) {
+    for (int64_t w = 0; !repeat && w < (side == MatmulSide::kA ? gemm.m : gemm.n); ++w) {
       poll_interrupt();
       visit(batch, w);
     }
@@ -29,12 +29,13 @@ void for_each_line(const Gemm& gemm, const View& distinct_by, bool left, Visit&&
 // A row of A or a column of B, or of something laid out like them.
 class Line {
  public:
-  Line(const Gemm& gemm, const View& view, bool left, int64_t batch, int64_t w)
-      : along_(left ? view.cols : view.rows) {
+  Line(const Gemm& gemm, const View& view, MatmulSide side, int64_t batch, int64_t w)
+      : along_(side == MatmulSide::kA ? view.cols : view.rows) {
     Axes batches;
     for (size_t axis = 0; axis < gemm.batch.size(); ++axis)
       batches.push_back({gemm.batch[axis], view.batch[axis]});
-    start_ = view.offset + offset_of(batches, batch) + offset_of(left ? view.rows : view.cols, w);
+    start_ = view.offset + offset_of(batches, batch) +
+             offset_of(side == MatmulSide::kA ? view.rows : view.cols, w);
   }
   int64_t length() const { return extent_of(along_); }
   int64_t operator[](int64_t k) const { return start_ + offset_of(along_, k); }
@@ -90,14 +91,14 @@ Tensor permuted(const Tensor& from, const std::vector<size_t>& order) {
   return tensor;
 }
 
-double quantise_mx(const Gemm& gemm, bool left, const Tensor& wide, Tensor& elements, Tensor& scales) {
-  const Input& input = left ? gemm.a : gemm.b;
+double quantise_mx(const Gemm& gemm, MatmulSide side, const Tensor& wide, Tensor& elements, Tensor& scales) {
+  const Input& input = gemm.input(side);
   const int top_binade = std::ilogb(largest_value(elements.type()));
   double error = 0;
   double signal = 0;
-  for_each_line(gemm, input.view, left, [&](int64_t batch, int64_t w) {
-    const Line values(gemm, input.view, left, batch, w);
-    const Line groups(gemm, input.scales, left, batch, w);
+  for_each_line(gemm, input.view, side, [&](int64_t batch, int64_t w) {
+    const Line values(gemm, input.view, side, batch, w);
+    const Line groups(gemm, input.scales, side, batch, w);
     for (int64_t group = 0; group < groups.length(); ++group) {
       const int64_t end = std::min((group + 1) * kMxBlock, gemm.k);
       double largest = 0;
@@ -122,13 +123,13 @@ double quantise_mx(const Gemm& gemm, bool left, const Tensor& wide, Tensor& elem
   return signal > 0 ? std::sqrt(error / signal) : 0;
 }
 
-void compress_sparse(const Gemm& gemm, bool left, Tensor& dense, const Tensor* table, Tensor& kept,
+void compress_sparse(const Gemm& gemm, MatmulSide side, Tensor& dense, const Tensor* table, Tensor& kept,
                      Tensor& indices, bool prune) {
-  const Input& input = left ? gemm.a : gemm.b;
-  for_each_line(gemm, input.kept, left, [&](int64_t batch, int64_t w) {
-    const Line values(gemm, input.view, left, batch, w);
-    const Line kept_line(gemm, input.kept, left, batch, w);
-    const Line index_line(gemm, input.indices, left, batch, w);
+  const Input& input = gemm.input(side);
+  for_each_line(gemm, input.kept, side, [&](int64_t batch, int64_t w) {
+    const Line values(gemm, input.view, side, batch, w);
+    const Line kept_line(gemm, input.kept, side, batch, w);
+    const Line index_line(gemm, input.indices, side, batch, w);
     const auto place = [&](int64_t k) {
       return values[k] + (table != nullptr ? static_cast<int64_t>(table->code(batch)) : 0);
     };
@@ -143,7 +144,7 @@ void compress_sparse(const Gemm& gemm, bool left, Tensor& dense, const Tensor* t
       }
       if (nonzero.size() > 2)
         fail("{} {} has {} non-zero values at k = {} to {}, and 2-of-4 allows two; prune it first",
-             left ? "A's row" : "B's column", w, nonzero.size(), first, first + 3);
+             side == MatmulSide::kA ? "A's row" : "B's column", w, nonzero.size(), first, first + 3);
       // The first value is at 0 to 2 and the second at 1 to 3, so a lone value at 3 is the second.
       const int64_t low = !nonzero.empty() && nonzero.front() < 3 ? nonzero.front() : -1;
       const int64_t high = !nonzero.empty() && nonzero.back() != low ? nonzero.back() : -1;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "driver/tensors/data.h"
@@ -29,16 +30,26 @@ TensorPtr as_codes(const Tensor& bytes, DType type, const std::string& name) {
 
 }  // namespace
 
+std::optional<Shape> to_shape(std::string_view text) {
+  Shape shape;
+  for (const std::string& part : split(text, "xX")) {
+    const auto extent = to_integer(part);
+    if (!extent) return std::nullopt;
+    shape.push_back(*extent);
+  }
+  return shape;
+}
+
 std::string operand_path(const std::string& text) {
   constexpr std::string_view kExtension = ".safetensors";
   const size_t end = lower(text).find(std::string(kExtension) + ":");
   return end == std::string::npos ? text : text.substr(0, end + kExtension.size());
 }
 
-Source::Source(const std::string& text, const Options& options) : name_(text) {
+Source::Source(const OperandName& operand) : name_(operand.text), array_(operand.array) {
+  const std::string& text = operand.text;
   const std::string path = operand_path(text);
-  if (options.arrays.contains(text)) {
-    array_ = options.arrays.at(text);
+  if (array_) {
     shape_ = array_->shape();
   } else if (const auto shape = to_shape(text)) {
     shape_ = *shape;

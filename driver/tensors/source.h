@@ -1,7 +1,9 @@
 // An OPERAND as the user names it: a file, an array in memory, or a shape to fill with seeded values.
 #pragma once
 
-#include "driver/options.h"
+#include <memory>
+#include <optional>
+
 #include "driver/tensors/tensor_file.h"
 
 namespace cubesim {
@@ -9,11 +11,18 @@ namespace cubesim {
 // What the user should know about a run, though nothing is wrong.
 using Notes = std::vector<std::string>;
 
+using TensorPtr = std::shared_ptr<Tensor>;
+
+struct OperandName {
+  std::string text;
+  TensorPtr array;  // if the text stands for an array in the caller's memory
+};
+
 class Source {
  public:
   explicit Source(Shape shape) : shape_(std::move(shape)) {}
   // Reads only a file's header.
-  Source(const std::string& text, const Options& options);
+  explicit Source(const OperandName& operand);
 
   const Shape& shape() const { return shape_; }
   bool has_data() const { return file_ || array_; }
@@ -31,6 +40,9 @@ class Source {
   std::optional<TensorFile> file_;
   TensorPtr array_;
 };
+
+// "4x128x256"; nothing if the text is not of that form.
+std::optional<Shape> to_shape(std::string_view text);
 
 // The file that an OPERAND names: without a safetensors file's ":NAME".
 std::string operand_path(const std::string& text);

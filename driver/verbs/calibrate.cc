@@ -1,18 +1,19 @@
 // Fits a chip's free parameters to measured rows. Parameters move on a logarithmic scale, within their
 // bounds.
+#include <algorithm>
 #include <cmath>
 
 #include "base/text.h"
-#include "driver/progress.h"
+#include "driver/launch/outputs.h"
+#include "driver/progress/progress.h"
 #include "driver/verbs/least_squares.h"
 #include "driver/verbs/verbs.h"
+#include "driver/workloads/job.h"
 #include "driver/workloads/workers.h"
-#include "driver/workloads/workload.h"
 
 namespace cubesim {
 namespace {
 
-constexpr double kDefaultBudgetSeconds = 600;
 // Of the logarithm of a time. Launches of one kernel differ by about a quarter of this.
 constexpr double kTypicalResidual = 0.08;
 // A row's pipe ratios count, together, for about as much as its time.
@@ -21,20 +22,41 @@ constexpr double kRatioWeight = 0.3;
 struct Sample {
   Row row;
   size_t file;
+  Job job;
 };
+
+// Makes the job keep the schedule that it chooses on the chip that `chosen_on` describes.
+void fix_schedule(Job& job, const SimulationRequest& chosen_on) {
+  if (!job.operation) return;
+  const Setup setup(chosen_on);
+  const Operation operation = job.operation(setup);
+  const Lowered lowered = lower(operation.problem, target_of(operation, setup, job.lowering));
+  if (const auto schedule = common_schedule(lowered))
+    job.lowering.schedule = ScheduleRequest::exactly(*schedule);
+}
+
+// Replaces the field's line, or adds one before the empty string that follows the last line end.
+void set_line(std::vector<std::string>& lines, const std::string& field, const std::string& text) {
+  const auto line =
+      std::ranges::find_if(lines, [&](const std::string& old) { return old.starts_with(field + ":"); });
+  if (line != lines.end()) {
+    *line = text;
+  } else {
+    lines.insert(lines.empty() ? lines.end() : lines.end() - 1, text);
+  }
+}
 
 class Calibrator {
  public:
   Calibrator(const std::vector<std::string>& paths, const Options& options)
       : paths_(paths),
-        options_(options),
-        chip_(chip_file(options)),
-        budget_(options.real("budget").value_or(kDefaultBudgetSeconds)) {
-    if (budget_ <= 0) fail("--budget is {}; give a positive number of seconds", budget_);
-    for (const auto& [name, values] : options.values()) {
-      for (const std::string& value : find_option(name)->per_row ? values : std::vector<std::string>())
-        shared_.set(name, value);
-    }
+        shared_(options.per_row()),
+        chip_(chip_file(chip_request(options))),
+        request_(search_request(options)),
+        workload_request_(workload_request(options)),
+        file_to_update_(output_request(options).update),
+        processes_(host_request(options).thread_count()),
+        budget_(request_.budget.to_calibrate) {
     shared_.set("timing-only", "1");
     shared_.set("threads", "1");
     choose_parameters();
@@ -42,27 +64,30 @@ class Calibrator {
     if (samples_.empty())
       fail("no row has a measured_us for {}'s family; add that column, or name the rows' chip with --chip",
            chip_.chip().name);
-    // Schedules stay as they are now, so that only the chip moves.
+    for (Sample& sample : samples_)
+      sample.job = located(sample.row.place, [&] { return job_of(sample.row, shared_); });
     const std::vector<Report> before = simulate(samples_, {start()});
-    for (size_t i = 0; i < samples_.size(); ++i) {
-      const std::vector<std::string> words = split(before[i].schedule(), " ");
-      for (size_t word = 0; word + 1 < words.size(); word += 2)
-        samples_[i].row.options.set(words[word].substr(2), words[word + 1]);
-    }
+    // Schedules stay as they are now, so that only the chip moves.
+    for (Sample& sample : samples_) fix_schedule(sample.job, job_at(sample, start()).simulation);
     summary_ = errors_by_file("before", before);
   }
 
   Calibration run() {
-    const auto folds = static_cast<size_t>(options_.integer("folds", 2, std::ssize(samples_)).value_or(0));
+    const auto folds =
+        static_cast<size_t>(request_.folds ? request_.folds->at_most(std::ssize(samples_)) : 0);
     const Point best = fit_to(samples_, 1.0 / static_cast<double>(folds + 1));
     const std::vector<Report> fitted = simulate(samples_, {best});
     summary_ += errors_by_file("fitted", fitted);
     std::vector<Report> held_out(samples_.size());
     for (size_t fold = 0; fold < folds; ++fold) {
-      std::array<std::vector<Sample>, 2> parts;
-      for (size_t i = 0; i < samples_.size(); ++i) parts[i % folds == fold ? 1 : 0].push_back(samples_[i]);
-      const std::vector<Report> reports = simulate(
-          parts[1], {fit_to(parts[0], static_cast<double>(fold + 2) / static_cast<double>(folds + 1))});
+      std::vector<Sample> training;
+      std::vector<Sample> testing;
+      for (size_t i = 0; i < samples_.size(); ++i) {
+        std::vector<Sample>& part = i % folds == fold ? testing : training;
+        part.push_back(samples_[i]);
+      }
+      const double share_of_budget = static_cast<double>(fold + 2) / static_cast<double>(folds + 1);
+      const std::vector<Report> reports = simulate(testing, {fit_to(training, share_of_budget)});
       for (size_t i = 0; i < reports.size(); ++i) held_out[fold + i * folds] = reports[i];
     }
     if (folds > 0) summary_ += errors_by_file("held out", held_out);
@@ -72,36 +97,36 @@ class Calibrator {
  private:
   void choose_parameters() {
     parameters_ = chip_.free_parameters();
-    if (!options_.has("fit")) return;
+    if (!request_.fit) return;
     std::vector<std::string> names;
     for (const FreeParameter& parameter : parameters_) names.push_back(parameter.name);
     std::vector<FreeParameter> chosen;
-    for (const std::string& name : split(*options_.text("fit"), ","))
+    for (const std::string& name : *request_.fit)
       chosen.push_back(parameters_[choose("free parameter", name, names)]);
     parameters_ = std::move(chosen);
   }
 
   // A family is the chips that start from the same free parameters.
   bool in_family(const Row& row) const {
-    return std::ranges::equal(
-        located(row.place, [&] { return chip_file(merged(shared_, row)); }).free_parameters(),
-        chip_.free_parameters(), {}, &FreeParameter::value, &FreeParameter::value);
+    const ChipFile chip = located(row.place, [&] { return chip_file(chip_request(merged(shared_, row))); });
+    return std::ranges::equal(chip.free_parameters(), chip_.free_parameters(), {}, &FreeParameter::value,
+                              &FreeParameter::value);
   }
 
   void add_samples(size_t file) {
-    Workload workload = read_workload(paths_[file], options_);
+    Workload workload = read_workload(paths_[file], workload_request_);
     for (const std::string& note : workload.notes) tell(note);
-    select_rows(workload.rows, options_);
+    select_rows(workload.rows, workload_request_);
     // With no --chip, the first row says which chip is being fitted.
     if (!shared_.has("chip") && workload.rows[0].options.has("chip")) {
-      shared_.set("chip", *workload.rows[0].options.text("chip"));
-      chip_ = located(workload.rows[0].place, [&] { return chip_file(shared_); });
+      shared_.set("chip", workload.rows[0].options.values().at("chip").back());
+      chip_ = located(workload.rows[0].place, [&] { return chip_file(chip_request(shared_)); });
       choose_parameters();
     }
     const size_t before = samples_.size();
     for (const Row& row : workload.rows) {
       if (!row.error.empty()) fail("{}: {}", row.place, row.error);
-      if (row.measured_us && in_family(row)) samples_.push_back({row, file});
+      if (row.measured_us && in_family(row)) samples_.push_back({.row = row, .file = file});
     }
     const size_t skipped = workload.rows.size() - (samples_.size() - before);
     if (skipped > 0)
@@ -118,20 +143,26 @@ class Calibrator {
 
   static std::string value_text(double logarithm) { return fmt::format("{:.4g}", std::exp(logarithm)); }
 
+  Job job_at(const Sample& sample, const Point& point) const {
+    Job job = sample.job;
+    for (size_t i = 0; i < parameters_.size(); ++i)
+      job.simulation.chip.changes.push_back({parameters_[i].name, value_text(point[i])});
+    return job;
+  }
+
   // The reports of every sample at the first point, then at the second, and so on.
   std::vector<Report> simulate(const std::vector<Sample>& samples, const std::vector<Point>& points) {
     const double started = progress_.seconds();
     std::vector<Report> reports(samples.size() * points.size());
     const auto run = [&](size_t job) {
-      Row row = samples[job % samples.size()].row;
-      for (size_t i = 0; i < parameters_.size(); ++i)
-        row.options.set("set", parameters_[i].name + "=" + value_text(points[job / samples.size()][i]));
-      return run_row(row, shared_);
+      const Sample& sample = samples[job % samples.size()];
+      const Point& point = points[job / samples.size()];
+      return report_or_error(sample.row.place + ": ",
+                             [&] { return run_job(sample.row, job_at(sample, point)); });
     };
-    run_on_workers(reports.size(), thread_count(options_), run, [&](size_t job, Report report) {
-      if (report.status() != "ok")
-        fail("{}", report.has_error() ? report.error()
-                                      : samples[job % samples.size()].row.place + ": " + failure_of(report));
+    run_on_workers(reports.size(), processes_, run, [&](size_t job, Report report) {
+      if (report.has_error()) fail("{}", report.error());
+      if (!is_ok(report)) fail("{}: {}", samples[job % samples.size()].row.place, failure_of(report));
       reports[job] = std::move(report);
       progress_.show(std::min(progress_.seconds() / budget_, 1.0));
     });
@@ -189,27 +220,27 @@ class Calibrator {
 
   std::string chip_text(const Point& best) {
     const Point initial = start();
-    std::vector<std::string> lines = options_.has("update") ? split(read_text(*options_.text("update")), "\n")
-                                                            : std::vector<std::string>();
+    std::vector<std::string> lines;
+    if (file_to_update_) lines = split(read_text(*file_to_update_), "\n");
     for (size_t i = 0; i < parameters_.size(); ++i) {
       const std::string& name = parameters_[i].name;
       const std::string value = value_text(best[i]);
       if (value == value_text(initial[i])) continue;  // no row bears on it
       summary_ += fmt::format("{:<26}{:>9} -> {}\n", name, parameters_[i].value, value);
       chip_.set(name, value, "fitted");
-      const auto line =
-          std::ranges::find_if(lines, [&](const std::string& old) { return old.starts_with(name + ":"); });
-      (line == lines.end() ? *lines.emplace(lines.end() - (lines.empty() ? 0 : 1)) : *line) =
-          fmt::format("{}: {}  # fitted", name, value);
+      set_line(lines, name, fmt::format("{}: {}  # fitted", name, value));
     }
     chip_.set("calibration", fmt::format("{} measured rows", samples_.size()), "");
-    return options_.has("update") ? join(lines, "\n") : chip_.text();
+    return file_to_update_ ? join(lines, "\n") : chip_.text();
   }
 
   const std::vector<std::string>& paths_;
-  const Options& options_;
   Options shared_;
   ChipFile chip_;
+  SearchRequest request_;
+  WorkloadRequest workload_request_;
+  std::optional<std::string> file_to_update_;
+  int processes_;
   double budget_, seconds_per_point_ = 0;
   std::vector<FreeParameter> parameters_;
   std::vector<Sample> samples_;
@@ -220,12 +251,12 @@ class Calibrator {
 }  // namespace
 
 Calibration calibrate_verb(const std::vector<std::string>& workload_paths, const Options& options) {
-  check_output_paths(options);
-  if (options.has("update")) read_text(*options.text("update"));
+  const OutputRequest files = output_request(options);
+  check_output_paths(files);
+  if (files.update) read_text(*files.update);  // fail now, rather than after the fit
   Calibration calibration = Calibrator(workload_paths, options).run();
-  write_views(calibration.fitted, "calibration", options);
-  if (const auto path = options.has("update") ? options.text("update") : options.text("out"))
-    write_file(*path, calibration.chip_text);
+  write_views(calibration.fitted, "calibration", files);
+  if (const auto& path = files.update ? files.update : files.out) write_file(*path, calibration.chip_text);
   return calibration;
 }
 

@@ -1,10 +1,13 @@
+#include <algorithm>
 #include <filesystem>
 
-#include "driver/progress.h"
+#include "driver/launch/outputs.h"
+#include "driver/progress/progress.h"
 #include "driver/verbs/verbs.h"
+#include "driver/workloads/job.h"
 #include "driver/workloads/suite.h"
 #include "driver/workloads/workers.h"
-#include "traces/views/json.h"
+#include "traces/json.h"
 #include "traces/views/views.h"
 
 namespace cubesim {
@@ -16,10 +19,10 @@ const std::vector<std::string> kBaselineKeys = {"cycles", "traffic.gm_to_l1", "t
 void add_miss(Report& report, const std::string& kind, const std::string& message) {
   pb::Finding& finding = *report.add_findings();
   finding.set_kind(kind);
-  finding.set_severity("error");
+  mark_as_error(finding);
   finding.set_message(message);
   finding.set_count(1);
-  report.set_status("failed");
+  set_status(report, Status::kFailed);
   // First, as it is why the case failed.
   std::rotate(report.mutable_findings()->begin(), report.mutable_findings()->end() - 1,
               report.mutable_findings()->end());
@@ -33,7 +36,7 @@ void judge_findings(Report& report, const std::vector<std::string>& wanted, bool
     if (std::ranges::count(wanted, finding.kind()) == 0) *rest.add_findings() = finding;
   }
   settle_status(rest, strict);
-  report.set_status(rest.status());
+  set_status(report, status_of(rest));
   for (const std::string& kind : wanted) {
     if (std::ranges::count(report.findings(), kind, &pb::Finding::kind) == 0)
       add_miss(report, "expected",
@@ -78,23 +81,39 @@ Json read_baseline(const Suite& suite, bool updating) {
 }
 
 void judge_baseline(Report& report, const Suite& suite, const Json& cases, const Row& row) {
-  if (!cases.contains(row.name))
-    return add_miss(report, "budget", "the baseline has no such case; add it with --update-baseline");
+  if (!cases.contains(row.name)) {
+    add_miss(report, "budget", "the baseline has no such case; add it with --update-baseline");
+    return;
+  }
   for (const auto& entry : cases[row.name].items()) {
-    judge_budget(report, {entry.key(), {}, entry.value().get<double>() * (1 + suite.tolerance)},
+    judge_budget(report, {.key = entry.key(), .most = entry.value().get<double>() * (1 + suite.tolerance)},
                  "baseline's limit (--update-baseline accepts the change)", row);
   }
+}
+
+void update_baseline(Json& baseline, const std::vector<Report>& reports, const std::string& path) {
+  for (const Report& report : reports) {
+    if (!is_ok(report)) {
+      tell(fmt::format("'{}' does not pass, so its baseline is left as it was", report.name()));
+      continue;
+    }
+    for (const std::string& key : kBaselineKeys)
+      baseline["cases"][report.name()][key] = static_cast<int64_t>(*number_at(report, key));
+  }
+  write_file(path, dump(baseline, 1) + "\n");
 }
 
 }  // namespace
 
 pb::Sweep check_verb(const std::string& suite_path, const Options& options) {
-  check_output_paths(options);
+  const OutputRequest files = output_request(options);
+  check_output_paths(files);
+  const WorkloadRequest request = workload_request(options);
   Suite suite = read_suite(read_text(suite_path), suite_path);
   std::vector<Row>& rows = suite.rows;
-  select_rows(rows, options);
-  if (options.on("list")) return names_only(rows);
-  const bool updating = options.on("update-baseline");
+  select_rows(rows, request);
+  if (request.list) return names_only(rows);
+  const bool updating = request.update_baseline;
   Json baseline = read_baseline(suite, updating);
   const Options shared = options_for_rows(options, rows.size());
 
@@ -102,13 +121,14 @@ pb::Sweep check_verb(const std::string& suite_path, const Options& options) {
   Progress progress("checking");
   double done = 0;
   run_on_workers(
-      rows.size(), thread_count(options), [&](size_t job) { return run_row(rows[job], shared); },
+      rows.size(), host_request(options).thread_count(),
+      [&](size_t job) { return run_row(rows[job], shared); },
       [&](size_t job, Report report) {
         const Row& row = rows[job];
         const Demands& demands = suite.demands.at(row.name);
         try {
           if (report.has_error()) fail("{}", report.error());
-          judge_findings(report, demands.findings, merged(shared, row).on("strict"));
+          judge_findings(report, demands.findings, simulation_request(merged(shared, row)).strict);
           for (const Budget& budget : demands.budgets) judge_budget(report, budget, "budget", row);
           if (!suite.baseline.empty() && !updating) judge_baseline(report, suite, baseline["cases"], row);
         } catch (const InputError& error) {
@@ -118,17 +138,9 @@ pb::Sweep check_verb(const std::string& suite_path, const Options& options) {
         reports[job] = std::move(report);
         progress.show(++done / static_cast<double>(rows.size()));
       });
-  if (updating) {
-    for (const Report& report : reports) {
-      if (report.status() != "ok")
-        tell(fmt::format("'{}' does not pass, so its baseline is left as it was", report.name()));
-      for (const std::string& key : report.status() == "ok" ? kBaselineKeys : std::vector<std::string>())
-        baseline["cases"][report.name()][key] = static_cast<int64_t>(*number_at(report, key));
-    }
-    write_file(suite.baseline, dump(baseline, 1) + "\n");
-  }
+  if (updating) update_baseline(baseline, reports, suite.baseline);
   pb::Sweep sweep = summarise(std::move(reports));
-  write_views(sweep, suite_path, options);
+  write_views(sweep, suite_path, files);
   return sweep;
 }
 

@@ -1,24 +1,30 @@
+#include <algorithm>
+
 #include "base/text.h"
-#include "driver/progress.h"
+#include "driver/launch/outputs.h"
+#include "driver/progress/progress.h"
 #include "driver/verbs/verbs.h"
+#include "driver/workloads/job.h"
 #include "driver/workloads/journal.h"
 #include "driver/workloads/workers.h"
-#include "traces/views/views.h"
 
 namespace cubesim {
 namespace {
 
-void cross_with_chip_values(std::vector<Row>& rows, const Options& options) {
-  const int64_t max_rows = options.integer("max-rows", 1, INT64_MAX).value_or(kDefaultMaxRows);
-  for (const auto& [field, list] : options.pairs("vary")) {
+void cross_with_chip_values(std::vector<Row>& rows, const WorkloadRequest& request) {
+  for (const auto& [field, list] : request.vary) {
     const std::vector<std::string> values = split(list, ",");
-    if (std::ssize(rows) * std::ssize(values) > max_rows)
-      fail("--vary {} makes more rows than the limit of {}; vary less, or raise --max-rows", field, max_rows);
+    if (std::ssize(rows) * std::ssize(values) > request.max_rows)
+      fail("--vary {} makes more rows than the limit of {}; vary less, or raise --max-rows", field,
+           request.max_rows);
     std::vector<Options> changes(values.size());
     for (size_t i = 0; i < values.size(); ++i) {
-      field == "chip" ? changes[i].set("chip", values[i])
-                      : changes[i].set("set", fmt::format("{}={}", field, values[i]));
-      located("--vary", [&] { chip_file(changes[i]); });
+      if (field == "chip") {
+        changes[i].set("chip", values[i]);
+      } else {
+        changes[i].set("set", fmt::format("{}={}", field, values[i]));
+      }
+      located("--vary", [&] { chip_file(chip_request(changes[i])); });
     }
     std::vector<Row> crossed;
     for (const Row& row : rows) {
@@ -32,14 +38,14 @@ void cross_with_chip_values(std::vector<Row>& rows, const Options& options) {
   }
 }
 
-}  // namespace
-
-void write_views(const pb::Sweep& sweep, const std::string& title, const Options& options) {
-  if (options.has("csv")) write_file(*options.text("csv"), sweep_csv(sweep));
-  if (options.has("html")) write_file(*options.text("html"), sweep_html(sweep, title));
-  if (options.has("junit")) write_file(*options.text("junit"), junit_xml(sweep, title));
-  if (options.has("json")) write_file(*options.text("json"), to_json(sweep));
+// A bad flag is one mistake, not one for each row. But --cores may suit only the chips that the rows name.
+void check_shared_options(const Options& shared, const std::vector<Row>& rows) {
+  const auto names_a_chip = [](const Row& row) { return row.options.has("chip") || row.options.has("set"); };
+  if (shared.has("cores") && std::ranges::any_of(rows, names_a_chip)) return;
+  const Setup trial(simulation_request(shared));
 }
+
+}  // namespace
 
 pb::Sweep names_only(const std::vector<Row>& rows) {
   pb::Sweep sweep;
@@ -48,19 +54,17 @@ pb::Sweep names_only(const std::vector<Row>& rows) {
 }
 
 pb::Sweep sweep_verb(const std::string& workload_path, const Options& options) {
-  check_output_paths(options);
-  Workload workload = read_workload(workload_path, options);
+  const OutputRequest files = output_request(options);
+  check_output_paths(files);
+  const WorkloadRequest request = workload_request(options);
+  Workload workload = read_workload(workload_path, request);
   std::vector<Row>& rows = workload.rows;
   for (const std::string& note : workload.notes) tell(note);
-  cross_with_chip_values(rows, options);
-  select_rows(rows, options);
-  if (options.on("list")) return names_only(rows);
+  cross_with_chip_values(rows, request);
+  select_rows(rows, request);
+  if (request.list) return names_only(rows);
   const Options shared = options_for_rows(options, rows.size());
-  // A bad flag is one mistake, not one for each row.
-  if (std::ranges::none_of(
-          rows, [](const Row& row) { return row.options.has("chip") || row.options.has("set"); }) ||
-      !options.has("cores"))
-    const Setup trial(shared);
+  check_shared_options(shared, rows);
 
   Journal journal(workload_path, rows, options);
   std::vector<Report> reports(rows.size());
@@ -78,7 +82,8 @@ pb::Sweep sweep_verb(const std::string& workload_path, const Options& options) {
   Progress progress("sweeping");
   size_t done = rows.size() - left.size();
   run_on_workers(
-      left.size(), thread_count(options), [&](size_t job) { return run_row(rows[left[job]], shared); },
+      left.size(), host_request(options).thread_count(),
+      [&](size_t job) { return run_row(rows[left[job]], shared); },
       [&](size_t job, Report report) {
         report.set_name(rows[left[job]].name);
         journal.add(left[job], report);
@@ -88,7 +93,7 @@ pb::Sweep sweep_verb(const std::string& workload_path, const Options& options) {
         reports[left[job]] = std::move(report);
       });
   pb::Sweep sweep = summarise(std::move(reports));
-  write_views(sweep, workload_path, options);
+  write_views(sweep, workload_path, files);
   journal.remove();
   return sweep;
 }

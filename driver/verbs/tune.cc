@@ -1,43 +1,38 @@
 // Searches for the fastest schedule by simulation: first the estimate's favourites, then the neighbours of
 // the best.
+#include <algorithm>
 #include <set>
 
-#include "driver/operation.h"
-#include "driver/progress.h"
+#include "driver/launch/outputs.h"
+#include "driver/progress/progress.h"
+#include "driver/runs/runs.h"
 #include "driver/verbs/verbs.h"
+#include "driver/workloads/job.h"
 #include "driver/workloads/workers.h"
-#include "driver/workloads/workload.h"
 #include "runtime/schedule/choose.h"
-#include "traces/views/json.h"
+#include "traces/json.h"
 
 namespace cubesim {
 namespace {
 
-constexpr double kDefaultBudgetSeconds = 20;
 constexpr size_t kFavourites = 96;
 constexpr size_t kLeaders = 3;
 
-Options options_for(const Schedule& schedule) {
-  Options options;
-  for (const auto& [name, value] : schedule.options()) options.set(name, value);
-  return options;
+LoweringRequest with_schedule(const Target& target, const Schedule& schedule) {
+  return {.schedule = ScheduleRequest::exactly(schedule), .l1_share = target.l1_share};
 }
 
 class Search {
  public:
-  Search(const Options& options, const Product& product, const Target& target)
-      : product_(product),
+  Search(const Operation& operation, const Product& product, const Target& target, const Setup& setup,
+         double budget)
+      : operation_(operation),
+        product_(product),
         target_(target),
-        threads_(thread_count(options)),
-        budget_(options.real("budget").value_or(kDefaultBudgetSeconds)) {
-    if (budget_ <= 0) fail("--budget is {}; give a positive number of seconds", budget_);
-    for (const auto& [name, values] : options.values()) {
-      for (const std::string& value : find_option(name)->per_row ? values : std::vector<std::string>())
-        shared_.set(name, value);
-    }
-    shared_.arrays = options.arrays;
-    shared_.set("timing-only", "1");
-    shared_.set("threads", "1");
+        setup_(setup.timing_only()),
+        processes_(setup.threads),
+        budget_(budget) {
+    setup_.threads = 1;
   }
 
   void run() {
@@ -47,16 +42,22 @@ class Search {
     for (size_t before = 0; before != tried_.size() && progress_.seconds() < budget_;) {
       before = tried_.size();
       std::vector<Schedule> next;
-      size_t leaders = 0;
-      for (auto result = results.begin(); result != results.end() && leaders++ < kLeaders; ++result) {
-        std::ranges::copy(neighbours(result->first.second, target_.request, product_),
-                          std::back_inserter(next));
-      }
+      for (const Trial& leader : fastest(kLeaders))
+        std::ranges::copy(neighbours(leader.schedule, target_.request, product_), std::back_inserter(next));
       try_all(next, budget_);
     }
   }
 
-  std::map<std::pair<int64_t, Schedule>, Report> results;  // by cycles
+  size_t result_count() const { return results_.size(); }
+
+  std::vector<Trial> fastest(size_t count) const {
+    std::vector<Trial> trials;
+    for (const auto& [key, report] : results_) {
+      if (trials.size() == count) break;
+      trials.push_back({key.second, report});
+    }
+    return trials;
+  }
 
   void try_all(const std::vector<Schedule>& schedules, double deadline) {
     std::vector<Schedule> fresh;
@@ -66,19 +67,29 @@ class Search {
     }
     // Past the deadline a job returns at once, without a report.
     const auto simulate = [&](size_t job) {
-      return progress_.seconds() > deadline ? Report()
-                                            : run_row({.options = options_for(fresh[job])}, shared_);
+      if (progress_.seconds() > deadline) return Report();
+      return report_or_error("", [&] { return time(fresh[job]); });
     };
-    run_on_workers(fresh.size(), threads_, simulate, [&](size_t job, Report report) {
+    run_on_workers(fresh.size(), processes_, simulate, [&](size_t job, Report report) {
       if (report.has_status()) tried_.insert(fresh[job]);
-      if (report.has_error() && results.empty() && fresh.size() == 1) fail("{}", report.error().substr(2));
-      if (report.status() == "ok") results[{report.cycles(), fresh[job]}] = std::move(report);
+      if (report.has_error() && results_.empty() && fresh.size() == 1) fail("{}", report.error());
+      if (is_ok(report)) {
+        const int64_t cycles = report.cycles();
+        results_[{cycles, fresh[job]}] = std::move(report);
+      }
       progress_.show(std::min(progress_.seconds() / budget_, 1.0),
                      fmt::format("({} schedules)", tried_.size()));
     });
   }
 
  private:
+  Report time(const Schedule& schedule) const {
+    Report report = run_operation(operation_, setup_, with_schedule(target_, schedule), ViewRequest()).report;
+    report.clear_per_core();
+    report.clear_lines();
+    return report;
+  }
+
   bool is_legal(const Schedule& schedule) const {
     try {
       checked_tiling(product_, schedule, target_);
@@ -88,17 +99,21 @@ class Search {
     }
   }
 
+  const Operation& operation_;
   const Product& product_;
   const Target& target_;
-  Options shared_;
-  int threads_;
+  Setup setup_;
+  int processes_;
   double budget_;
   Progress progress_{"tuning"};
   std::set<Schedule> tried_;
+  std::map<std::pair<int64_t, Schedule>, Report> results_;  // by cycles
 };
 
-std::string reason(const Report& report, const Report& standard) {
-  if (report.schedule() == standard.schedule()) return "this is the default";
+std::string reason(const Trial& trial, const Trial& standard_trial) {
+  if (trial.schedule == standard_trial.schedule) return "this is the default";
+  const Report& report = trial.report;
+  const Report& standard = standard_trial.report;
   std::string text;
   const auto compare = [&](const char* what, int64_t now, int64_t before) {
     if (before > 0 && std::abs(now - before) * 20 > before)
@@ -119,66 +134,69 @@ std::string reason(const Report& report, const Report& standard) {
                             report.bound());
 }
 
+// The winner runs once more, for the files that only a run can give.
+void write_winner(const Operation& operation, const Setup& setup, const LoweringRequest& winner,
+                  ViewRequest views) {
+  views.files.json.reset();  // that one describes the search
+  const Finished finished =
+      run_operation(operation, views.files.out ? setup : setup.timing_only(), winner, views);
+  write_views(finished, views.files);
+}
+
 }  // namespace
 
 Tuned tune_verb(const Options& options) {
-  check_output_paths(options);
-  const size_t top = options.integer("top", 1, 1000).value_or(5);
-  const Setup setup(options);
-  const Operation operation = matmul_operation(options, setup.chip);
-  const Target target = target_of(operation, setup, options);
+  const OutputRequest files = output_request(options);
+  check_output_paths(files);
+  const SearchRequest request = search_request(options);
+  const Setup setup(simulation_request(options));
+  const Operation operation = matmul_operation(matmul_request(options), setup);
+  const Target target = target_of(operation, setup, lowering_request(options));
   const Lowered lowered = lower(operation.problem, target);
   if (lowered.products.empty()) fail("the result is empty, so there is nothing to tune");
   const Plan plan = checked_plan(operation.problem, target);
   // Groups are tuned for one schedule, from the candidates of the largest.
   const auto largest = std::ranges::max_element(plan.products, {}, &Product::m);
-  Search search(options, *largest, target);
+  Search search(operation, *largest, target, setup, request.budget.to_tune);
   search.try_all({lowered.products[largest - plan.products.begin()].schedule}, HUGE_VAL);
-  if (search.results.empty())
+  if (search.result_count() == 0)
     fail("the default schedule does not run; try `cubesim matmul` with these flags");
-  Tuned tuned{.standard = search.results.begin()->second};
+  Tuned tuned{.standard = search.fastest(1)[0]};
   search.run();
 
-  tuned.tried = search.results.size();
-  for (auto result = search.results.begin(); result != search.results.end() && tuned.best.size() < top;
-       ++result)
-    tuned.best.push_back(result->second);
-  Options winning = options;
-  winning.overlay(options_for(search.results.begin()->first.second));
-  winning.erase("json");
-  if (!options.has("out")) winning.set("timing-only", "1");
-  if (std::ranges::any_of(std::array{"out", "emit", "html", "trace", "msprof"},
-                          [&](const char* flag) { return options.has(flag); }))
-    matmul_verb(winning);
-  if (options.has("json")) write_file(*options.text("json"), tune_json(tuned));
+  tuned.tried = search.result_count();
+  tuned.best = search.fastest(request.top);
+  if (files.out || files.emit || files.html || files.trace || files.msprof)
+    write_winner(operation, setup, with_schedule(target, tuned.best[0].schedule), view_request(options));
+  if (files.json) write_file(*files.json, tune_json(tuned));
   return tuned;
 }
 
 std::string tune_text(const Tuned& tuned) {
-  const Report& standard = tuned.standard;
+  const Report& standard = tuned.standard.report;
   std::string text = fmt::format("{} on {}: {} schedules simulated; the default takes {:.2f} us\n",
                                  standard.operation(), standard.chip(), tuned.tried, standard.time_us());
   for (size_t i = 0; i < tuned.best.size(); ++i) {
-    const Report& report = tuned.best[i];
+    const Report& report = tuned.best[i].report;
     text += fmt::format("\n{}. {:.2f} us ({:+.1f}%), {} cycles: {}\n   {}\n", i + 1, report.time_us(),
                         100 * (report.time_us() / standard.time_us() - 1), report.cycles(),
-                        reason(report, standard), report.schedule());
+                        reason(tuned.best[i], tuned.standard), report.schedule());
   }
   return text;
 }
 
 std::string tune_json(const Tuned& tuned) {
-  const auto brief = [&](const Report& report) {
+  const auto brief = [&](const Trial& trial) {
+    const Report& report = trial.report;
     return Json{{"schedule", report.schedule()},
                 {"cycles", report.cycles()},
                 {"time_us", report.time_us()},
-                {"why", reason(report, tuned.standard)}};
+                {"why", reason(trial, tuned.standard)}};
   };
-  Json json = json_of(tuned.best[0]);
-  json.erase("name");
+  Json json = json_of(tuned.best[0].report);
   json["tried"] = tuned.tried;
   json["default"] = brief(tuned.standard);
-  for (const Report& report : tuned.best) json["best"].push_back(brief(report));
+  for (const Trial& trial : tuned.best) json["best"].push_back(brief(trial));
   return dump(json, 1) + "\n";
 }
 

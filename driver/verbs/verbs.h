@@ -1,16 +1,22 @@
-// The users' verbs. The command line, the C++ API and Python all come through here.
+// The users' verbs. The command line, the C++ API and Python all come through here. Each verb is a door: it
+// turns its options into typed requests, and passes only those on.
 #pragma once
 
-#include "driver/profiler.h"
+#include "driver/launch/profiler.h"
 
 namespace cubesim {
 
 Finished matmul_verb(const Options& options);
 Finished run_verb(const std::string& program_path, const Options& options);
 
+struct Trial {
+  Schedule schedule;
+  Report report;
+};
+
 struct Tuned {
-  std::vector<Report> best;  // fastest first
-  Report standard;           // the default schedule
+  std::vector<Trial> best;  // fastest first
+  Trial standard;           // the default schedule
   size_t tried = 0;
 };
 Tuned tune_verb(const Options& options);
@@ -29,7 +35,4 @@ Calibration calibrate_verb(const std::vector<std::string>& workload_paths, const
 
 struct Row;
 pb::Sweep names_only(const std::vector<Row>& rows);
-// Writes --json, --csv, --html and --junit.
-void write_views(const pb::Sweep& sweep, const std::string& title, const Options& options);
-
 }  // namespace cubesim

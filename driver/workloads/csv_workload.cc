@@ -1,6 +1,9 @@
 // Workload CSV files, as people and spreadsheets save them.
+#include <algorithm>
 #include <boost/tokenizer.hpp>
 #include <regex>
+#include <span>
+#include <utility>
 
 #include "base/text.h"
 #include "driver/workloads/workload.h"
@@ -35,7 +38,11 @@ std::vector<Record> records_of(std::string_view text, const std::string& file) {
     if (literal) record += kEscape;
     if (literal && quoted && text[0] == '"') text.remove_prefix(1);
     if (text[0] == '"' && !literal) quoted = !quoted;
-    ends_line && !quoted ? records.push_back({"", line}) : record.push_back(text[0]);
+    if (ends_line && !quoted) {
+      records.push_back({"", line});
+    } else {
+      record.push_back(text[0]);
+    }
   }
   if (quoted) fail("{}:{}: a quote opens here and never closes; close it", file, records.back().line);
   return records;
@@ -166,10 +173,9 @@ class CsvReader {
 
   double measurement(const std::string& key, const std::string& cell, double least, double most) const {
     const bool percent = cell.ends_with('%') && most == 1;
+    const std::string digits = trim(percent ? cell.substr(0, cell.size() - 1) : cell);
     const double value =
-        to_real(plain_number(trim(cell.substr(0, cell.size() - (percent ? 1 : 0))), false, separator_, key))
-            .value_or(-1) /
-        (percent ? 100 : 1);
+        to_real(plain_number(digits, false, separator_, key)).value_or(-1) / (percent ? 100 : 1);
     if (!(value >= least && value <= most))
       fail("{} is '{}'; give a number from {} to {}", key, cell, least, most);
     return value;
@@ -202,7 +208,7 @@ class CsvReader {
       if (whole && separator_ == ',' && cell.size() == 3 && cell[0] == '0' && to_integer(cell))
         fail("{} is '{}', which looks like the end of a number with a thousands comma; remove the comma", key,
              cell);
-      const bool number = whole || option->kind == OptionInfo::kReal || key == "alpha" || key == "beta";
+      const bool number = whole || option->kind == OptionInfo::kReal;
       set_from_file(row.options, *option, number ? plain_number(cell, whole, separator_, key) : cell, file_);
     }
   }

@@ -3,6 +3,7 @@
 #include <boost/container_hash/hash.hpp>
 #include <filesystem>
 
+#include "base/files.h"
 #include "driver/tensors/source.h"
 
 namespace cubesim {
@@ -23,12 +24,11 @@ void mix_file(size_t& hash, const std::string& path) {
 void mix_options(size_t& hash, const Options& options) {
   for (const auto& [name, values] : options.values()) {
     const OptionInfo& option = *find_option(name);
-    if (!option.per_row && name != "tensile-fp8") continue;
+    if (!option.per_row) continue;
     boost::hash_combine(hash, std::pair(name, values));
     for (const std::string& value : values) {
-      if (option.kind >= OptionInfo::kInput)
-        mix_file(hash,
-                 operand_path(option.kind == OptionInfo::kList ? value.substr(value.find('=') + 1) : value));
+      if (option.kind == OptionInfo::kInput) mix_file(hash, operand_path(value));
+      if (option.kind == OptionInfo::kList) mix_file(hash, operand_path(value.substr(value.find('=') + 1)));
     }
   }
 }
@@ -37,14 +37,15 @@ void mix_options(size_t& hash, const Options& options) {
 
 Journal::Journal(const std::string& workload_path, const std::vector<Row>& rows, const Options& options) {
   std::error_code ignored;
-  for (const char* flag : {"junit", "html", "csv", "json"}) {
-    const std::string output = options.text(flag).value_or("-");
-    if (output != "-" && !fs::is_other(output, ignored) && rows.size() > 1) path_ = output + ".journal";
+  const OutputRequest files = output_request(options);
+  for (const auto& file : {files.junit, files.html, files.csv, files.json}) {
+    if (file && *file != "-" && !fs::is_other(*file, ignored) && rows.size() > 1) path_ = *file + ".journal";
   }
   if (path_.empty()) return;
   size_t hash = boost::hash_value(std::string(CUBESIM_VERSION) + read_text(workload_path));
   mix_file(hash, "/proc/self/exe");
   mix_options(hash, options);
+  boost::hash_combine(hash, workload_request(options).tensile_fp8);
   for (const Row& row : rows) {
     boost::hash_combine(hash, row.name + row.place);
     mix_options(hash, row.options);

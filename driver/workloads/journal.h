@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "driver/workloads/workload.h"
+#include "traces/report.h"
 
 namespace cubesim {
 

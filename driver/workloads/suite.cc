@@ -1,6 +1,7 @@
 #include "driver/workloads/suite.h"
 
 #include <filesystem>
+#include <set>
 
 #include "base/text.h"
 #include "runtime/front/yaml.h"
@@ -16,20 +17,22 @@ class SuiteReader {
     YAML::Node cases;
     Options defaults;
     for_each_entry(root, "a suite", [&](const std::string& key, const YAML::Node& value) {
-      switch (choose("key", key, {"version", "defaults", "baseline", "tolerance", "cases"})) {
-        case 0:
-          if (number(value) != kSuiteVersion)
-            fail("this cubesim reads version {} of suites, not {}; upgrade cubesim", kSuiteVersion,
-                 word(value));
-          break;
-        case 1:
-          for_each_entry(value, "defaults", [&](const std::string& name, const YAML::Node& setting) {
-            set_option(defaults, name, setting);
-          });
-          break;
-        case 2: suite_.baseline = std::filesystem::path(file_).parent_path() / word(value); break;
-        case 3: suite_.tolerance = number(value); break;
-        default: cases.reset(value);
+      const std::vector<std::string> keys = {"version", "defaults", "baseline", "tolerance", "cases"};
+      const std::string& known = keys[choose("key", key, keys)];
+      if (known == "version") {
+        if (number(value) != kSuiteVersion)
+          fail("this cubesim reads version {} of suites, not {}; upgrade cubesim", kSuiteVersion,
+               word(value));
+      } else if (known == "defaults") {
+        for_each_entry(value, "defaults", [&](const std::string& name, const YAML::Node& setting) {
+          set_option(defaults, name, setting);
+        });
+      } else if (known == "baseline") {
+        suite_.baseline = std::filesystem::path(file_).parent_path() / word(value);
+      } else if (known == "tolerance") {
+        suite_.tolerance = number(value);
+      } else if (known == "cases") {
+        cases.reset(value);
       }
     });
     if (!cases.IsSequence() || cases.size() == 0) fail("there are no cases; add a `cases:` list");
@@ -80,21 +83,29 @@ class SuiteReader {
     if (option == nullptr || !option->per_row)
       fail("a case has no key '{}'; use the names of matmul's and run's flags{}", key,
            did_you_mean(key, option_names(kMatmul | kRun)));
-    if (option->kind != OptionInfo::kList)
-      return set_from_file(options, *option, join(words(value), ","), file_);
+    if (option->kind != OptionInfo::kList) {
+      set_from_file(options, *option, join(words(value), ","), file_);
+      return;
+    }
     for_each_entry(value, key, [&](const std::string& name, const YAML::Node& entry) {
       set_from_file(options, *option, name + "=" + word(entry), file_);
     });
   }
 
   Budget budget(const std::string& key, const YAML::Node& value) {
-    if (value.IsScalar())
-      return key.ends_with("ratio") || key.ends_with("rate") || key == "tflops"
-                 ? Budget{key, number(value)}
-                 : Budget{key, {}, number(value)};
+    if (value.IsScalar()) {
+      const bool more_is_better = key.ends_with("ratio") || key.ends_with("rate") || key == "tflops";
+      if (more_is_better) return {.key = key, .least = number(value)};
+      return {.key = key, .most = number(value)};
+    }
     Budget bounds{key};
     for_each_entry(value, "a budget", [&](const std::string& end, const YAML::Node& limit) {
-      (choose("bound", end, {"min", "max"}) == 0 ? bounds.least : bounds.most) = number(limit);
+      const double bound = number(limit);
+      if (choose("bound", end, {"min", "max"}) == 0) {
+        bounds.least = bound;
+      } else {
+        bounds.most = bound;
+      }
     });
     return bounds;
   }

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <deque>
@@ -14,12 +15,16 @@
 
 #include "base/error.h"
 #include "base/interrupt.h"
-#include "driver/progress.h"
+#include "base/invariant.h"
+#include "driver/progress/progress.h"
 
 namespace cubesim {
 namespace {
 
 constexpr int kPollMilliseconds = 100;
+
+// What a worker sends back for a job, before the size and the bytes of a report or of a message.
+enum class Answer : uint64_t { kReport, kBrokenInvariant };
 
 bool send_all(int socket, std::string_view bytes) {
   while (!bytes.empty()) {
@@ -49,13 +54,19 @@ bool receive(int socket, void* to, size_t size) {
   std::signal(SIGINT, SIG_IGN);  // the parent ends its workers
   Progress::silence();
   for (uint64_t job = 0; receive(socket, &job, sizeof job);) {
+    Answer answer = Answer::kReport;
     std::string bytes;
     try {
       bytes = run(job).SerializeAsString();
+    } catch (const BrokenInvariant& bug) {
+      answer = Answer::kBrokenInvariant;
+      bytes = bug.what();
     } catch (const std::exception& error) {
       bytes = error_report(error.what()).SerializeAsString();
     }
-    if (!send_number(socket, bytes.size()) || !send_all(socket, bytes)) break;
+    if (!send_number(socket, static_cast<uint64_t>(answer)) || !send_number(socket, bytes.size()) ||
+        !send_all(socket, bytes))
+      break;
   }
   _exit(0);
 }
@@ -88,13 +99,16 @@ class Worker {
 
   // Nothing if it has died.
   std::optional<Report> collect() const {
+    Answer answer{};
     uint64_t size = 0;
-    if (!receive(socket_, &size, sizeof size)) return std::nullopt;
+    if (!receive(socket_, &answer, sizeof answer) || !receive(socket_, &size, sizeof size))
+      return std::nullopt;
     std::string bytes(size, '\0');
+    if (!receive(socket_, bytes.data(), size)) return std::nullopt;
+    if (answer == Answer::kBrokenInvariant) throw BrokenInvariant(bytes);
     Report report;
-    return receive(socket_, bytes.data(), size) && report.ParseFromString(bytes)
-               ? std::optional(std::move(report))
-               : std::nullopt;
+    if (!report.ParseFromString(bytes)) return std::nullopt;
+    return report;
   }
 
  private:
@@ -118,9 +132,12 @@ void run_on_workers(size_t count, int processes, const std::function<Report(size
     std::vector<pollfd> sockets;
     for (Worker& worker : workers) {
       // While much is left, a second job in hand keeps a worker busy as its answer is read.
-      for (; !waiting.empty() && worker.jobs.size() < (waiting.size() > 32 * workers.size() ? 2 : 1);
-           waiting.pop_front())
+      while (!waiting.empty()) {
+        const size_t in_hand = waiting.size() > 32 * workers.size() ? 2 : 1;
+        if (worker.jobs.size() >= in_hand) break;
         worker.give(waiting.front());
+        waiting.pop_front();
+      }
       sockets.push_back({worker.socket(), POLLIN, 0});
     }
     if (poll(sockets.data(), sockets.size(), kPollMilliseconds) <= 0) continue;

@@ -1,12 +1,10 @@
 // A list of things to run, from a CSV, TensileLite, HLO or StableHLO file, or from a suite.
 #pragma once
 
-#include "driver/profiler.h"
+#include "driver/options/requests.h"
 #include "runtime/problem/problem.h"
 
 namespace cubesim {
-
-inline constexpr int64_t kDefaultMaxRows = 100'000;
 
 struct Row {
   std::string name;
@@ -23,19 +21,13 @@ struct Workload {
   std::vector<std::string> notes;
 };
 
-Workload read_workload(const std::string& path, const Options& options);
+Workload read_workload(const std::string& path, const WorkloadRequest& request);
 Workload read_csv_workload(const std::string& text, const std::string& file, int64_t max_rows);
 
 // Sets an option from a workload or a suite, whose files are named relative to it.
 void set_from_file(Options& options, const OptionInfo& option, const std::string& value,
                    const std::string& file);
 // Applies --filter, --shard and --limit.
-void select_rows(std::vector<Row>& rows, const Options& options);
-
-// The command line's options as they apply to each of several rows.
-Options options_for_rows(const Options& options, size_t rows);
-Options merged(const Options& shared, const Row& row);
-// Never throws for the row's own input: that becomes a report with the status "error".
-Report run_row(const Row& row, const Options& shared);
+void select_rows(std::vector<Row>& rows, const WorkloadRequest& request);
 
 }  // namespace cubesim

@@ -2,7 +2,7 @@
 
 
 class Error(Exception):
-    """The base of them all."""
+    """The base of them all. It is raised itself for a bug in cubesim."""
 
 
 class InputError(Error, ValueError):

@@ -25,12 +25,12 @@ class Maker {
   }
 
   Problem make() {
-    gemm_.a = input("a", call_.a, true);
-    gemm_.b = input("b", call_.b, false);
+    gemm_.a = input("a", call_.a, MatmulSide::kA);
+    gemm_.b = input("b", call_.b, MatmulSide::kB);
     gemm_.out = like_result(
         problem_.add({"out", call_.out_type, call_.out_shape(), TensorSpec::kOutput, call_.out_nz}));
-    if (call_.a_scale) gemm_.a.scales = scales("a_scale", *call_.a_scale, true);
-    if (call_.b_scale) gemm_.b.scales = scales("b_scale", *call_.b_scale, false);
+    if (call_.a_scale) gemm_.a.scales = scales("a_scale", *call_.a_scale, MatmulSide::kA);
+    if (call_.b_scale) gemm_.b.scales = scales("b_scale", *call_.b_scale, MatmulSide::kB);
     add_epilogue();
     if (call_.sparse_a || call_.sparse_b) make_sparse(problem_, gemm_, call_.sparse_a);
     call_.groups.empty() ? problem_.gemms.push_back(gemm_) : split_into_groups();
@@ -55,16 +55,17 @@ class Maker {
             .cols = {{cols, 1}}};
   }
 
-  Input input(const char* name, const ArraySpec& array, bool left) {
+  Input input(const char* name, const ArraySpec& array, MatmulSide side) {
+    const bool is_a = side == MatmulSide::kA;
     const int tensor = problem_.add({name, array.type, array.shape, TensorSpec::kInput, array.nz});
-    if (left && call_.batch_inner) return {inner_batches(tensor, gemm_.k), array.type};
+    if (is_a && call_.batch_inner) return {inner_batches(tensor, gemm_.k), array.type};
     const bool vector = array.shape.size() == 1;
-    const bool transposed = vector ? !left : array.transposed;
+    const bool transposed = vector ? !is_a : array.transposed;
     const int64_t pitch = array.shape.back();
     return {{.tensor = tensor,
              .batch = batch_strides(array.shape, vector ? 0 : array.shape.size() - 2),
-             .rows = {{left ? gemm_.m : gemm_.k, transposed ? 1 : pitch}},
-             .cols = {{left ? gemm_.k : gemm_.n, transposed ? pitch : 1}},
+             .rows = {{is_a ? gemm_.m : gemm_.k, transposed ? 1 : pitch}},
+             .cols = {{is_a ? gemm_.k : gemm_.n, transposed ? pitch : 1}},
              .column_major = transposed},
             array.type};
   }
@@ -93,21 +94,22 @@ class Maker {
             .cols = {{gemm_.n, 1}}};
   }
 
-  View scales(const char* name, const ArraySpec& array, bool left) {
-    const size_t rank = call_.scale_rank(left);
+  View scales(const char* name, const ArraySpec& array, MatmulSide side) {
+    const bool is_a = side == MatmulSide::kA;
+    const size_t rank = call_.scale_rank(side);
     const Shape& shape = array.shape;
     const Shape strides = row_major_strides(shape);
     const size_t first = shape.size() - rank;
-    const size_t depth_axis = left != array.transposed ? first + 1 : first;
+    const size_t depth_axis = is_a != array.transposed ? first + 1 : first;
     const size_t width_axis = 2 * first + 1 - depth_axis;
     Axes depth = {{shape[depth_axis], strides[depth_axis]}};
     if (rank == 3) depth.push_back({2, 1});
     const View view{.tensor = problem_.add({name, array.type, shape}),
                     .batch = batch_strides(shape, first),
-                    .rows = {{left ? gemm_.m : gemm_.n, strides[width_axis]}},
+                    .rows = {{is_a ? gemm_.m : gemm_.n, strides[width_axis]}},
                     .cols = simplified(depth),
                     .column_major = rank == 2 && depth_axis == first};
-    return left ? view : view.transposed();
+    return is_a ? view : view.transposed();
   }
 
   // Generated scales bring a typical sum of generated operands well inside an 8-bit result's range.
@@ -211,23 +213,26 @@ Shape MatmulCall::out_shape() const {
   return shape;
 }
 
-Shape MatmulCall::plain_scale_shape(bool left, bool transposed) const {
-  const int64_t width = left ? a_extents().rows : b_extents().cols;
+Shape MatmulCall::plain_scale_shape(MatmulSide side, bool transposed) const {
+  const bool is_a = side == MatmulSide::kA;
+  const int64_t width = is_a ? a_extents().rows : b_extents().cols;
   const int64_t blocks = ceil_div(a_extents().cols, kMxBlock);
-  return left != transposed ? Shape{width, blocks} : Shape{blocks, width};
+  return is_a != transposed ? Shape{width, blocks} : Shape{blocks, width};
 }
 
-Shape MatmulCall::paired_scale_shape(bool left, bool transposed) const {
-  Shape shape = plain_scale_shape(left, transposed);
-  shape[left != transposed ? 1 : 0] = ceil_div(a_extents().cols, kMxGranule);
+Shape MatmulCall::paired_scale_shape(MatmulSide side, bool transposed) const {
+  const bool is_a = side == MatmulSide::kA;
+  Shape shape = plain_scale_shape(side, transposed);
+  shape[is_a != transposed ? 1 : 0] = ceil_div(a_extents().cols, kMxGranule);
   shape.push_back(2);
   return shape;
 }
 
-size_t MatmulCall::scale_rank(bool left) const {
-  const ArraySpec& array = left ? *a_scale : *b_scale;
+size_t MatmulCall::scale_rank(MatmulSide side) const {
+  const bool is_a = side == MatmulSide::kA;
+  const ArraySpec& array = is_a ? *a_scale : *b_scale;
   for (const Shape& form :
-       {paired_scale_shape(left, array.transposed), plain_scale_shape(left, array.transposed)}) {
+       {paired_scale_shape(side, array.transposed), plain_scale_shape(side, array.transposed)}) {
     if (array.shape.size() >= form.size() && std::equal(form.rbegin(), form.rend(), array.shape.rbegin()))
       return form.size();
   }

@@ -42,10 +42,10 @@ struct MatmulCall {
   Shape out_shape() const;
 
   // The shape that PyPTO gives A's or B's MX scales, and the plain one.
-  Shape paired_scale_shape(bool left, bool transposed) const;
-  Shape plain_scale_shape(bool left, bool transposed) const;
+  Shape paired_scale_shape(MatmulSide side, bool transposed) const;
+  Shape plain_scale_shape(MatmulSide side, bool transposed) const;
   // How many of a scale array's last axes are its matrix: 3, 2, or 0 if it fits neither form.
-  size_t scale_rank(bool left) const;
+  size_t scale_rank(MatmulSide side) const;
 };
 
 // Whether `shape`, aligned at the right, has 1 or the same extent on each axis.

@@ -73,6 +73,9 @@ struct View {
   View transposed() const { return {tensor, offset, batch, cols, rows, !column_major, table}; }
 };
 
+// One of the two operands of a product.
+enum class MatmulSide : uint8_t { kA, kB };
+
 struct Input {
   View view;
   DType type = DType::kF16;  // that it is multiplied in; the tensor may be stored as another
@@ -128,6 +131,7 @@ struct Gemm {
   Conversion conversion;
   std::vector<RowSums> row_sums;
 
+  const Input& input(MatmulSide side) const { return side == MatmulSide::kA ? a : b; }
   bool scaled() const { return conversion.word || words; }
   bool empty() const { return m == 0 || n == 0 || element_count(batch) == 0; }
   double flops() const {

@@ -22,16 +22,16 @@ Complaint row_vector(const MatmulCall& call, const std::optional<ArraySpec>& arr
                 what, shape_text(shape), n, shape_text(batch_of(call)), n, n);
 }
 
-Complaint scale_shape(const MatmulCall& call, bool left) {
-  const std::optional<ArraySpec>& scale = left ? call.a_scale : call.b_scale;
+Complaint scale_shape(const MatmulCall& call, MatmulSide side) {
+  const std::optional<ArraySpec>& scale = side == MatmulSide::kA ? call.a_scale : call.b_scale;
   if (!scale) return std::nullopt;
-  const size_t rank = call.scale_rank(left);
+  const size_t rank = call.scale_rank(side);
   return unless(
       rank != 0 && broadcasts_to(without_last(scale->shape, rank), batch_of(call)),
       "{}'s scales are {}; for K = {} they must be {} or {}, after any batch extents, each the result's or 1",
-      left ? "A" : "B", shape_text(scale->shape), call.a_extents().cols,
-      shape_text(call.paired_scale_shape(left, scale->transposed)),
-      shape_text(call.plain_scale_shape(left, scale->transposed)));
+      side == MatmulSide::kA ? "A" : "B", shape_text(scale->shape), call.a_extents().cols,
+      shape_text(call.paired_scale_shape(side, scale->transposed)),
+      shape_text(call.plain_scale_shape(side, scale->transposed)));
 }
 
 }  // namespace
@@ -116,8 +116,8 @@ void add_call_rules(std::vector<Rule>& table) {
                   "MX scales must be e8m0");
   });
   add("mx-scale-shape", "MISMATCH", [](const MatmulCall& c) {
-    const Complaint left = scale_shape(c, true);
-    return left ? left : scale_shape(c, false);
+    const Complaint left = scale_shape(c, MatmulSide::kA);
+    return left ? left : scale_shape(c, MatmulSide::kB);
   });
   add("log2-scale", "INVALID", [](const MatmulCall& c) {
     return unless(!c.log2_scale || (*c.log2_scale >= -32 && *c.log2_scale < 32 && !is_integer(c.a.type)),

@@ -122,10 +122,10 @@ void add_pypto_rules(std::vector<Rule>& table) {
   });
   add("pypto-mx-scales", "INVALID", [](const MatmulCall& c) {
     return unless(!c.a_scale || (c.a_scale->shape.size() == 3 && c.b_scale->shape.size() == 3 &&
-                                 c.scale_rank(true) == 3 && c.scale_rank(false) == 3),
+                                 c.scale_rank(MatmulSide::kA) == 3 && c.scale_rank(MatmulSide::kB) == 3),
                   "PyPTO's MX scales have rank 3 and are shared by all batches; make them {} and {}",
-                  shape_text(c.paired_scale_shape(true, false)),
-                  shape_text(c.paired_scale_shape(false, false)));
+                  shape_text(c.paired_scale_shape(MatmulSide::kA, false)),
+                  shape_text(c.paired_scale_shape(MatmulSide::kB, false)));
   });
 
   const auto add_late = [&](const char* name, const char* category, Complaint (*check)(const Subject&)) {

@@ -7,7 +7,6 @@
 namespace cubesim {
 
 enum class Library : uint8_t { kNone, kPypto, kTtnn, kPopxl };
-inline const std::vector<std::string> kLibraryNames = {"none", "pypto", "ttnn", "popxl"};
 
 // As much as is known of an operation. Each stage of the lowering adds to it and checks again.
 struct Subject {
@@ -35,8 +34,5 @@ struct Rule {
 const std::vector<Rule>& rules();
 // Throws a Refusal for the first broken rule of this stage.
 void enforce(Stage stage, const Subject& subject);
-
-// What the L0 tile along M or N must be a multiple of, when it is ours to choose.
-int64_t tile_unit(const Product& product, bool along_m);
 
 }  // namespace cubesim

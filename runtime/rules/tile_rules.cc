@@ -6,17 +6,6 @@
 namespace cubesim {
 namespace {
 
-int64_t line_of(const Matrix& matrix) { return line_elements(Space::kL1, matrix.type); }
-
-// 1 where the chip asks for nothing.
-int64_t required_m_unit(const Product& product) {
-  const Matrix& a = product.a.data;
-  if (by_column(a.layout)) return line_of(a);
-  return is_fractal(a.layout) ? kFractalLines : 1;
-}
-
-int64_t required_n_unit(const Product& product) { return std::max(kFractalLines, line_of(product.b.data)); }
-
 Complaint multiple(std::string_view tile, int64_t size, int64_t unit, DType type, std::string_view reason) {
   return unless(size % unit == 0, "{} is {}, but for {} it must be a multiple of {} ({}); try {}", tile, size,
                 name_of(type), unit, reason, round_up(size, unit));
@@ -52,10 +41,6 @@ Complaint fit(const Subject& s) {
 }
 
 }  // namespace
-
-int64_t tile_unit(const Product& product, bool along_m) {
-  return along_m ? std::max(required_m_unit(product), kFractalLines) : required_n_unit(product);
-}
 
 void add_tile_rules(std::vector<Rule>& table) {
   const auto add = [&](const char* name, const char* category, Complaint (*check)(const Subject&)) {

@@ -4,7 +4,6 @@
 #include <bit>
 #include <set>
 
-#include "runtime/rules/rules.h"
 #include "runtime/schedule/estimate.h"
 
 namespace cubesim {
@@ -29,8 +28,8 @@ class Chooser {
       : product_(product),
         request_(request),
         resources_(resources),
-        m_unit_(tile_unit(product, true)),
-        n_unit_(tile_unit(product, false)) {}
+        m_unit_(std::max(required_m_unit(product), kFractalLines)),
+        n_unit_(required_n_unit(product)) {}
 
   std::vector<Schedule> rank(size_t count) {
     std::vector<Ranked> best_by_tile;

@@ -1,26 +1,43 @@
 #include "runtime/schedule/schedule.h"
 
 #include "base/error.h"
+#include "base/invariant.h"
 #include "base/text.h"
 
 namespace cubesim {
+namespace {
 
-std::vector<std::pair<std::string, std::string>> Schedule::options() const {
-  return {{"tile-m", fmt::format("{},{}", m.l0, m.l1)},
-          {"tile-n", fmt::format("{},{}", n.l0, n.l1)},
-          {"tile-k", fmt::format("{},{},{}", k.l0, k.a_l1, k.b_l1)},
-          {"core-tile", fmt::format("{}x{}", core.m, core.n)},
-          {"buffers", std::to_string(buffers)},
-          {"unit-flag", unit_flag ? "on" : "off"},
-          {"swizzle", std::to_string(swizzle)},
-          {"split-k", split_k == kSplitPerTile ? "tile" : std::to_string(split_k)},
-          {"resident", kResidentNames[static_cast<size_t>(resident)]}};
+const char* word_for(Resident resident) {
+  switch (resident) {
+    case Resident::kNone: return "none";
+    case Resident::kA: return "a";
+    case Resident::kB: return "b";
+  }
+  broken_invariant("every choice of resident operand has a word");
 }
 
+}  // namespace
+
 std::string Schedule::flags() const {
-  std::vector<std::string> parts;
-  for (const auto& [name, value] : options()) parts.push_back(fmt::format("--{} {}", name, value));
-  return join(parts, " ");
+  return join({fmt::format("--tile-m {},{}", m.l0, m.l1), fmt::format("--tile-n {},{}", n.l0, n.l1),
+               fmt::format("--tile-k {},{},{}", k.l0, k.a_l1, k.b_l1),
+               fmt::format("--core-tile {}x{}", core.m, core.n), fmt::format("--buffers {}", buffers),
+               fmt::format("--unit-flag {}", unit_flag ? "on" : "off"), fmt::format("--swizzle {}", swizzle),
+               fmt::format("--split-k {}", split_k == kSplitPerTile ? "tile" : std::to_string(split_k)),
+               fmt::format("--resident {}", word_for(resident))},
+              " ");
+}
+
+ScheduleRequest ScheduleRequest::exactly(const Schedule& schedule) {
+  return {.m = schedule.m,
+          .n = schedule.n,
+          .k = schedule.k,
+          .core = schedule.core,
+          .buffers = schedule.buffers,
+          .swizzle = schedule.swizzle,
+          .split_k = schedule.split_k,
+          .unit_flag = schedule.unit_flag,
+          .resident = schedule.resident};
 }
 
 }  // namespace cubesim

@@ -21,7 +21,6 @@ struct CoreTile {
 
 // The operand whose L1 tiles, over all of K, are kept for as long as the core's next tiles need them.
 enum class Resident : uint8_t { kNone, kA, kB };
-inline const std::vector<std::string> kResidentNames = {"none", "a", "b"};
 inline constexpr int64_t kSplitPerTile = -1;
 
 struct Schedule {
@@ -36,7 +35,6 @@ struct Schedule {
   Resident resident = Resident::kNone;
 
   auto operator<=>(const Schedule&) const = default;
-  std::vector<std::pair<std::string, std::string>> options() const;
   std::string flags() const;
 };
 
@@ -50,6 +48,8 @@ struct ScheduleRequest {
   std::optional<bool> unit_flag;
   std::optional<Resident> resident;
 
+  // Leaves nothing open.
+  static ScheduleRequest exactly(const Schedule& schedule);
   bool has_tiles() const { return m || n || k; }
 };
 

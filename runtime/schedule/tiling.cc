@@ -165,4 +165,14 @@ Expr side_depth(const Factor& factor, const Expr& k) {
   return factor.sparse() ? divide_up(k, 4) : divide_up(k, kMxGranule) * 2;
 }
 
+int64_t required_m_unit(const Product& product) {
+  const Matrix& a = product.a.data;
+  if (by_column(a.layout)) return line_elements(Space::kL1, a.type);
+  return is_fractal(a.layout) ? kFractalLines : 1;
+}
+
+int64_t required_n_unit(const Product& product) {
+  return std::max(kFractalLines, line_elements(Space::kL1, product.b.data.type));
+}
+
 }  // namespace cubesim

@@ -47,6 +47,10 @@ struct Tiling {
 
 Tiling make_tiling(const Product& product, const Schedule& schedule, const Resources& resources);
 
+// What the chip requires the L0 tile along M or N to be a multiple of; 1 where it asks for nothing.
+int64_t required_m_unit(const Product& product);
+int64_t required_n_unit(const Product& product);
+
 // The K extent of an operand's data, or of its side tile, for a stretch of K.
 Expr data_depth(const Product& product, const Factor& factor, const Expr& k);
 Expr side_depth(const Factor& factor, const Expr& k);

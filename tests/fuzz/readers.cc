@@ -4,7 +4,9 @@
 
 #include <filesystem>
 
-#include "driver/program_run.h"
+#include "driver/programs/binding.h"
+#include "driver/runs/runs.h"
+#include "driver/workloads/job.h"
 #include "driver/workloads/suite.h"
 
 namespace cubesim {
@@ -28,9 +30,10 @@ void run_rows(std::vector<Row> rows) {
   rows.resize(std::min(rows.size(), kRowsTried));
   for (Row& row : rows) {
     row.options.overlay(limits());
-    const Report report = run_row(row, shared);
+    // Not run_row, which would hide a broken invariant.
+    const Report report = report_or_error("", [&] { return run_job(row, job_of(row, shared)); });
     // What the runtime itself lowers must be right.
-    if (report.status() == "failed" && !row.options.has("program"))
+    if (status_of(report) == Status::kFailed && !row.options.has("program"))
       throw std::logic_error(failure_of(report));
   }
 }
@@ -38,11 +41,11 @@ void run_rows(std::vector<Row> rows) {
 void feed(const std::string& reader, const std::string& path) {
   Options options = limits();
   if (reader == "tile" || reader == "pb" || reader == "pto") {
-    const Program program = read_program(path, options);
+    const Program program = read_program(path, std::nullopt);
     for (const Argument& argument : program.arguments) {
       if (argument.is_scalar && !argument.fallback) options.set("arg", argument.name + "=32");
     }
-    run_program(program, options);
+    run_program(program, simulation_request(options), run_request(options), {});
   } else if (reader == "npy" || reader == "safetensors") {
     for (const auto& [name, value] : {std::pair("a", path), {"b", path}, {"trans-b", "1"}, {"dtype", "e4m3"}})
       options.set(name, value);
@@ -53,7 +56,8 @@ void feed(const std::string& reader, const std::string& path) {
       options.set(name, value);
     run_rows({{.options = options}});
   } else {
-    run_rows(reader == "suite" ? read_suite(read_text(path), path).rows : read_workload(path, options).rows);
+    run_rows(reader == "suite" ? read_suite(read_text(path), path).rows
+                               : read_workload(path, workload_request(options)).rows);
   }
 }
 

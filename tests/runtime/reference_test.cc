@@ -1,6 +1,5 @@
 // The verifier must fail on a kernel that is subtly wrong.
-#include "driver/operation.h"
-#include "driver/program_run.h"
+#include "driver/runs/runs.h"
 #include "isa/text/tile_text.h"
 #include "tests/support.h"
 
@@ -10,22 +9,21 @@ namespace {
 // Lowers the operation, changes the program's text, runs that on the operation's data and verifies it.
 int64_t mismatches(const std::string& text, const std::string& from, const std::string& to) {
   const Options options = flags(text);
-  const Setup setup(options);
-  const Operation operation = matmul_operation(options, setup.chip);
-  const Lowered lowered = lower(operation.problem, target_of(operation, setup, options));
+  const Setup setup(simulation_request(options));
+  const Operation operation = matmul_operation(matmul_request(options), setup);
+  const Lowered lowered = lower(operation.problem, target_of(operation, setup, lowering_request(options)));
   std::string source = lowered.program.source;
   source.replace(source.find(from), from.size(), to);
 
   const OperandData data = prepare_operands(operation, setup);
-  Options bound;
+  RunRequest request;
   std::vector<const Tensor*> tensors;
   for (size_t i = 0; i < data.tensors.size(); ++i) {
     const std::string& name = operation.problem.tensors[i].name;
-    bound.arrays[name] = data.tensors[i];
-    bound.set("arg", fmt::format("{0}={0}", name));
+    request.arguments.push_back({name, {name, data.tensors[i]}});
     tensors.push_back(data.tensors[i].get());
   }
-  run_program(parse_tile(source, "changed.tile"), bound);
+  run_program(parse_tile(source, "changed.tile"), simulation_request({}), request, {});
   const Tiling& tiling = lowered.products[0].tiling;
   return verify(operation.problem, tensors, std::array{Summation{tiling.slice, tiling.m0, tiling.n0}})
       .mismatches;

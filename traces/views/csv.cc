@@ -52,7 +52,7 @@ Columns sweep_columns(const Report& row) {
   columns.insert(columns.end(), {{"measured_us", number_cell(row.has_measured_us(), row.measured_us())},
                                  {"time_error", number_cell(row.has_time_error(), row.time_error())},
                                  {"schedule", text_cell(row.schedule())},
-                                 {"message", text_cell(row.status() == "ok" ? "" : failure_of(row))}});
+                                 {"message", text_cell(is_ok(row) ? "" : failure_of(row))}});
   return columns;
 }
 

@@ -2,7 +2,7 @@
 #include <set>
 
 #include "base/error.h"
-#include "traces/views/json.h"
+#include "traces/json.h"
 #include "traces/views/views.h"
 
 namespace cubesim {

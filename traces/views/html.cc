@@ -1,7 +1,7 @@
 // Joins the files of traces/page and the data into one page.
 #include <boost/algorithm/string/replace.hpp>
 
-#include "traces/views/json.h"
+#include "traces/json.h"
 #include "traces/views/views.h"
 
 namespace cubesim {
@@ -30,7 +30,7 @@ std::string sweep_html(const pb::Sweep& sweep, const std::string& title) {
   for (const Report& row : sweep.rows()) {
     Json entry = {{"name", row.name()},
                   {"status", row.status()},
-                  {"message", row.status() == "ok" ? row.verdict() : failure_of(row)}};
+                  {"message", is_ok(row) ? row.verdict() : failure_of(row)}};
     if (row.has_cycles())
       entry.update({{"chip", row.chip()},
                     {"time_us", row.time_us()},

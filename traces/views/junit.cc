@@ -3,7 +3,7 @@
 #include <sstream>
 
 #include "base/error.h"
-#include "traces/views/json.h"
+#include "traces/json.h"
 #include "traces/views/views.h"
 
 namespace cubesim {
@@ -30,7 +30,7 @@ std::string junit_xml(const pb::Sweep& sweep, const std::string& suite_name) {
     auto& test = suite.add_child("testcase", {});
     test.put("<xmlattr>.name", legal(row.name()));
     test.put("<xmlattr>.classname", legal(suite_name));
-    if (row.status() != "ok") {
+    if (!is_ok(row)) {
       auto& problem = test.add(row.has_error() ? "error" : "failure",
                                legal(row.has_error() ? row.error() : report_text(row, "")));
       problem.put("<xmlattr>.message", legal(failure_of(row)));

@@ -128,7 +128,7 @@ std::string sweep_text(const pb::Sweep& sweep) {
     if (row.has_time_error())
       line += fmt::format("{:>9.2f}{:>+7.1f}%", row.measured_us(), 100 * row.time_error());
     text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
-    if (row.status() == "failed") text += "    " + failure_of(row) + "\n";
+    if (status_of(row) == Status::kFailed) text += "    " + failure_of(row) + "\n";
   }
   text += fmt::format(
       "\n{} row(s): {} ok, {} failed, {} refused. In all {:.2f} us, {:.4g} TFLOPS, {} from HBM.\n",

@@ -1,7 +1,7 @@
 // Listens to one launch, and turns it into a report and whichever views were asked for.
 #pragma once
 
-#include "driver/setup.h"
+#include "driver/launch/setup.h"
 #include "traces/critical_path.h"
 #include "traces/time_split.h"
 #include "traces/timeline.h"
@@ -15,12 +15,13 @@ struct Finished {
   std::string source;    // the program's text
   std::string timeline;  // for the page
   std::map<std::string, TensorPtr> outputs;
+  bool hung = false;
 };
 
 class Profiler {
  public:
   // Adds itself to the launch's listeners.
-  Profiler(const Setup& setup, const Options& options, Launch& launch);
+  Profiler(const Setup& setup, const ViewRequest& views, Launch& launch);
   // `flops` defaults to what the mmads did. The status is still to be settled.
   Finished finish(const Outcome& outcome, std::optional<double> flops);
 
@@ -35,10 +36,6 @@ class Profiler {
 };
 
 // Simulates, with progress on a terminal.
-Finished profile(const Setup& setup, const Options& options, Launch& launch, std::optional<double> flops);
-
-// Writes --json, --html and --msprof.
-void write_views(const Finished& finished, const Options& options);
-void emit_program(const Program& program, const Options& options);
+Finished profile(const Setup& setup, const ViewRequest& views, Launch& launch, std::optional<double> flops);
 
 }  // namespace cubesim

@@ -1,4 +1,4 @@
-#include "driver/progress.h"
+#include "driver/progress/progress.h"
 
 #include <fmt/core.h>
 #include <unistd.h>

@@ -1,16 +1,21 @@
 // What `--expect` says an argument should hold after a run.
 #pragma once
 
-#include "driver/operation.h"
-#include "driver/program_run.h"
+#include "driver/programs/binding.h"
+#include "runtime/reference/reference.h"
 
 namespace cubesim {
 
+// For comparing with a file.
+struct Tolerance {
+  double relative = 0, absolute = 0;
+};
+
 class Expectation {
  public:
-  // `text` is an OPERAND with data, or `matmul(A, B)`, where either may end in `.T`.
-  Expectation(const Program& program, const BoundProgram& bound, const std::string& name,
-              const std::string& text, const Options& options);
+  // The value is an OPERAND with data, or `matmul(A, B)`, where either may end in `.T`.
+  Expectation(const Program& program, const BoundProgram& bound, const OperandAssignment& expected,
+              Tolerance tolerance);
   Verdict check(const std::vector<TensorPtr>& tensors, const Setup& setup) const;
 
  private:
@@ -20,7 +25,7 @@ class Expectation {
 
   size_t argument_;
   std::string name_;
-  double rtol_, atol_;
+  Tolerance tolerance_;
   std::optional<Source> file_;
   MatmulCall call_;
   std::array<size_t, 2> factors_{};

@@ -1,7 +1,9 @@
-#include "driver/operation.h"
+#include <algorithm>
 
 #include "base/text.h"
-#include "driver/progress.h"
+#include "driver/launch/outputs.h"
+#include "driver/progress/progress.h"
+#include "driver/runs/runs.h"
 #include "driver/tensors/data.h"
 #include "driver/tensors/host_memory.h"
 
@@ -53,12 +55,11 @@ void verify_into(Report& report, const Problem& problem, const Lowered& lowered,
   record(verify(problem, tensors, list,
                 {setup.seed, setup.threads, [&](double fraction) { progress.show(fraction); }}),
          report);
-  if (!data.unquantised[0] || !data.unquantised[1]) return;
+  if (!data.wide_a || !data.wide_b) return;
   // Against the product of the files as they were, the largest difference is what quantising cost.
   Problem wide = problem;
   for (Gemm& gemm : wide.gemms) {
-    for (const auto& [input, tensor] :
-         {std::pair(&gemm.a, data.unquantised[0]), {&gemm.b, data.unquantised[1]}}) {
+    for (const auto& [input, tensor] : {std::pair(&gemm.a, data.wide_a), {&gemm.b, data.wide_b}}) {
       *input = {input->view, tensor->type()};
       tensors[input->view.tensor] = tensor.get();
     }
@@ -72,9 +73,8 @@ void verify_into(Report& report, const Problem& problem, const Lowered& lowered,
 void add_schedule(Report& report, const Lowered& lowered, const Target& target) {
   if (lowered.products.empty()) return;
   const Scheduled& first = lowered.products[0];
-  if (std::ranges::all_of(lowered.products,
-                          [&](const Scheduled& other) { return other.schedule == first.schedule; })) {
-    report.set_schedule(first.schedule.flags());
+  if (const auto schedule = common_schedule(lowered)) {
+    report.set_schedule(schedule->flags());
   } else {
     report.add_notes("each group has a schedule of its own; --emit shows them");
   }
@@ -111,11 +111,12 @@ void record(const Verdict& verdict, Report& report) {
   if (verdict.mismatches > 0) check.set_first_mismatch(verdict.first_mismatch);
 }
 
-Finished run_operation(const Operation& operation, const Setup& setup, const Options& options) {
+Finished run_operation(const Operation& operation, const Setup& setup, const LoweringRequest& lowering,
+                       const ViewRequest& views) {
   const Problem& problem = operation.problem;
-  if (options.has("out") && !setup.values)
+  if (views.files.out && !setup.values)
     fail("--timing-only computes no result for --out to save; drop one of them");
-  if (options.has("out")) require_tensor_path(*options.text("out"));
+  if (views.files.out) require_tensor_path(*views.files.out);
   Bytes on_host;
   Bytes on_chip;
   for (const TensorSpec& spec : problem.tensors) {
@@ -123,7 +124,7 @@ Finished run_operation(const Operation& operation, const Setup& setup, const Opt
     if (spec.use != TensorSpec::kDense) on_chip += packed_size(spec.type, element_count(spec.shape));
   }
   setup.require_room(on_chip, on_host);
-  const Target target = target_of(operation, setup, options);
+  const Target target = target_of(operation, setup, lowering);
   const Lowered lowered = lower(problem, target);
   require_steps(problem, lowered, setup);
 
@@ -156,7 +157,7 @@ Finished run_operation(const Operation& operation, const Setup& setup, const Opt
   launch.memory = &memory;
   double flops = 0;
   for (const Gemm& gemm : problem.gemms) flops += gemm.flops();
-  Finished finished = profile(setup, options, launch, flops);
+  Finished finished = profile(setup, views, launch, flops);
   memory.read_back();
 
   Report& report = finished.report;
@@ -166,11 +167,11 @@ Finished run_operation(const Operation& operation, const Setup& setup, const Opt
   for (const int64_t extent : result.logical_shape()) report.add_output_shape(extent);
   add_schedule(report, lowered, target);
   for (const std::string& note : data.notes) report.add_notes(note);
-  if (data.unquantised[0] || data.unquantised[1]) *report.mutable_quantisation() = data.quantisation;
+  if (data.wide_a || data.wide_b) *report.mutable_quantisation() = data.quantisation;
   settle_status(report, setup.strict);
   finished.outputs = outputs_of(problem, data);
-  emit_program(program, options);
-  if (options.has("out")) save_tensor(*options.text("out"), "out", *finished.outputs.at(result.name));
+  emit_program(program, views.files);
+  if (views.files.out) save_tensor(*views.files.out, "out", *finished.outputs.at(result.name));
   return finished;
 }
 

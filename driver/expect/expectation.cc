@@ -1,4 +1,4 @@
-#include "driver/expectation.h"
+#include "driver/expect/expectation.h"
 
 #include <cmath>
 
@@ -7,20 +7,21 @@
 
 namespace cubesim {
 
-Expectation::Expectation(const Program& program, const BoundProgram& bound, const std::string& name,
-                         const std::string& text, const Options& options)
-    : argument_(argument_index(program, name)),
+Expectation::Expectation(const Program& program, const BoundProgram& bound, const OperandAssignment& expected,
+                         Tolerance tolerance)
+    : argument_(argument_index(program, expected.name)),
       name_(program.arguments[argument_].name),
-      rtol_(options.real("rtol").value_or(0)),
-      atol_(options.real("atol").value_or(0)) {
+      tolerance_(tolerance) {
+  const std::string& text = expected.value.text;
   if (program.arguments[argument_].is_scalar) fail("'{}' is a scalar; name a buffer", name_);
-  if (rtol_ < 0 || atol_ < 0) fail("a tolerance is negative; give --rtol and --atol of 0 or more");
+  if (tolerance_.relative < 0 || tolerance_.absolute < 0)
+    fail("a tolerance is negative; give --rtol and --atol of 0 or more");
   constexpr std::string_view kPrefix = "matmul(";
   if (text.starts_with(kPrefix) && text.ends_with(')')) {
     expect_product(program, bound, split(text.substr(kPrefix.size(), text.size() - kPrefix.size() - 1), ","));
     return;
   }
-  file_.emplace(text, options);
+  file_.emplace(expected.value);
   if (!file_->has_data()) fail("'{}' is a shape; give a file, or matmul(A, B)", text);
   Shape wanted = file_->shape();
   Shape held = bound.shapes[argument_];
@@ -69,7 +70,9 @@ Verdict Expectation::compare_with_file(const Tensor& got) const {
     if (std::isfinite(error)) verdict.max_abs_error = std::max(verdict.max_abs_error, error);
     const bool same = value == expected || (std::isnan(value) && std::isnan(expected)) ||
                       (!is_integer(type) && value == round_to(type, expected));
-    if (same || (std::isfinite(error) && error <= atol_ + rtol_ * std::abs(expected))) continue;
+    if (same ||
+        (std::isfinite(error) && error <= tolerance_.absolute + tolerance_.relative * std::abs(expected)))
+      continue;
     if (verdict.mismatches++ == 0)
       verdict.first_mismatch =
           fmt::format("element {} of '{}' is {} but should be {}", i, name_, value, expected);

@@ -1,4 +1,4 @@
-#include "driver/advice.h"
+#include "driver/advice/advice.h"
 
 #include <algorithm>
 

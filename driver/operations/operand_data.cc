@@ -1,7 +1,7 @@
 // Gives each tensor of an operation its data.
 #include <cmath>
 
-#include "driver/operation.h"
+#include "driver/operations/operation.h"
 #include "driver/tensors/data.h"
 
 namespace cubesim {
@@ -24,11 +24,14 @@ TensorPtr quant_words(const Operation& operation, const TensorSpec& spec, const 
                         : source->load(given_words ? DType::kU64 : DType::kF32, Overflow::kPropagate, notes);
   auto words = std::make_shared<Tensor>(DType::kU64, spec.shape);
   for (int64_t i = 0; i < words->count(); ++i) {
-    const float scale = !given        ? QuantWord(generated.code(i)).scale()
-                        : given_words ? 0
-                                      : static_cast<float>(given->value(i));
-    const QuantWord word =
-        given_words ? QuantWord(given->code(i)) : QuantWord(scale, operation.quant_offset, out == DType::kS8);
+    const auto word_for = [&](float scale) {
+      return QuantWord(scale, operation.quant_offset, out == DType::kS8);
+    };
+    const auto ith_word = [&] {
+      if (!given) return word_for(QuantWord(generated.code(i)).scale());
+      return given_words ? QuantWord(given->code(i)) : word_for(static_cast<float>(given->value(i)));
+    };
+    const QuantWord word = ith_word();
     if (word.scale() != 0 && !std::isnormal(word.scale()))
       fail("{}: scale {} is {}, which a quant word cannot hold; give normal f32 values", source->name(), i,
            word.scale());
@@ -53,22 +56,27 @@ TensorPtr initial_data(const Operation& operation, const TensorSpec& spec, const
   return spec.axis_order.empty() ? tensor : std::make_shared<Tensor>(permuted(*tensor, spec.axis_order));
 }
 
-void quantise(const Operation& operation, bool left, OperandData& data) {
+void quantise(const Operation& operation, MatmulSide side, OperandData& data) {
   const Problem& problem = operation.problem;
-  const Input& first = left ? problem.gemms[0].a : problem.gemms[0].b;
+  const Input& first = problem.gemms[0].input(side);
   const Source& source = operation.sources.at(problem.tensors[first.view.tensor].name);
-  const TensorPtr& wide = data.unquantised[left ? 0 : 1] =
-      source.load(*source.type(), Overflow::kPropagate, data.notes);
+  const TensorPtr wide = source.load(*source.type(), Overflow::kPropagate, data.notes);
   for (const int index : {first.view.tensor, first.scales.tensor})
     data.tensors[index] = std::make_shared<Tensor>(problem.tensors[index].type, problem.tensors[index].shape);
   double error = 0;
   for (const Gemm& gemm : problem.gemms)
-    error = std::max(error, quantise_mx(gemm, left, *wide, *data.tensors[first.view.tensor],
+    error = std::max(error, quantise_mx(gemm, side, *wide, *data.tensors[first.view.tensor],
                                         *data.tensors[first.scales.tensor]));
-  left ? data.quantisation.set_a_relative_rms_error(error)
-       : data.quantisation.set_b_relative_rms_error(error);
+  if (side == MatmulSide::kA) {
+    data.wide_a = wide;
+    data.quantisation.set_a_relative_rms_error(error);
+  } else {
+    data.wide_b = wide;
+    data.quantisation.set_b_relative_rms_error(error);
+  }
   data.notes.push_back(fmt::format("{} was quantised from {} to MX {}, with a relative RMS error of {:.3g}",
-                                   left ? "A" : "B", name_of(wide->type()), name_of(first.type), error));
+                                   side == MatmulSide::kA ? "A" : "B", name_of(wide->type()),
+                                   name_of(first.type), error));
 }
 
 }  // namespace
@@ -76,8 +84,8 @@ void quantise(const Operation& operation, bool left, OperandData& data) {
 OperandData prepare_operands(const Operation& operation, const Setup& setup) {
   const Problem& problem = operation.problem;
   OperandData data{std::vector<TensorPtr>(problem.tensors.size())};
-  if (setup.values && operation.quantise_a) quantise(operation, true, data);
-  if (setup.values && operation.quantise_b) quantise(operation, false, data);
+  if (setup.values && operation.quantise_a) quantise(operation, MatmulSide::kA, data);
+  if (setup.values && operation.quantise_b) quantise(operation, MatmulSide::kB, data);
   for (size_t i = 0; i < problem.tensors.size(); ++i) {
     const TensorSpec& spec = problem.tensors[i];
     const bool holds_addresses = spec.type == DType::kS64 && !spec.values.empty();
@@ -85,12 +93,12 @@ OperandData prepare_operands(const Operation& operation, const Setup& setup) {
       data.tensors[i] = initial_data(operation, spec, setup, data.notes);
   }
   for (const Gemm& gemm : problem.gemms) {
-    const bool left = static_cast<bool>(gemm.a.kept);
-    const Input& input = left ? gemm.a : gemm.b;
+    const MatmulSide side = gemm.a.kept ? MatmulSide::kA : MatmulSide::kB;
+    const Input& input = gemm.input(side);
     if (!input.kept || !setup.values) continue;
     const Source* source = file_for(operation, problem.tensors[input.view.tensor].name);
     located(source != nullptr ? source->name() : "", [&] {
-      compress_sparse(gemm, left, *data.tensors[input.view.tensor],
+      compress_sparse(gemm, side, *data.tensors[input.view.tensor],
                       input.view.table >= 0 ? data.tensors[input.view.table].get() : nullptr,
                       *data.tensors[input.kept.tensor], *data.tensors[input.indices.tensor],
                       source == nullptr);

@@ -1,10 +1,10 @@
-// Runs a Problem: lowers it, gives its tensors their data, simulates and verifies.
+// From a request to a Problem, the Target to lower it for, and the data of its tensors.
 #pragma once
 
-#include "driver/profiler.h"
+#include "driver/launch/setup.h"
 #include "driver/tensors/source.h"
 #include "runtime/lower/lower.h"
-#include "runtime/reference/reference.h"
+#include "traces/report.h"
 
 namespace cubesim {
 
@@ -15,27 +15,27 @@ struct Operation {
   std::map<std::string, Source> sources;        // by tensor; the others are generated
   bool quantise_a = false, quantise_b = false;  // to MX, from a wider file
   int quant_offset = 0;
+  Library library = Library::kNone;  // whose rules also hold
 };
 
-// From matmul's options. Reads only the headers of files.
-Operation matmul_operation(const Options& options, const Chip& chip);
-// Binds --a, --b, --c, --bias and the MX scales to a Problem from another front end.
-Operation bind_operands(Problem problem, const Options& options);
+// Reads only the headers of files.
+Operation matmul_operation(const MatmulRequest& request, const Setup& setup);
+// For a Problem from another front end.
+Operation bind_operands(Problem problem, const OperandRequest& operands);
 
 // The target points at the setup and the operation.
-Target target_of(const Operation& operation, const Setup& setup, const Options& options);
-Finished run_operation(const Operation& operation, const Setup& setup, const Options& options);
+Target target_of(const Operation& operation, const Setup& setup, const LoweringRequest& request);
+// Nothing if there is no product, or if the groups differ in their schedules.
+std::optional<Schedule> common_schedule(const Lowered& lowered);
 
 // The tensors of an operation, in its Problem's order. Only those that addresses depend on, unless
 // `setup.values`.
 struct OperandData {
   std::vector<TensorPtr> tensors;
-  std::array<TensorPtr, 2> unquantised;
+  TensorPtr wide_a, wide_b;  // as they were before they were quantised
   pb::Quantisation quantisation;
   Notes notes;
 };
 OperandData prepare_operands(const Operation& operation, const Setup& setup);
-
-void record(const Verdict& verdict, Report& report);
 
 }  // namespace cubesim

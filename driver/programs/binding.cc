@@ -1,6 +1,7 @@
+#include "driver/programs/binding.h"
+
 #include "base/files.h"
 #include "base/text.h"
-#include "driver/program_run.h"
 #include "driver/tensors/host_memory.h"
 #include "isa/pto/pto.h"
 #include "isa/text/program_pb.h"
@@ -16,22 +17,23 @@ Shape without_ones(Shape shape) {
 
 class Binder {
  public:
-  Binder(const Program& program, const Setup& setup, const Options& options)
+  Binder(const Program& program, const Setup& setup, const RunRequest& request)
       : program_(program),
         setup_(setup),
-        options_(options),
+        request_(request),
         bound_{setup.launch(program), std::vector<Shape>(program.arguments.size()),
                std::vector<std::optional<Source>>(program.arguments.size())} {}
 
   BoundProgram bind() {
-    bound_.launch.blocks = options_.integer("blocks", 1, kMaxBlocks);
+    bound_.launch.blocks = request_.blocks;
     read_values();
     std::vector<size_t> unsized;
     for (size_t i = 0; i < program_.arguments.size(); ++i) {
-      if (!program_.arguments[i].is_scalar &&
-          !located(fmt::format("{}: argument '{}'", program_.file, program_.arguments[i].name),
-                   [&] { return size(i); }))
-        unsized.push_back(i);
+      const Argument& argument = program_.arguments[i];
+      if (argument.is_scalar) continue;
+      const std::string place = fmt::format("{}: argument '{}'", program_.file, argument.name);
+      const bool sized = located(place, [&] { return size(i); });
+      if (!sized) unsized.push_back(i);
     }
     if (!unsized.empty()) size_by_running(unsized);
     return std::move(bound_);
@@ -39,27 +41,30 @@ class Binder {
 
  private:
   void read_values() {
-    std::vector<std::optional<std::string>> given(program_.arguments.size());
-    for (const auto& [name, value] : options_.pairs("arg")) given[argument_index(program_, name)] = value;
+    std::vector<std::optional<OperandName>> given(program_.arguments.size());
+    for (const auto& [name, value] : request_.arguments) given[argument_index(program_, name)] = value;
     for (size_t i = 0; i < given.size(); ++i) {
       const Argument& argument = program_.arguments[i];
-      if (!argument.is_scalar) {
-        if (given[i])
-          bound_.sources[i] = located("--arg " + argument.name, [&] { return Source(*given[i], options_); });
-        continue;
+      if (argument.is_scalar) {
+        bound_.launch.arguments[i].scalar = scalar_value(i, given[i]);
+      } else if (given[i]) {
+        bound_.sources[i] = located("--arg " + argument.name, [&] { return Source(*given[i]); });
       }
-      if (!given[i] && !argument.fallback)
-        fail("{}: the scalar argument '{}' (position {}) has no value; give it with --arg {}=N",
-             program_.file, argument.name, i, argument.name);
-      const std::string word = lower(given[i].value_or(""));
-      const auto value = !given[i]                           ? argument.fallback
-                         : word == "true" || word == "false" ? (word == "true" ? 1 : 0)
-                                                             : to_integer(word);
-      if (!value)
-        fail("--arg {} is '{}', but that argument is a scalar; give a whole number", argument.name,
-             *given[i]);
-      bound_.launch.arguments[i].scalar = *value;
     }
+  }
+
+  int64_t scalar_value(size_t index, const std::optional<OperandName>& given) const {
+    const Argument& argument = program_.arguments[index];
+    if (!given) {
+      if (argument.fallback) return *argument.fallback;
+      fail("{}: the scalar argument '{}' (position {}) has no value; give it with --arg {}=N", program_.file,
+           argument.name, index, argument.name);
+    }
+    const std::string word = lower(given->text);
+    if (word == "true") return 1;
+    if (word == "false") return 0;
+    if (const auto value = to_integer(word)) return *value;
+    fail("--arg {} is '{}', but that argument is a scalar; give a whole number", argument.name, given->text);
   }
 
   void set_shape(size_t index, const Shape& shape) {
@@ -82,7 +87,8 @@ class Binder {
     if (argument.span) {
       // A pointer may be given any array: reaching past its end is then a finding.
       const int64_t span = std::max<int64_t>(launch.evaluate(*argument.span, blocks), 0);
-      set_shape(index, source ? source->shape() : span > count ? Shape{span} : declared);
+      const Shape generated = span > count ? Shape{span} : declared;
+      set_shape(index, source ? source->shape() : generated);
       if (source && element_count(source->shape()) < span) {
         bound_.notes.push_back(fmt::format("'{}' has {} elements, and the kernel's views of it span {}",
                                            argument.name, element_count(source->shape()), span));
@@ -118,15 +124,14 @@ class Binder {
 
   const Program& program_;
   const Setup& setup_;
-  const Options& options_;
+  const RunRequest& request_;
   BoundProgram bound_;
 };
 
 }  // namespace
 
-Program read_program(const std::string& path, const Options& options) {
+Program read_program(const std::string& path, const std::optional<std::string>& kernel) {
   const std::string extension = extension_of(path);
-  const auto kernel = options.text("kernel");
   if (extension == ".pto" || extension == ".mlir")
     return parse_pto(read_text(path), path, kernel.value_or(""));
   if (extension != ".tile" && extension != ".pb")
@@ -153,8 +158,8 @@ size_t argument_index(const Program& program, const std::string& name_or_positio
        join(names));
 }
 
-BoundProgram bind_arguments(const Program& program, const Setup& setup, const Options& options) {
-  return Binder(program, setup, options).bind();
+BoundProgram bind_arguments(const Program& program, const Setup& setup, const RunRequest& request) {
+  return Binder(program, setup, request).bind();
 }
 
 }  // namespace cubesim

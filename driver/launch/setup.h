@@ -1,18 +1,17 @@
-// The options that every simulating command shares, read and checked.
+// A SimulationRequest, settled against its chip and the host.
 #pragma once
 
-#include "driver/options.h"
+#include "driver/options/requests.h"
 #include "models/chip_file.h"
 #include "sim/launch.h"
 
 namespace cubesim {
 
 // `fallback` is the chip that a program names, if it names one.
-ChipFile chip_file(const Options& options, const std::string& fallback = "");
-int thread_count(const Options& options);
+ChipFile chip_file(const ChipRequest& request, const std::string& fallback = "");
 
 struct Setup {
-  explicit Setup(const Options& options, const std::string& fallback_chip = "");
+  explicit Setup(const SimulationRequest& request, const std::string& fallback_chip = "");
 
   Chip chip;
   int cores;
@@ -24,12 +23,10 @@ struct Setup {
   Bytes max_memory;
 
   Overflow overflow() const { return saturate ? Overflow::kSaturate : Overflow::kPropagate; }
+  Setup timing_only() const;
   Launch launch(const Program& program) const;
   // Refuses, before anything is allocated, tensors that the chip or the host cannot hold.
   void require_room(Bytes on_chip, Bytes on_host) const;
 };
-
-// Finds an unwritable path before the simulation rather than after.
-void check_output_paths(const Options& options);
 
 }  // namespace cubesim

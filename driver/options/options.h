@@ -1,12 +1,15 @@
-// Every option, defined once. Flags, CSV columns, suite keys and Python keywords are all these names.
+// Options as text: the form in which flags, CSV columns, suite keys and Python keywords are gathered and laid
+// over one another. requests.h turns them into typed values, and nothing past that sees a name.
 #pragma once
 
+#include <any>
 #include <map>
-#include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "base/error.h"
-#include "isa/numbers/tensor.h"
+#include "driver/tensors/source.h"
 
 namespace cubesim {
 
@@ -22,6 +25,7 @@ enum Verb : uint16_t {
 };
 
 struct OptionInfo {
+  // What the command line, a CSV file and a suite need to know of a value's form.
   enum Kind : uint8_t {
     kSwitch,
     kInteger,
@@ -36,6 +40,7 @@ struct OptionInfo {
   uint16_t verbs;
   bool per_row;  // a row of a workload or a case of a suite may set it
   std::string help;
+  std::any fill;  // a Fill (values.h) for the request that the option belongs to
 };
 
 const std::vector<OptionInfo>& option_table();
@@ -43,9 +48,6 @@ const std::vector<OptionInfo>& option_table();
 const OptionInfo* find_option(std::string_view name);
 std::vector<std::string> option_names(uint16_t verbs);
 
-using TensorPtr = std::shared_ptr<Tensor>;
-
-// The values given, as text. Each getter complains in terms of the flag.
 class Options {
  public:
   // Replaces the value, or adds to a list.
@@ -53,19 +55,11 @@ class Options {
   void erase(const std::string& name) { values_.erase(name); }
   // `other`'s values replace these, and its lists follow these.
   void overlay(const Options& other);
-  const std::map<std::string, std::vector<std::string>>& values() const { return values_; }
+  // Those that a row of a workload could have set.
+  Options per_row() const;
 
   bool has(const std::string& name) const { return values_.contains(name); }
-  std::optional<std::string> text(const std::string& name) const;
-  bool on(const std::string& name) const;
-  std::optional<int64_t> integer(const std::string& name, int64_t least, int64_t most) const;
-  std::optional<double> real(const std::string& name) const;
-  std::optional<DType> type(const std::string& name) const;
-  // The position among `choices`; the first if it is not given.
-  size_t choice(const std::string& name, const std::vector<std::string>& choices) const;
-  // From `least` to `most` integers of at least `smallest`, separated by commas or by x.
-  std::optional<Shape> integers(const std::string& name, size_t least, size_t most, int64_t smallest) const;
-  std::vector<std::pair<std::string, std::string>> pairs(const std::string& name) const;
+  const std::map<std::string, std::vector<std::string>>& values() const { return values_; }
 
   // Arrays from a caller's memory, each under the text that stands for it in a value.
   std::map<std::string, TensorPtr> arrays;
@@ -74,7 +68,7 @@ class Options {
   std::map<std::string, std::vector<std::string>> values_;
 };
 
-// "4x128x256"; nothing if the text is not of that form.
-std::optional<Shape> to_shape(std::string_view text);
+// Refuses an option that the verb does not have.
+Options options_for(Verb verb, const std::multimap<std::string, std::string>& given);
 
 }  // namespace cubesim

@@ -1,0 +1,97 @@
+#include "driver/launch/profiler.h"
+
+#include <algorithm>
+
+#include "driver/advice/advice.h"
+#include "driver/progress/progress.h"
+
+namespace cubesim {
+namespace {
+
+// At some 16 bytes each, these keep the page to a couple of megabytes.
+constexpr int64_t kPageEvents = 120'000;
+
+Window window_of(const ViewRequest& views, int cores) {
+  Window window{
+      .begin = views.trace_window.begin, .end = views.trace_window.end, .most_events = views.trace_limit};
+  for (const CoreRange& range : views.trace_cores) {
+    if (!range.well_formed || range.last >= cores)
+      fail("--trace-cores has '{}'; give cores from 0 to {}, as in 0,2-5", range.spelling, cores - 1);
+    for (int64_t core = range.first; core <= range.last; ++core) window.cores.insert(static_cast<int>(core));
+  }
+  return window;
+}
+
+const char* sync_of(const Program& program, const Setup& setup) {
+  if (std::ranges::any_of(program.kernels, &Kernel::inferred_sync)) return "inferred";
+  return setup.values ? "checked" : "unchecked";
+}
+
+}  // namespace
+
+Profiler::Profiler(const Setup& setup, const ViewRequest& views, Launch& launch)
+    : setup_(setup),
+      program_(*launch.program),
+      time_(setup.chip, launch),
+      traffic_(setup.chip, launch),
+      critical_path_(setup.chip, launch) {
+  launch.listeners.insert(launch.listeners.end(), {&time_, &traffic_, &critical_path_});
+  Window window = window_of(views, setup.chip.cores);
+  if (views.files.trace)
+    launch.listeners.push_back(&trace_.emplace(*views.files.trace, setup.chip, program_, window));
+  if (window.cores.empty()) window.cores = {0, 1};
+  window.most_events = kPageEvents;
+  if (views.files.html) launch.listeners.push_back(&timeline_.emplace(window));
+}
+
+Finished Profiler::finish(const Outcome& outcome, std::optional<double> flops) {
+  const Chip& chip = setup_.chip;
+  Finished finished{
+      .source = program_.source, .timeline = timeline_ ? timeline_->json() : "", .hung = !outcome.finished};
+  Report& report = finished.report;
+  report.set_version(kReportVersion);
+  report.set_operation(program_.file);
+  report.set_program(program_.file);
+  report.set_chip(chip.name);
+  report.set_calibrated(!chip.calibration.empty());
+  report.set_clock_mhz(chip.clock_mhz);
+  report.set_chip_cores(chip.cores);
+  report.set_schedule("");
+  report.set_sync(sync_of(program_, setup_));
+  report.set_cycles(outcome.cycles.count());
+  report.set_launch_us(setup_.launch_us);
+  report.set_time_us(chip.microseconds(outcome.cycles) + setup_.launch_us);
+  report.set_flops(flops ? static_cast<int64_t>(*flops) : traffic_.flops());
+  report.set_tflops(report.time_us() > 0 ? static_cast<double>(report.flops()) / report.time_us() / 1e6 : 0);
+  report.set_peak_tflops(traffic_.peak_flops_per_cycle() * chip.clock_mhz / 1e6);
+  time_.add_to(report);
+  traffic_.add_to(report);
+  critical_path_.add_to(report);
+  for (const Finding& finding : outcome.findings) {
+    pb::Finding& entry = *report.add_findings();
+    entry.set_kind(finding.kind);
+    if (finding.severity == Severity::kError) {
+      mark_as_error(entry);
+    } else {
+      mark_as_warning(entry);
+    }
+    entry.mutable_lines()->Add(finding.lines.begin(), finding.lines.end());
+    entry.set_message(finding.message);
+    entry.set_count(finding.count);
+  }
+  add_verdict(report, chip, outcome.finished);
+  if (trace_) {
+    const std::string left_out = trace_->finish();
+    if (!left_out.empty()) report.add_notes(left_out);
+  }
+  return finished;
+}
+
+Finished profile(const Setup& setup, const ViewRequest& views, Launch& launch, std::optional<double> flops) {
+  Profiler profiler(setup, views, launch);
+  Progress progress("simulating");
+  launch.progress = [&](double fraction) { progress.show(fraction); };
+  return profiler.finish(simulate(setup.chip, launch), flops);
+}
+
+}  // namespace cubesim

@@ -1,0 +1,235 @@
+#include "driver/operations/operation.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/text.h"
+
+namespace cubesim {
+namespace {
+
+// PyPTO reads a scale this small as none at all.
+constexpr double kPyptoLeastScale = 1e-6;
+
+std::string flag_for(std::string tensor) {
+  std::ranges::replace(tensor, '_', '-');
+  return "--" + tensor;
+}
+
+Step activation_of(const MatmulRequest& request) {
+  if (!request.activation)
+    return {.kind = Step::kActivate, .function = request.relu ? Activation::kRelu : Activation::kNone};
+  if (request.relu && request.activation->step.function != Activation::kRelu)
+    fail("--relu and --activation {} contradict each other; give one", request.activation->spelling);
+  return request.activation->step;
+}
+
+Shape stored_shape(Shape batch, int64_t rows, int64_t cols, bool transposed) {
+  if (transposed) std::swap(rows, cols);
+  batch.insert(batch.end(), {rows, cols});
+  return batch;
+}
+
+int64_t required_extent(const char* flag, const std::optional<int64_t>& extent) {
+  if (!extent) fail("--{} is missing; give --m, --n and --k, or --a and --b", flag);
+  return *extent;
+}
+
+class CallBuilder {
+ public:
+  CallBuilder(const MatmulRequest& request, const Setup& setup) : request_(request), chip_(setup.chip) {
+    call_.saturate = setup.saturate;
+  }
+
+  Operation build() {
+    call_.groups = request_.groups;
+    call_.batch_inner = request_.batch_inner;
+    add_operands();
+    add_types();
+    add_epilogue();
+    if (const auto& valid = request_.valid) call_.valid = {(*valid)[0], (*valid)[1], (*valid)[2]};
+    call_.sparse_a = request_.sparse == MatmulSide::kA;
+    call_.sparse_b = request_.sparse == MatmulSide::kB;
+    call_.hf32 = request_.hf32;
+    call_.out_nz = request_.out_format == GmFormat::kNz;
+    // The scales' own shapes follow from the operands', so those are checked first.
+    if (request_.mx) enforce(Stage::kCall, {.chip = chip_, .call = &call_});
+    operation_.quantise_a = request_.mx && !request_.operands.a_scale && is_wide("a");
+    operation_.quantise_b = request_.mx && !request_.operands.b_scale && is_wide("b");
+    call_.a_scale = scales(MatmulSide::kA, request_.operands.a_scale, request_.transpose_a_scale);
+    call_.b_scale = scales(MatmulSide::kB, request_.operands.b_scale, request_.transpose_b_scale);
+    enforce(Stage::kCall, {.chip = chip_, .library = request_.library, .call = &call_});
+    operation_.problem = make_problem(call_);
+    operation_.call = call_;
+    operation_.quant_offset = call_.quant_offset;
+    operation_.library = request_.library;
+    return std::move(operation_);
+  }
+
+ private:
+  const Source& source(const std::string& tensor) const { return operation_.sources.at(tensor); }
+
+  std::optional<ArraySpec> add_source(const std::string& tensor, const std::optional<OperandName>& operand,
+                                      DType fallback) {
+    if (!operand) return std::nullopt;
+    const Source added = located(flag_for(tensor), [&] { return Source(*operand); });
+    operation_.sources.emplace(tensor, added);
+    return ArraySpec{added.shape(), added.type().value_or(fallback)};
+  }
+
+  void generate_operands() {
+    if (request_.operands.a || request_.operands.b)
+      fail("give both --a and --b, or all of --m, --n and --k, and do not mix the two");
+    const Shape& groups = request_.groups;
+    const bool m_from_groups = !request_.m && !groups.empty();
+    const int64_t m =
+        m_from_groups ? std::reduce(groups.begin(), groups.end()) : required_extent("m", request_.m);
+    const int64_t n = required_extent("n", request_.n);
+    const int64_t k = required_extent("k", request_.k);
+    const Shape batch = request_.batch.value_or(Shape());
+    const Shape a = request_.batch_inner ? Shape{m, element_count(batch), k}
+                                         : stored_shape(batch, m, k, request_.transpose_a);
+    const Shape b =
+        stored_shape(groups.empty() ? batch : Shape{std::ssize(groups)}, k, n, request_.transpose_b);
+    // Counting refuses a shape that is too large.
+    element_count(a);
+    element_count(b);
+    operation_.sources.emplace("a", a);
+    operation_.sources.emplace("b", b);
+  }
+
+  void add_operands() {
+    const bool sized = request_.m || request_.n || request_.k || request_.batch;
+    const bool named = !sized && add_source("a", request_.operands.a, DType::kF16) &&
+                       add_source("b", request_.operands.b, DType::kF16);
+    if (!named) generate_operands();
+    call_.a = {.shape = source("a").shape(),
+               .transposed = request_.transpose_a,
+               .nz = request_.a_format == GmFormat::kNz};
+    call_.b = {.shape = source("b").shape(),
+               .transposed = request_.transpose_b,
+               .nz = request_.b_format == GmFormat::kNz};
+  }
+
+  std::optional<DType> stated_type(const std::string& tensor, std::optional<DType> own_type) const {
+    if (own_type) return own_type;
+    if (const auto shared_type = request_.type.get()) return shared_type;
+    if (source(tensor).untyped())
+      fail("{} does not name its type, as NumPy has none for it; give it with --{}-dtype or --dtype",
+           source(tensor).name(), tensor);
+    return request_.mx && is_wide(tensor) ? DType::kE4m3 : source(tensor).type();
+  }
+
+  bool is_wide(const std::string& tensor) const {
+    const auto type = source(tensor).type();
+    return type && bits_of(*type) > 8 && !is_integer(*type) && !is_complex(*type);
+  }
+
+  void add_types() {
+    const auto a = stated_type("a", request_.a_type);
+    const auto b = stated_type("b", request_.b_type);
+    const DType fallback = request_.mx || request_.operands.a_scale ? DType::kE4m3 : DType::kF16;
+    call_.a.type = a.value_or(b.value_or(fallback));
+    call_.b.type = b.value_or(call_.a.type);
+    call_.sum = real_part(request_.sum_type.value_or(widest_sum(chip_, call_.a.type, call_.b.type)));
+    call_.out_type = request_.out_type.value_or(usual_result_type(call_.a.type));
+  }
+
+  void add_bias() {
+    call_.bias =
+        add_source("bias", request_.operands.bias, is_complex(call_.a.type) ? call_.a.type : call_.sum);
+    if (!call_.bias) return;
+    if (const auto type = request_.bias_type.get()) {
+      call_.bias->type = *type;
+    } else if (source("bias").untyped()) {
+      fail("{} does not name its type; give it with --bias-dtype", source("bias").name());
+    }
+  }
+
+  void add_epilogue() {
+    add_bias();
+    call_.c = add_source("c", request_.operands.c, call_.out_type);
+    if (call_.c && is_complex(call_.a.type)) call_.c->type = call_.out_type;
+    call_.quant_scales = add_source("quant_scales", request_.quant_scales, DType::kU64);
+    call_.quant_scale = request_.quant_scale;
+    call_.quant_offset = request_.quant_offset;
+    if (request_.library == Library::kPypto && std::abs(call_.quant_scale.value_or(1)) <= kPyptoLeastScale)
+      call_.quant_scale.reset();
+    call_.log2_scale = request_.log2_scale;
+    call_.alpha = request_.alpha;
+    call_.beta = request_.beta.value_or(call_.c ? 1 : 0);
+    call_.activation = activation_of(request_);
+  }
+
+  std::optional<ArraySpec> scales(MatmulSide side, const std::optional<OperandName>& operand,
+                                  bool transposed) {
+    const bool is_a = side == MatmulSide::kA;
+    if (const auto given = add_source(is_a ? "a_scale" : "b_scale", operand, DType::kE8m0)) {
+      const bool stands_for_e8m0 = bits_of(given->type) > 8 || given->type == DType::kU8;
+      return ArraySpec{given->shape, stands_for_e8m0 ? DType::kE8m0 : given->type, transposed};
+    }
+    if (!request_.mx) return std::nullopt;
+    const bool quantised = is_a ? operation_.quantise_a : operation_.quantise_b;
+    const bool shared_by_batch = !quantised && request_.library == Library::kPypto;
+    const MatmulCall::Extents extents = is_a ? call_.a_extents() : call_.b_extents();
+    Shape shape = shared_by_batch ? Shape() : extents.batch;
+    std::ranges::copy(call_.paired_scale_shape(side, transposed), std::back_inserter(shape));
+    return ArraySpec{shape, DType::kE8m0, transposed};
+  }
+
+  const MatmulRequest& request_;
+  const Chip& chip_;
+  MatmulCall call_;
+  Operation operation_;
+};
+
+void bind_operand(Operation& operation, const std::string& name, const std::optional<OperandName>& operand) {
+  if (!operand) return;
+  const Source source(*operand);
+  const auto tensor = std::ranges::find(operation.problem.tensors, name, &TensorSpec::name);
+  if (tensor == operation.problem.tensors.end())
+    fail("this operation has no operand '{}'; drop {}", name, flag_for(name));
+  const Shape& wanted = tensor->logical_shape();
+  if (source.shape() != wanted)
+    fail("{} is {}, and this operation takes {}; pass the operands of this very operation", flag_for(name),
+         shape_text(source.shape()), shape_text(wanted));
+  operation.sources.emplace(name, source);
+}
+
+}  // namespace
+
+Operation matmul_operation(const MatmulRequest& request, const Setup& setup) {
+  return CallBuilder(request, setup).build();
+}
+
+Operation bind_operands(Problem problem, const OperandRequest& operands) {
+  Operation operation{std::move(problem)};
+  bind_operand(operation, "a", operands.a);
+  bind_operand(operation, "b", operands.b);
+  bind_operand(operation, "c", operands.c);
+  bind_operand(operation, "bias", operands.bias);
+  bind_operand(operation, "a_scale", operands.a_scale);
+  bind_operand(operation, "b_scale", operands.b_scale);
+  return operation;
+}
+
+Target target_of(const Operation& operation, const Setup& setup, const LoweringRequest& request) {
+  return {.chip = setup.chip,
+          .cores = setup.cores,
+          .l1_share = request.l1_share,
+          .request = request.schedule,
+          .library = operation.library,
+          .call = operation.call ? &*operation.call : nullptr};
+}
+
+std::optional<Schedule> common_schedule(const Lowered& lowered) {
+  if (lowered.products.empty()) return std::nullopt;
+  const Schedule& first = lowered.products[0].schedule;
+  for (const Scheduled& product : lowered.products) {
+    if (product.schedule != first) return std::nullopt;
+  }
+  return first;
+}
+
+}  // namespace cubesim

@@ -1,0 +1,82 @@
+// The forms that an option's value can take, from which the option table is built.
+#pragma once
+
+#include <functional>
+
+#include "base/text.h"
+#include "driver/options/requests.h"
+
+namespace cubesim {
+
+// One option, among all that the user gave.
+struct Given {
+  const OptionInfo& option;
+  const Options& options;
+
+  bool present() const { return options.has(option.name); }
+  const std::string& flag() const { return option.name; }
+  const std::vector<std::string>& texts() const { return options.values().at(option.name); }
+  const std::string& text() const { return texts().back(); }
+};
+
+// Sets one field of a request, from the option or from its default.
+template <class Request>
+using Fill = std::function<void(Request&, const Given&)>;
+
+template <class Value>
+struct Form {
+  OptionInfo::Kind kind;
+  std::function<Value(const Given&)> read;
+};
+
+namespace forms {
+
+Form<bool> switch_on();
+// As a switch, but the command line too gives it a value.
+Form<bool> on_or_off();
+Form<int64_t> whole(int64_t least, int64_t most);
+Form<Count> count_from(int64_t least);
+Form<double> real();
+Form<std::complex<double>> complex();
+Form<std::string> text();
+Form<std::string> input_file();
+Form<std::vector<std::string>> names();
+Form<OperandName> operand();
+Form<DType> dtype();
+Form<std::vector<Assignment>> assignments();
+Form<std::vector<OperandAssignment>> operand_assignments();
+
+// Whole numbers, separated by commas or by x.
+struct ListLimits {
+  size_t shortest = 1;
+  size_t longest = 1;
+  int64_t least = 0;
+};
+Form<Shape> extents(ListLimits limits);
+
+Form<MatmulRequest::NamedActivation> activation();
+Form<TileM> tile_levels();
+Form<TileK> k_tile_levels();
+Form<CoreTile> core_tile();
+Form<int64_t> k_slices();
+Form<double> share();
+Form<Bytes> gibibytes_up_to(double most);
+Form<SearchBudget> seconds();
+Form<Shard> shard();
+Form<std::vector<CoreRange>> core_ranges();
+Form<CycleRange> cycle_range();
+
+// The position of the given word.
+size_t position_among(const Given& given, const std::vector<std::string>& words);
+
+template <class Value>
+Form<Value> one_of(const std::vector<std::pair<std::string, Value>>& choices) {
+  std::vector<std::string> words;
+  words.reserve(choices.size());
+  for (const auto& choice : choices) words.push_back(choice.first);
+  return {OptionInfo::kText,
+          [choices, words](const Given& given) { return choices[position_among(given, words)].second; }};
+}
+
+}  // namespace forms
+}  // namespace cubesim

@@ -1,0 +1,22 @@
+// Reading a program, and binding its arguments as a RunRequest asks.
+#pragma once
+
+#include "driver/launch/setup.h"
+#include "driver/tensors/source.h"
+
+namespace cubesim {
+
+// By the extension. If a kernel is named, only that one is kept.
+Program read_program(const std::string& path, const std::optional<std::string>& kernel);
+size_t argument_index(const Program& program, const std::string& name_or_position);
+
+struct BoundProgram {
+  Launch launch;
+  std::vector<Shape> shapes;
+  std::vector<std::optional<Source>> sources;
+  Notes notes;
+};
+// Sets the scalars and the sizes; the launch has no memory yet.
+BoundProgram bind_arguments(const Program& program, const Setup& setup, const RunRequest& request);
+
+}  // namespace cubesim

@@ -1,0 +1,89 @@
+#include "driver/expect/expectation.h"
+#include "driver/launch/outputs.h"
+#include "driver/runs/runs.h"
+#include "driver/tensors/data.h"
+#include "driver/tensors/host_memory.h"
+
+namespace cubesim {
+namespace {
+
+TensorPtr initial_data(const Argument& argument, const ArgumentUse& use, size_t index, BoundProgram& bound,
+                       const Setup& setup) {
+  const std::optional<Source>& source = bound.sources[index];
+  const Shape& shape = bound.shapes[index];
+  if (source && source->has_data()) {
+    TensorPtr tensor = source->load(argument.type, setup.overflow(), bound.notes);
+    tensor->reinterpret(argument.type, shape);
+    return tensor;
+  }
+  // Values that become addresses or loop bounds are safest as zeros.
+  if (use.read_as_scalar || (use.written && !source)) return std::make_shared<Tensor>(argument.type, shape);
+  return std::make_shared<Tensor>(generate({argument.name, argument.type, shape}, setup.seed, setup.threads));
+}
+
+}  // namespace
+
+Finished run_program(const Program& program, const SimulationRequest& simulation, const RunRequest& request,
+                     const ViewRequest& views) {
+  const Setup setup(simulation, program.chip);
+  if (!setup.values && !views.files.save.empty())
+    fail("--timing-only computes no values for --save; drop one of them");
+  BoundProgram bound = bind_arguments(program, setup, request);
+  std::vector<Expectation> expectations;
+  for (const OperandAssignment& expected : request.expected) {
+    located("--expect " + expected.name, [&] {
+      const Tolerance tolerance{.relative = request.rtol.get(), .absolute = request.atol.get()};
+      expectations.emplace_back(program, bound, expected, tolerance);
+    });
+  }
+  if (!setup.verify && !expectations.empty())
+    bound.notes.emplace_back("the expected values were not compared, because verification is off");
+  for (const auto& [name, path] : views.files.save) {
+    if (program.arguments[argument_index(program, name)].is_scalar)
+      fail("--save {}: that argument is a scalar; name a buffer", name);
+  }
+  Bytes on_chip;
+  Bytes on_host;
+  for (size_t i = 0; i < program.arguments.size(); ++i) {
+    on_chip += bound.launch.arguments[i].size;
+    on_host += bound.launch.arguments[i].size * (is_repacked(program.arguments[i]) ? 3 : 1);
+    located(program.file, [&] { setup.require_room(on_chip, on_host); });
+  }
+
+  const std::vector<ArgumentUse> uses = argument_uses(program);
+  std::vector<TensorPtr> tensors(uses.size());
+  for (size_t i = 0; i < uses.size(); ++i) {
+    if (!program.arguments[i].is_scalar && (setup.values || uses[i].read_as_scalar))
+      tensors[i] = initial_data(program.arguments[i], uses[i], i, bound, setup);
+  }
+  HostMemory memory(program, tensors);
+  bound.launch.memory = &memory;
+  Finished finished = profile(setup, views, bound.launch, std::nullopt);
+  memory.read_back();
+
+  Report& report = finished.report;
+  const bool hung = finished.hung;
+  if (setup.verify && !expectations.empty() && !hung) {
+    Verdict verdict;
+    for (const Expectation& expectation : expectations) verdict.merge(expectation.check(tensors, setup));
+    record(verdict, report);
+  }
+  for (size_t i = 0; i < uses.size(); ++i) {
+    if (!uses[i].written) continue;
+    if (report.output_shape().empty())
+      report.mutable_output_shape()->Add(bound.shapes[i].begin(), bound.shapes[i].end());
+    if (tensors[i]) finished.outputs[program.arguments[i].name] = tensors[i];
+  }
+  if (hung && !views.files.save.empty())
+    bound.notes.emplace_back("nothing was saved, because the kernel did not finish");
+  for (const std::string& note : bound.notes) report.add_notes(note);
+  settle_status(report, setup.strict);
+  emit_program(program, views.files);
+  for (const auto& [name, path] : views.files.save) {
+    const size_t index = argument_index(program, name);
+    if (!hung) save_tensor(path, program.arguments[index].name, *tensors[index]);
+  }
+  return finished;
+}
+
+}  // namespace cubesim

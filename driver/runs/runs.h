@@ -1,0 +1,18 @@
+// One run from start to end: the data, the simulation, the verification and the files of values and programs.
+// The caller writes the report's views.
+#pragma once
+
+#include "driver/launch/profiler.h"
+#include "driver/operations/operation.h"
+#include "runtime/reference/reference.h"
+
+namespace cubesim {
+
+Finished run_operation(const Operation& operation, const Setup& setup, const LoweringRequest& lowering,
+                       const ViewRequest& views);
+Finished run_program(const Program& program, const SimulationRequest& simulation, const RunRequest& request,
+                     const ViewRequest& views);
+
+void record(const Verdict& verdict, Report& report);
+
+}  // namespace cubesim

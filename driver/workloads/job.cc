@@ -1,0 +1,121 @@
+#include "driver/workloads/job.h"
+
+#include <algorithm>
+
+#include "base/invariant.h"
+#include "driver/launch/outputs.h"
+#include "driver/programs/binding.h"
+#include "driver/runs/runs.h"
+
+namespace cubesim {
+namespace {
+
+// Other libraries' files say nothing of saturation or of seeds, so those come from the setup.
+Operation translated(Problem problem, const OperandRequest& operands, const Setup& setup) {
+  for (Gemm& gemm : problem.gemms) {
+    gemm.conversion.saturate = setup.saturate;
+    if (gemm.conversion.stochastic_seed) gemm.conversion.stochastic_seed = setup.seed;
+  }
+  return bind_operands(std::move(problem), operands);
+}
+
+Finished simulate_job(const Job& job) {
+  if (job.run) {
+    const Program program = read_program(*job.run->program, job.run->kernel);
+    return run_program(program, job.simulation, *job.run, job.views);
+  }
+  const Setup setup(job.simulation);
+  return run_operation(job.operation(setup), setup, job.lowering, job.views);
+}
+
+}  // namespace
+
+Options options_for_rows(const Options& options, size_t rows) {
+  Options shared = options;
+  for (const char* flag : {"json", "html", "csv", "junit"}) shared.erase(flag);
+  for (const char* flag : {"out", "emit", "trace", "msprof"}) {
+    if (rows != 1 && options.has(flag))
+      fail("--{} is for a single run, and there are {} rows; pick one with --filter or --limit 1", flag,
+           rows);
+  }
+  const size_t threads_each = host_request(options).thread_count() / std::max<size_t>(rows, 1);
+  shared.set("threads", std::to_string(std::max<size_t>(threads_each, 1)));
+  return shared;
+}
+
+Options merged(const Options& shared, const Row& row) {
+  Options options = shared;
+  // A row's way of giving its operands replaces the command line's.
+  if (row.options.has("a")) {
+    for (const char* flag : {"m", "n", "k", "batch"}) options.erase(flag);
+  }
+  if (row.options.has("m")) {
+    for (const char* flag : {"a", "b"}) options.erase(flag);
+  }
+  if (row.options.has("dtype")) {
+    for (const char* flag : {"a-dtype", "b-dtype"}) options.erase(flag);
+  }
+  options.overlay(row.options);
+  return options;
+}
+
+Job job_of(const Row& row, const Options& shared) {
+  if (!row.error.empty()) fail("{}", row.error);
+  const Options options = merged(shared, row);
+  Job job{.simulation = simulation_request(options), .views = view_request(options)};
+  if (options.has("program")) {
+    job.run = run_request(options);
+    return job;
+  }
+  if (row.translate) {
+    job.operation = [translate = row.translate, operands = operand_request(options)](const Setup& setup) {
+      return translated(translate(setup.chip), operands, setup);
+    };
+  } else {
+    job.operation = [request = matmul_request(options)](const Setup& setup) {
+      return matmul_operation(request, setup);
+    };
+  }
+  job.lowering = lowering_request(options);
+  return job;
+}
+
+Report run_job(const Row& row, const Job& job) {
+  Finished finished = simulate_job(job);
+  write_views(finished, job.views.files);
+  Report report = std::move(finished.report);
+  report.set_name(row.name);
+  report.clear_per_core();  // these two would be most of a long sweep's report
+  report.clear_lines();
+  if (row.measured_us) {
+    report.set_measured_us(*row.measured_us);
+    report.set_time_error(report.time_us() / *row.measured_us - 1);
+  }
+  for (const auto& [pipe, ratio] : row.measured_ratios)
+    (*report.mutable_ratio_errors())[pipe] = busy_ratio(report, pipe) - ratio;
+  return report;
+}
+
+Report report_or_error(const std::string& prefix, const std::function<Report()>& work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    return error_report(prefix + error.what());
+  } catch (const std::bad_alloc&) {
+    return error_report(prefix + "the host ran out of memory; use --timing-only or fewer --threads");
+  }
+}
+
+Report run_row(const Row& row, const Options& shared) {
+  const std::string prefix = row.place + ": ";
+  Report report;
+  try {
+    report = report_or_error(prefix, [&] { return run_job(row, job_of(row, shared)); });
+  } catch (const BrokenInvariant& bug) {
+    report = error_report(prefix + bug.what());
+  }
+  report.set_name(row.name);
+  return report;
+}
+
+}  // namespace cubesim

@@ -1,0 +1,31 @@
+// Running one row: its options are laid over the command line's, and then become typed requests.
+#pragma once
+
+#include "driver/operations/operation.h"
+#include "driver/workloads/workload.h"
+
+namespace cubesim {
+
+// The command line's options as they apply to each of several rows.
+Options options_for_rows(const Options& options, size_t rows);
+Options merged(const Options& shared, const Row& row);
+
+struct Job {
+  SimulationRequest simulation;
+  ViewRequest views;
+  // Either a program,
+  std::optional<RunRequest> run;
+  // or an operation, which may depend on the chip.
+  std::function<Operation(const Setup&)> operation;
+  LoweringRequest lowering;
+};
+Job job_of(const Row& row, const Options& shared);
+// The report has the row's name, and its errors against what the row measured.
+Report run_job(const Row& row, const Job& job);
+
+// Bad input and a lack of memory become a report with the status "error", whose message starts with `prefix`.
+Report report_or_error(const std::string& prefix, const std::function<Report()>& work);
+// One row of many, which spoils no other: even a bug of ours becomes its error.
+Report run_row(const Row& row, const Options& shared);
+
+}  // namespace cubesim
