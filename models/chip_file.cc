@@ -3,12 +3,14 @@
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>
 
+#include <bit>
 #include <filesystem>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "models/chip_from_pb.h"
+#include "models/chip_lines.h"
 
 namespace cubesim {
 namespace {
@@ -17,6 +19,7 @@ using google::protobuf::FieldDescriptor;
 using google::protobuf::TextFormat;
 
 constexpr int kMaxBases = 8;
+const std::string kCommonFile = "common";
 
 std::vector<const FieldDescriptor*> settable_fields() {
   std::vector<const FieldDescriptor*> fields;
@@ -43,11 +46,53 @@ void check_bounds(const pb::Chip& fields, const FieldDescriptor* field) {
   if (!rule.has_min()) return;
   const std::string text = value_text(fields, field);
   const double value = to_real(text).value_or(-1);
-  if (value >= rule.min() && value <= rule.max()) return;
+  if (value >= rule.min() && value <= rule.max()) {
+    if (rule.power_of_two() && !std::has_single_bit(static_cast<uint64_t>(value)))
+      fail("{} is {}; give a power of two", field->name(), text);
+    return;
+  }
   if (field->name() == "version")
     fail("this cubesim reads version 1 of chip files, not {}; upgrade cubesim", text);
   fail("{} is {}, outside its limits; give a value from {} to {}", field->name(), text, rule.min(),
        rule.max());
+}
+
+// A line changes the base's line of the same key. Products and outputs have none: theirs replace all the
+// base's.
+std::string key_of(const pb::Product& /*line*/) { return ""; }
+std::string key_of(const pb::Output& /*line*/) { return ""; }
+std::string key_of(const pb::Route& line) { return lower(" " + line.from() + " " + line.to()); }
+std::string key_of(const pb::Alignment& line) { return lower(" " + line.of()); }
+std::string key_of(const pb::VectorCost& line) { return lower(" " + line.of()); }
+
+// The same in a file as in the chip that it is folded into.
+template <class Line>
+std::string line_name(const std::string& kind, const google::protobuf::RepeatedPtrField<Line>& lines,
+                      int index) {
+  const std::string key = key_of(lines[index]);
+  return key.empty() ? fmt::format("{} {}", kind, index) : kind + key;
+}
+
+template <class Line>
+void merge_by_key(google::protobuf::RepeatedPtrField<Line>& lines) {
+  google::protobuf::RepeatedPtrField<Line> merged;
+  for (const Line& line : lines) {
+    const auto same = std::find_if(merged.begin(), merged.end(),
+                                   [&](const Line& old) { return key_of(old) == key_of(line); });
+    Line& target = same == merged.end() ? *merged.Add() : *same;
+    target.MergeFrom(line);
+  }
+  lines.Swap(&merged);
+}
+
+pb::Chip overlaid(pb::Chip base, const pb::Chip& own) {
+  if (own.product_size() > 0) base.clear_product();
+  if (own.output_size() > 0) base.clear_output();
+  base.MergeFrom(own);
+  merge_by_key(*base.mutable_route());
+  merge_by_key(*base.mutable_alignment());
+  merge_by_key(*base.mutable_vector_cost());
+  return base;
 }
 
 class FirstError : public google::protobuf::io::ErrorCollector {
@@ -90,32 +135,31 @@ ChipFile ChipFile::fold(const std::string& text, const std::string& file, int de
     result = built_in != built_in_chip_files().end()
                  ? fold(std::string(built_in->second), built_in->first, depth + 1)
                  : fold(located(file + ": base", [&] { return read_text(path); }), path, depth + 1);
+  } else if (text != built_in_chip_files().at(kCommonFile)) {
+    result = fold(std::string(built_in_chip_files().at(kCommonFile)), kCommonFile, depth);
   }
   const std::vector<std::string> lines = split(text, "\n");
-  const auto at_field = [&](const FieldDescriptor* field, int index, const auto& check) {
+  // Notes the comment beside a field, and returns its place.
+  const auto visit = [&](const FieldDescriptor* field, int index, const std::string& key) {
     const auto line = static_cast<size_t>(places.GetLocation(field, index).line);
-    located(fmt::format("{}:{}", file, line + 1), check);
     const size_t comment = line < lines.size() ? lines[line].rfind('#') : std::string::npos;
-    result.provenance_[field->name()] =
-        comment == std::string::npos ? "" : trim(lines[line].substr(comment + 1));
+    result.provenance_[key] = comment == std::string::npos ? "" : trim(lines[line].substr(comment + 1));
+    return fmt::format("{}:{}", file, line + 1);
   };
   for (const FieldDescriptor* field : settable_fields()) {
     if (pb::Chip::GetReflection()->HasField(own, field))
-      at_field(field, -1, [&] { check_bounds(own, field); });
+      located(visit(field, -1, field->name()), [&] { check_bounds(own, field); });
   }
-  const auto* schema = pb::Chip::descriptor();
-  for (int i = 0; i < own.product_size(); ++i)
-    at_field(schema->FindFieldByName("product"), i, [&] { product_from_pb(own.product(i)); });
-  for (int i = 0; i < own.output_size(); ++i)
-    at_field(schema->FindFieldByName("output"), i, [&] { output_from_pb(own.output(i)); });
+  for_each_kind_of_line(own, [&](const std::string& kind, const auto& list) {
+    for (int i = 0; i < list.size(); ++i) {
+      result.line_places_[line_name(kind, list, i)] =
+          visit(pb::Chip::descriptor()->FindFieldByName(kind), i, kind + key_of(list[i]));
+    }
+  });
 
-  pb::Chip merged = result.fields_ ? *result.fields_ : pb::Chip();
-  if (own.product_size() > 0) merged.clear_product();
-  if (own.output_size() > 0) merged.clear_output();
-  merged.MergeFrom(own);
+  pb::Chip merged = overlaid(result.fields_ ? *result.fields_ : pb::Chip(), own);
   if (!own.has_name()) merged.set_name(std::filesystem::path(file).stem());
   result.fields_ = std::make_shared<pb::Chip>(std::move(merged));
-  result.file_ = file;
   return result;
 }
 
@@ -126,6 +170,14 @@ ChipFile ChipFile::parse(const std::string& text, const std::string& file) {
       fail("{}: `{}` is missing; add it, or add a line such as base: \"910b2\"", file, field->name());
     }
   }
+  // Only now, because a line may take its rates from any field.
+  CoreSpec trial;
+  for_each_kind_of_line(*result.fields_, [&](const std::string& kind, const auto& list) {
+    for (int i = 0; i < list.size(); ++i) {
+      located(result.line_places_.at(line_name(kind, list, i)),
+              [&] { add_line(list[i], *result.fields_, trial); });
+    }
+  });
   return result;
 }
 
@@ -180,20 +232,20 @@ Chip ChipFile::chip() const { return chip_from_pb(*fields_); }
 
 std::string ChipFile::text() const {
   std::string text;
-  const auto source = [&](const FieldDescriptor* field) {
-    const auto found = provenance_.find(field->name());
+  const auto source = [&](const std::string& key) {
+    const auto found = provenance_.find(key);
     return found == provenance_.end() || found->second.empty() ? "" : "  # " + found->second;
   };
   for (const FieldDescriptor* field : settable_fields()) {
     if (rule_of(field).has_about()) text += fmt::format("# {}: {}\n", field->name(), rule_of(field).about());
-    text += fmt::format("{}: {}{}\n", field->name(), value_text(*fields_, field), source(field));
+    text += fmt::format("{}: {}{}\n", field->name(), value_text(*fields_, field), source(field->name()));
   }
-  for (const char* name : {"product", "output"}) {
-    const FieldDescriptor* field = pb::Chip::descriptor()->FindFieldByName(name);
-    for (int i = 0; i < pb::Chip::GetReflection()->FieldSize(*fields_, field); ++i) {
-      text += fmt::format("{} {{ {}}}{}\n", name, value_text(*fields_, field, i), source(field));
-    }
-  }
+  for_each_kind_of_line(*fields_, [&](const std::string& kind, const auto& list) {
+    const FieldDescriptor* field = pb::Chip::descriptor()->FindFieldByName(kind);
+    for (int i = 0; i < list.size(); ++i)
+      text +=
+          fmt::format("{} {{ {}}}{}\n", kind, value_text(*fields_, field, i), source(kind + key_of(list[i])));
+  });
   return text;
 }
 

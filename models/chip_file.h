@@ -41,7 +41,7 @@ class ChipFile {
 
   std::shared_ptr<const pb::Chip> fields_;
   std::map<std::string, std::string> provenance_;
-  std::string file_;
+  std::map<std::string, std::string> line_places_;  // "file:line" of each product, route and so on
 };
 
 // "; it runs on 950pr, generic", from the built-in chips that pass the test.

@@ -7,7 +7,5 @@ namespace cubesim {
 
 // `fields` is complete and within its bounds.
 Chip chip_from_pb(const pb::Chip& fields);
-ProductKind product_from_pb(const pb::Product& product);
-OutputKind output_from_pb(const pb::Output& output);
 
 }  // namespace cubesim

@@ -5,40 +5,45 @@
 namespace cubesim {
 
 CriticalPath::CriticalPath(const Chip& chip, const Launch& launch)
-    : links_(static_cast<size_t>(launch.groups_on(chip)) * (1 + chip.vectors_per_core)) {
+    : links_(static_cast<size_t>(launch.groups_on(chip)) * chip.cores_per_group()) {
   for (size_t pipe = 0; pipe < kPipes; ++pipe) owners_.push_back({0, Pipe(pipe), false});
 }
 
-CriticalPath::Shares CriticalPath::chain_to(const Moment& moment) const {
+void CriticalPath::chain_to(const Moment& moment, Shares& shares) const {
   const std::vector<Link>& ring = links_[moment.after.core][moment.after.pipe];
   // If that instruction is forgotten, its place holds a later one of the same pipe, which has nearly the same
   // chain.
   const Link* link =
       moment.after.serial == 0 || ring.empty() ? nullptr : &ring[moment.after.serial % kRemembered];
-  if (link == nullptr) return {moment.time};
-  Shares shares = link->before;
+  if (link == nullptr) {
+    shares = {moment.time};
+    return;
+  }
+  shares = link->before;
   const Cycles own =
       std::max(std::min(moment.time, link->done) - link->start, Cycles() - shares[link->share]);
   shares[link->share] += own;
   shares[0] += moment.time - link->start - own;
-  return shares;
 }
 
 void CriticalPath::on(const Executed& event) {
-  const Owner owner{event.op.line, event.op.pipe, event.core.is_vector()};
+  const Owner owner{event.op.line(), event.op.pipe, event.core.is_vector()};
   auto found = std::find(owners_.begin() + kPipes, owners_.end(), owner);
   if (found == owners_.end())
     found = owners_.size() < kShares ? owners_.insert(found, owner)
                                      : owners_.begin() + static_cast<int>(owner.pipe);
   std::vector<Link>& ring = links_[event.id.core][event.id.pipe];
-  const Link link{event.start.time, event.done, static_cast<size_t>(found - owners_.begin()),
-                  chain_to(event.start)};
   ring.resize(kRemembered);
-  ring[event.id.serial % kRemembered] = link;
+  Link& link = ring[event.id.serial % kRemembered];
+  chain_to(event.start, link.before);
+  link.start = event.start.time;
+  link.done = event.done;
+  link.share = found - owners_.begin();
 }
 
 void CriticalPath::add_to(Report& report) const {
-  const Shares shares = chain_to(end_);
+  Shares shares;
+  chain_to(end_, shares);
   for (size_t i = 0; i < owners_.size(); ++i) {
     if (shares[i] == Cycles()) continue;
     pb::PathStep& step = *report.add_critical_path();

@@ -4,7 +4,7 @@
 // carries the totals of the chain that leads up to it, and each pipe remembers only its latest few.
 #pragma once
 
-#include "sim/launch.h"
+#include "sim/events/launch.h"
 #include "traces/report.h"
 
 namespace cubesim {
@@ -34,7 +34,7 @@ class CriticalPath : public Listener {
     bool operator==(const Owner&) const = default;
   };
 
-  Shares chain_to(const Moment& moment) const;
+  void chain_to(const Moment& moment, Shares& shares) const;
 
   std::vector<PerPipe<std::vector<Link>>> links_;
   std::vector<Owner> owners_;

@@ -12,7 +12,7 @@ std::string pipe_key(Pipe pipe, bool on_vector_core) {
 }
 
 TimeSplit::TimeSplit(const Chip& chip, const Launch& launch)
-    : cores_(static_cast<size_t>(launch.groups_on(chip)) * (1 + chip.vectors_per_core)) {}
+    : cores_(static_cast<size_t>(launch.groups_on(chip)) * chip.cores_per_group()) {}
 
 TimeSplit::LineTime& TimeSplit::entry(int line, Pipe pipe, bool vector) {
   if (line >= std::ssize(places_)) places_.resize(line + 1);
@@ -33,7 +33,7 @@ void TimeSplit::on(const Executed& event) {
   const Cycles busy = std::max(event.done - std::max(event.start.time, pipe.counted), Cycles());
   pipe.busy += busy;
   pipe.counted = std::max(pipe.counted, event.done);
-  LineTime& line = entry(event.op.line, event.op.pipe, event.core.is_vector());
+  LineTime& line = entry(event.op.line(), event.op.pipe, event.core.is_vector());
   ++line.count;
   line.busy += busy;
   line.bytes += event.op.out().size();
@@ -45,7 +45,7 @@ void TimeSplit::on(const Waited& event) {
   if (waiting <= Cycles()) return;
   pipe.waiting += waiting;
   pipe.counted = event.until;
-  entry(event.line, event.pipe, event.core.is_vector()).waiting[event.from_pipe] += waiting;
+  entry(event.site.place.line, event.pipe, event.core.is_vector()).waiting[event.from_pipe] += waiting;
 }
 
 void TimeSplit::on(const BlockEnded& event) {
@@ -57,9 +57,8 @@ void TimeSplit::on(const BlockEnded& event) {
 }
 
 void TimeSplit::add_pipes(Report& report, bool vector) const {
-  using enum Pipe;
-  for (const Pipe pipe : vector ? std::vector{kScalar, kMte2, kVector, kMte3}
-                                : std::vector{kScalar, kMte2, kMte1, kCube, kFixpipe}) {
+  for (const Pipe pipe : kEveryPipe) {
+    if (!has_pipe(vector ? CoreKind::kVector : CoreKind::kCube, pipe)) continue;
     PipeTime total;
     Cycles active;
     int cores = 0;
@@ -71,6 +70,8 @@ void TimeSplit::add_pipes(Report& report, bool vector) const {
       ++cores;
     }
     if (vector && cores == 0) return;
+    // A cube core seldom stores through this pipe.
+    if (!vector && pipe == Pipe::kMte3 && total.busy == Cycles()) continue;
     pb::PipeReport& out = (*report.mutable_pipes())[pipe_key(pipe, vector)];
     out.set_busy_ratio(active > Cycles() ? total.busy.real() / active.real() : 0);
     out.set_busy_cycles(total.busy.count());

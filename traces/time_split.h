@@ -1,7 +1,7 @@
 // Splits each pipe's time into busy, waiting and idle, and charges it to source lines.
 #pragma once
 
-#include "sim/launch.h"
+#include "sim/events/launch.h"
 #include "traces/report.h"
 
 namespace cubesim {

@@ -13,8 +13,8 @@ constexpr size_t kRememberedSlices = 16;
 
 }  // namespace
 
-ChromeTrace::ChromeTrace(const std::string& path, const Chip& chip, const Program& program, Window window)
-    : file_(path), chip_(chip), source_(split(program.source, "\n")), window_(std::move(window)) {
+ChromeTrace::ChromeTrace(const std::string& path, const Chip& chip, const std::string& source, Window window)
+    : file_(path), chip_(chip), source_(split(source, "\n")), window_(std::move(window)) {
   for (std::string& line : source_) line = dump(line.substr(0, 120));
   file_.write(fmt::format(
       R"({{"displayTimeUnit":"ns","traceEvents":[{{"ph":"M","name":"process_name","pid":{},"args":{{"name":"L2 and HBM"}}}})",
@@ -37,7 +37,7 @@ bool ChromeTrace::admit(const CoreId& core, Pipe pipe, Cycles from, Cycles to) {
 }
 
 void ChromeTrace::on(const Executed& event) {
-  const Op& op = event.op;
+  const Issued& op = event.op;
   if (!cut_at_) count_bandwidth(event);
   if (!admit(event.core, op.pipe, event.start.time, event.end)) {
     ++left_out_;
@@ -50,9 +50,9 @@ void ChromeTrace::on(const Executed& event) {
   const auto nanoseconds = [&](Cycles time) { return std::floor(1000 * chip_.microseconds(time)); };
   write(fmt::format(
       R"({{"ph":"X","name":"{}","pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f},"args":{{"line":{},"source":{},"bytes":{},"cycles":{},"latency":{}}}}})",
-      info(op.opcode).name, event.core.index + 1, static_cast<int>(op.pipe) + 1,
-      nanoseconds(event.start.time) / 1000, (nanoseconds(event.end) - nanoseconds(event.start.time)) / 1000,
-      op.line, op.line <= std::ssize(source_) ? source_[op.line - 1] : "\"\"", op.out().size().count(),
+      op.def->name, event.core.index + 1, static_cast<int>(op.pipe) + 1, nanoseconds(event.start.time) / 1000,
+      (nanoseconds(event.end) - nanoseconds(event.start.time)) / 1000, op.line(),
+      op.line() <= std::ssize(source_) ? source_[op.line() - 1] : "\"\"", op.out().size().count(),
       (event.end - event.start.time).count(), (event.done - event.end).count()));
 }
 
@@ -69,7 +69,7 @@ void ChromeTrace::on(const Waited& event) {
     write(fmt::format(
         R"({{"ph":"{}","name":"flag","cat":"sync","id":{},"pid":{},"tid":{},"ts":{:.3f},"args":{{"line":{}}}}})",
         phase, arrows_, core + 1, static_cast<int>(pipe) + 1,
-        std::floor(1000 * chip_.microseconds(time)) / 1000, event.line));
+        std::floor(1000 * chip_.microseconds(time)) / 1000, event.site.place.line));
   };
   end('s', event.from_core, event.from_pipe, setter->start + Cycles(2));
   end('f', event.core.index, event.pipe, event.until - Cycles(2));
@@ -128,7 +128,7 @@ void Timeline::on(const Executed& event) {
   auto& [name, slices] = tracks_[{event.core.index, event.op.pipe}];
   if (name.empty()) name = event.core.name() + " " + name_of(event.op.pipe);
   slices.insert(slices.end(),
-                {event.start.time.count(), (event.end - event.start.time).count(), event.op.line});
+                {event.start.time.count(), (event.end - event.start.time).count(), event.op.line()});
 }
 
 std::string Timeline::json() const {

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <set>
 
 #include "base/files.h"
-#include "sim/launch.h"
+#include "sim/events/launch.h"
 
 namespace cubesim {
 
@@ -23,7 +24,7 @@ struct Window {
 // Opens in Perfetto: a process for each core, a track for each pipe, and an arrow for each wait.
 class ChromeTrace : public Listener {
  public:
-  ChromeTrace(const std::string& path, const Chip& chip, const Program& program, Window window);
+  ChromeTrace(const std::string& path, const Chip& chip, const std::string& source, Window window);
   void on(const Executed& event) override;
   void on(const Waited& event) override;
   // Returns what was left out, if anything was.

@@ -1,28 +1,9 @@
 #include "traces/traffic.h"
 
-#include "models/cost.h"
-
 namespace cubesim {
 namespace {
 
-// In the order of Traffic::Counter.
-constexpr std::array<const char*, Traffic::kCounters> kCounterNames = {
-    "gm_to_l1",      "l1_to_l0a",   "l1_to_l0b",    "l1_to_bt",    "l1_to_fb",     "l1_to_scale_a",
-    "l1_to_scale_b", "l1_to_index", "l0a_to_cube",  "l0b_to_cube", "cube_to_l0c",  "l0c_to_cube",
-    "l0c_to_l1",     "l0c_to_gm",   "gm_to_ub",     "ub_to_gm",    "gm_to_scalar", "l2_read",
-    "l2_read_hit",   "l2_write",    "l2_write_hit", "hbm_read",    "hbm_write"};
-
-Traffic::Counter move_counter(Space to) {
-  switch (to) {
-    case Space::kL0a: return Traffic::kL1ToL0a;
-    case Space::kL0b: return Traffic::kL1ToL0b;
-    case Space::kBt: return Traffic::kL1ToBt;
-    case Space::kFb: return Traffic::kL1ToFb;
-    case Space::kScaleA: return Traffic::kL1ToScaleA;
-    case Space::kScaleB: return Traffic::kL1ToScaleB;
-    default: return Traffic::kL1ToIndex;
-  }
-}
+std::string path_key(Space from, Space to) { return name_of(from) + "_to_" + name_of(to); }
 
 double ratio(Bytes part, Bytes whole) { return whole > Bytes(0) ? part.real() / whole.real() : 0; }
 
@@ -31,17 +12,17 @@ double ratio(Bytes part, Bytes whole) { return whole > Bytes(0) ? part.real() / 
 Traffic::Traffic(const Chip& chip, const Launch& launch)
     : chip_(chip),
       launch_(launch),
-      cores_(static_cast<size_t>(launch.groups_on(chip)) * (1 + chip.vectors_per_core)),
-      tensors_(launch.arguments.size()) {}
+      cores_(static_cast<size_t>(launch.groups_on(chip)) * chip.cores_per_group()),
+      tensors_(launch.buffers.size()) {}
 
-void Traffic::count_load(const Executed& event, CoreCounts& core) {
+void Traffic::count_gm_read(const Executed& event, CoreCounts& core) {
   const Tile& from = event.op.a();
   const Tile& to = event.op.out();
   const Transfer& transfer = event.transfer;
-  core.bytes[to.space == Space::kL1 ? kGmToL1 : to ? kGmToUb : kGmToScalar] += from.size();
-  core.bytes[kL2Read] += transfer.hits + transfer.misses;
-  core.bytes[kL2ReadHit] += transfer.hits;
-  core.bytes[kHbmRead] += transfer.misses;
+  if (!to) core.to_scalar += from.size();
+  core.sectors.read += transfer.hits + transfer.misses;
+  core.sectors.read_hit += transfer.hits;
+  core.sectors.fetched += transfer.misses;
   short_rows_ += transfer.hits + transfer.misses - from.size();
   TensorCounts& tensor = tensors_[from.argument];
   tensor.gm_read += from.size();
@@ -54,9 +35,17 @@ void Traffic::count_load(const Executed& event, CoreCounts& core) {
   core.in_l1.push_back(placed);
 }
 
-void Traffic::count_move(const Op& op, CoreCounts& core) {
+void Traffic::count_gm_write(const Executed& event, CoreCounts& core) {
+  const Tile& to = event.op.out();
+  const Transfer& transfer = event.transfer;
+  core.sectors.written += transfer.hits + transfer.misses;
+  core.sectors.written_hit += transfer.hits;
+  short_rows_ += transfer.hits + transfer.misses - to.size();
+  tensors_[to.argument].written += to.size();
+}
+
+void Traffic::count_l1_read(const Op& op, CoreCounts& core) {
   const Bytes moved = op.touched(Role::kA).size();
-  core.bytes[move_counter(op.out().space)] += moved;
   padding_ += moved - op.a().size();
   const Bytes address(op.a().address);
   const auto source = std::find_if(core.in_l1.rbegin(), core.in_l1.rend(), [&](const Placed& placed) {
@@ -67,39 +56,53 @@ void Traffic::count_move(const Op& op, CoreCounts& core) {
   tensors_[source->argument].feeds = op.out().space;
 }
 
-void Traffic::count_mmad(const Op& op, CoreCounts& core) {
-  core.bytes[kL0aToCube] += op.a().size();
-  core.bytes[kL0bToCube] += op.b().size();
-  core.bytes[kCubeToL0c] += op.out().size();
-  if (op.accumulates()) core.bytes[kL0cToCube] += op.out().size();
-  flops_ += 2 * op.out().rows * op.out().cols * op.depth();
-  if (!first_mmad_) first_mmad_ = op;
+void Traffic::count_product(const Op& op, CoreCounts& core) {
+  const Tile& sums = op.out();
+  for (const Tile* factor : {&op.a(), &op.b()}) core.to_cube[factor->space] += factor->size();
+  core.from_cube[sums.space] += sums.size();
+  if (op.accumulates()) core.to_cube[sums.space] += sums.size();
+  flops_ += 2 * sums.rows * sums.cols * op.def->depth(op);
+  if (peak_multiply_adds_ == 0) peak_multiply_adds_ = op.def->peak_multiply_adds(op, chip_);
 }
 
 void Traffic::on(const Executed& event) {
   const Op& op = event.op;
+  const Space from = op.a().space;
   const Tile& out = op.out();
   CoreCounts& core = cores_[event.core.index];
-  core.bytes[kHbmWrite] += event.transfer.written_back;
-  if (op.a().space == Space::kGm) count_load(event, core);
-  if (op.opcode == Opcode::kMove) count_move(op, core);
-  if (op.opcode == Opcode::kMmad) count_mmad(op, core);
-  if (op.opcode == Opcode::kFixpipe && out.space == Space::kL1) core.bytes[kL0cToL1] += out.size();
+  core.sectors.written_back += event.transfer.written_back;
+  if (op.def->routed) {
+    // A route is measured where the bytes leave, unless it converts them on the way.
+    core.copied[from][out.space] += from == Space::kL0c ? out.size() : op.touched(Role::kA).size();
+  }
+  if (from == Space::kGm) count_gm_read(event, core);
+  if (from == Space::kL1) count_l1_read(op, core);
+  if (op.def->flow == Flow::kProduct) count_product(op, core);
   if (out.space == Space::kGm) {
-    core.bytes[op.opcode == Opcode::kFixpipe ? kL0cToGm : kUbToGm] += out.size();
-    core.bytes[kL2Write] += event.transfer.hits + event.transfer.misses;
-    core.bytes[kL2WriteHit] += event.transfer.hits;
-    short_rows_ += event.transfer.hits + event.transfer.misses - out.size();
-    tensors_[out.argument].written += out.size();
+    count_gm_write(event, core);
   } else if (out) {
     peaks_[out.space] = std::max(peaks_[out.space], Bytes(out.address) + out.box_size());
   }
 }
 
 double Traffic::peak_flops_per_cycle() const {
-  if (!first_mmad_) return 0;
-  return 2.0 * kFractalLines * kFractalLines *
-         static_cast<double>(k_per_cycle(chip_, *first_mmad_) * chip_.cores);
+  return 2.0 * static_cast<double>(peak_multiply_adds_ * chip_.cores);
+}
+
+std::map<std::string, Bytes> Traffic::by_key(const CoreCounts& core) const {
+  std::map<std::string, Bytes> counts = {
+      {"l0a_to_cube", core.to_cube[Space::kL0a]}, {"l0b_to_cube", core.to_cube[Space::kL0b]},
+      {"l0c_to_cube", core.to_cube[Space::kL0c]}, {"cube_to_l0c", core.from_cube[Space::kL0c]},
+      {"gm_to_scalar", core.to_scalar},           {"l2_read", core.sectors.read},
+      {"l2_read_hit", core.sectors.read_hit},     {"l2_write", core.sectors.written},
+      {"l2_write_hit", core.sectors.written_hit}, {"hbm_read", core.sectors.fetched},
+      {"hbm_write", core.sectors.written_back}};
+  for (size_t from = 0; from < kSpaces; ++from) {
+    for (size_t to = 0; to < kSpaces; ++to) {
+      if (chip_.routes[from][to]) counts[path_key(Space(from), Space(to))] = core.copied[from][to];
+    }
+  }
+  return counts;
 }
 
 void Traffic::add_paths(Report& report) const {
@@ -107,9 +110,9 @@ void Traffic::add_paths(Report& report) const {
   const double cores = report.cores_used();
   const double vectors = cores * chip_.vectors_per_core * timing.vector_port_share;
   const double gbps_per_rate = chip_.clock_mhz / 1000;
-  const auto add = [&](const std::string& name, std::initializer_list<Counter> counters, double peak_rate) {
+  const auto add = [&](const std::string& name, const std::vector<std::string>& keys, double peak_rate) {
     int64_t bytes = 0;
-    for (const Counter counter : counters) bytes += report.traffic().at(kCounterNames[counter]);
+    for (const std::string& key : keys) bytes += count_in(report.traffic(), key);
     pb::PathReport& path = *report.add_paths();
     path.set_name(name);
     path.set_bytes(bytes);
@@ -117,31 +120,41 @@ void Traffic::add_paths(Report& report) const {
                   gbps_per_rate);
     path.set_peak_gbps(peak_rate * gbps_per_rate);
   };
-  add("hbm", {kHbmRead, kHbmWrite}, timing.hbm_peak);
-  add("l2", {kL2Read, kL2Write}, timing.l2_peak * std::max(timing.l2_efficiency, 1.0));
-  for (const auto& [counter, rate] : {std::pair(kGmToL1, cores * timing.hit_rate),
-                                      {kL1ToL0a, cores * timing.l0a_rate},
-                                      {kL1ToL0b, cores * timing.l0b_rate},
-                                      {kL1ToScaleA, cores * timing.side_rate},
-                                      {kL1ToScaleB, cores * timing.side_rate},
-                                      {kL1ToIndex, cores * timing.l0b_rate},
-                                      {kL1ToBt, cores * timing.side_rate},
-                                      {kL1ToFb, cores * timing.side_rate},
-                                      {kL0cToL1, cores * timing.fixpipe_rate},
-                                      {kL0cToGm, cores * std::min(timing.store_rate, timing.fixpipe_rate)},
-                                      {kGmToUb, vectors * timing.hit_rate},
-                                      {kUbToGm, vectors * timing.store_rate}}) {
-    add(kCounterNames[counter], {counter}, rate);
+  const auto add_route = [&](Space from, Space to, double peak_rate) {
+    add(path_key(from, to), {path_key(from, to)}, peak_rate);
+  };
+  using enum Space;
+  add("hbm", {"hbm_read", "hbm_write"}, timing.hbm_peak);
+  add("l2", {"l2_read", "l2_write"}, timing.l2_peak * std::max(timing.l2_efficiency, 1.0));
+  add_route(kGm, kL1, cores * timing.hit_rate);
+  add_route(kL1, kL0a, cores * timing.l0a_rate);
+  add_route(kL1, kL0b, cores * timing.l0b_rate);
+  add_route(kL1, kScaleA, cores * timing.side_rate);
+  add_route(kL1, kScaleB, cores * timing.side_rate);
+  add_route(kL1, kIndex, cores * timing.l0b_rate);
+  add_route(kL1, kBt, cores * timing.side_rate);
+  add_route(kL1, kFb, cores * timing.side_rate);
+  add_route(kL0c, kL1, cores * timing.fixpipe_rate);
+  add_route(kL0c, kGm, cores * std::min(timing.store_rate, timing.fixpipe_rate));
+  add_route(kGm, kUb, vectors * timing.hit_rate);
+  add_route(kUb, kGm, vectors * timing.store_rate);
+  // Any further route of the chip's file.
+  for (size_t from = 0; from < kSpaces; ++from) {
+    for (size_t to = 0; to < kSpaces; ++to) {
+      const std::optional<Route>& route = chip_.routes[from][to];
+      if (route &&
+          std::ranges::count(report.paths(), path_key(Space(from), Space(to)), &pb::PathReport::name) == 0)
+        add_route(Space(from), Space(to), cores * route->bytes_per_cycle);
+    }
   }
 }
 
 void Traffic::add_tensors(Report& report) const {
   for (size_t i = 0; i < tensors_.size(); ++i) {
-    if (launch_.program->arguments[i].is_scalar) continue;
     const TensorCounts& counts = tensors_[i];
-    const Bytes size = launch_.arguments[i].size;
+    const Bytes size = launch_.buffers[i].size;
     pb::TensorReport& tensor = *report.add_tensors();
-    tensor.set_name(launch_.program->arguments[i].name);
+    tensor.set_name(launch_.buffers[i].name);
     tensor.set_size(size.count());
     tensor.set_hbm_read(counts.hbm_read.count());
     tensor.set_gm_read(counts.gm_read.count());
@@ -157,22 +170,21 @@ void Traffic::add_tensors(Report& report) const {
 
 void Traffic::add_to(Report& report) const {
   auto& totals = *report.mutable_traffic();
-  for (const char* name : kCounterNames) totals[name] = 0;
+  for (const auto& [key, zero] : by_key({})) totals[key] = 0;
   for (pb::CoreReport& core : *report.mutable_per_core()) {
-    const CoreCounts& counts =
-        cores_[core.core() * (1 + chip_.vectors_per_core) + (core.has_vector() ? 1 + core.vector() : 0)];
-    for (size_t i = 0; i < kCounters; ++i) {
-      if (counts.bytes[i] == Bytes(0)) continue;
-      (*core.mutable_traffic())[kCounterNames[i]] = counts.bytes[i].count();
-      totals[kCounterNames[i]] += counts.bytes[i].count();
+    const int index = core.core() * chip_.cores_per_group() + (core.has_vector() ? 1 + core.vector() : 0);
+    for (const auto& [key, bytes] : by_key(cores_[index])) {
+      if (bytes == Bytes(0)) continue;
+      (*core.mutable_traffic())[key] = bytes.count();
+      totals[key] += bytes.count();
     }
   }
   report.set_l2_hit_rate(ratio(Bytes(totals["l2_read_hit"]), Bytes(totals["l2_read"])));
   (*report.mutable_waste())["padding"] = padding_.count();
   (*report.mutable_waste())["short_rows"] = short_rows_.count();
-  for (size_t space = 1; space < kSpaces; ++space) {
+  for (const Space space : kLocalSpaces) {
     if (peaks_[space] == Bytes(0)) continue;
-    pb::BufferReport& buffer = (*report.mutable_buffers())[kSpaceNames[space]];
+    pb::BufferReport& buffer = (*report.mutable_buffers())[name_of(space)];
     buffer.set_peak(std::min(peaks_[space], chip_.capacity[space]).count());
     buffer.set_capacity(chip_.capacity[space].count());
   }

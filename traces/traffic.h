@@ -1,7 +1,9 @@
 // Counts the bytes on every path, for every core and for every tensor.
 #pragma once
 
-#include "sim/launch.h"
+#include <map>
+
+#include "sim/events/launch.h"
 #include "traces/report.h"
 
 namespace cubesim {
@@ -17,40 +19,20 @@ class Traffic : public Listener {
   int64_t flops() const { return flops_; }
   double peak_flops_per_cycle() const;
 
-  enum Counter : uint8_t {
-    kGmToL1,
-    kL1ToL0a,
-    kL1ToL0b,
-    kL1ToBt,
-    kL1ToFb,
-    kL1ToScaleA,
-    kL1ToScaleB,
-    kL1ToIndex,
-    kL0aToCube,
-    kL0bToCube,
-    kCubeToL0c,
-    kL0cToCube,
-    kL0cToL1,
-    kL0cToGm,
-    kGmToUb,
-    kUbToGm,
-    kGmToScalar,
-    kL2Read,
-    kL2ReadHit,
-    kL2Write,
-    kL2WriteHit,
-    kHbmRead,
-    kHbmWrite,
-    kCounters,
-  };
-
  private:
   struct Placed {
     Bytes begin, end;
     int32_t argument;
   };
+  // What the memory system saw of a core's transfers.
+  struct Sectors {
+    Bytes read, read_hit, written, written_hit, fetched, written_back;
+  };
   struct CoreCounts {
-    std::array<Bytes, kCounters> bytes;
+    PerSpace<PerSpace<Bytes>> copied;  // [from][to]
+    PerSpace<Bytes> to_cube, from_cube;
+    Bytes to_scalar;
+    Sectors sectors;
     std::vector<Placed> in_l1;  // which tensor the latest loads brought where
   };
   struct TensorCounts {
@@ -59,9 +41,12 @@ class Traffic : public Listener {
     Space feeds = Space::kNone;
   };
 
-  void count_load(const Executed& event, CoreCounts& core);
-  void count_move(const Op& op, CoreCounts& core);
-  void count_mmad(const Op& op, CoreCounts& core);
+  void count_gm_read(const Executed& event, CoreCounts& core);
+  void count_gm_write(const Executed& event, CoreCounts& core);
+  void count_l1_read(const Op& op, CoreCounts& core);
+  void count_product(const Op& op, CoreCounts& core);
+  // Under the report's keys, with those that are zero.
+  std::map<std::string, Bytes> by_key(const CoreCounts& core) const;
   void add_paths(Report& report) const;
   void add_tensors(Report& report) const;
 
@@ -72,7 +57,7 @@ class Traffic : public Listener {
   PerSpace<Bytes> peaks_{};
   Bytes padding_, short_rows_;
   int64_t flops_ = 0;
-  std::optional<Op> first_mmad_;
+  int64_t peak_multiply_adds_ = 0;  // of one core in a cycle, with the first product's types
 };
 
 }  // namespace cubesim

@@ -1,21 +1,22 @@
 #include "cubesim/npu.h"
 
 #include "driver/api/result.h"
+#include "driver/launch/launch_program.h"
 #include "driver/launch/outputs.h"
 #include "driver/programs/binding.h"
-#include "sim/chip_module.h"
 
 namespace cubesim {
 namespace {
 
 constexpr Bytes kBurst = kibibytes(4);
 
-class TlmMemory : public GlobalMemory {
+class TlmMemory : public ArgumentMemory {
  public:
-  TlmMemory(tlm::tlm_initiator_socket<>& socket, size_t arguments) : socket_(socket), regions_(arguments) {}
+  explicit TlmMemory(tlm::tlm_initiator_socket<>& socket) : socket_(socket) {}
 
-  void place(size_t argument, uint64_t address, Bytes size, bool written) {
-    Region& region = regions_[argument] = {address, written};
+  void add(const std::string& name, uint64_t address, Bytes size, bool written) {
+    Region& region = regions_.emplace_back(Region{name, address, written});
+    if (size == Bytes(0)) return;
     tlm::tlm_generic_payload payload;
     payload.set_command(written ? tlm::TLM_WRITE_COMMAND : tlm::TLM_READ_COMMAND);
     payload.set_address(address);
@@ -32,9 +33,17 @@ class TlmMemory : public GlobalMemory {
     transfer(region, tlm::TLM_READ_COMMAND);
   }
 
-  std::span<uint8_t> bytes(size_t argument) override { return regions_[argument].bytes; }
+  std::vector<Buffer> place(Device& device) override {
+    device.reset();
+    std::vector<Buffer> buffers;
+    for (const Region& region : regions_) {
+      const Bytes size(std::ssize(region.bytes));
+      buffers.push_back({region.name, device.allocate(size), size, region.bytes.data()});
+    }
+    return buffers;
+  }
 
-  void write_back() {
+  void write_back() override {
     for (const Region& region : regions_) {
       if (region.written && region.copy.data() != nullptr) transfer(region, tlm::TLM_WRITE_COMMAND);
     }
@@ -42,6 +51,7 @@ class TlmMemory : public GlobalMemory {
 
  private:
   struct Region {
+    std::string name;
     uint64_t address = 0;
     bool written = false;
     Storage copy;
@@ -74,7 +84,7 @@ class TlmMemory : public GlobalMemory {
 class Npu::Parts : public tlm::tlm_bw_transport_if<> {
  public:
   explicit Parts(const Options& given)
-      : options(given), setup(simulation_request(given)), chip("chip", setup.chip, setup.cores, true) {}
+      : options(given), setup(simulation_request(given)), device(setup.chip, {.groups = setup.cores, .vector_cores = true}, Device::Host::kPlatform) {}
 
   tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload& /*payload*/, tlm::tlm_phase& /*phase*/,
                                      sc_core::sc_time& /*delay*/) override {
@@ -88,7 +98,7 @@ class Npu::Parts : public tlm::tlm_bw_transport_if<> {
 
   Options options;
   Setup setup;
-  ChipModule chip;
+  Device device;
   bool running = false;
 };
 
@@ -119,23 +129,18 @@ Result Npu::run(const std::string& program_path, const std::map<std::string, uin
   const Program program = read_program(program_path, request.kernel);
   BoundProgram bound = bind_arguments(program, setup, request);
   const std::vector<ArgumentUse> uses = argument_uses(program);
-  TlmMemory memory(gm, uses.size());
-  for (size_t i = 0; i < uses.size(); ++i) {
-    const Argument& argument = program.arguments[i];
-    if (argument.is_scalar || bound.launch.arguments[i].size == Bytes(0)) continue;
-    if (!addresses.contains(argument.name))
-      fail("{}: the argument '{}' has no address; add it to `addresses`", program.file, argument.name);
-    memory.place(i, addresses.at(argument.name), bound.launch.arguments[i].size, uses[i].written);
+  TlmMemory memory(gm);
+  for (const size_t i : bound.call.buffer_arguments()) {
+    const std::string& argument = program.arguments[i].name;
+    const Bytes size = bound.call.arguments[i].size;
+    if (size > Bytes(0) && !addresses.contains(argument))
+      fail("{}: the argument '{}' has no address; add it to `addresses`", program.file, argument);
+    memory.add(argument, size > Bytes(0) ? addresses.at(argument) : 0, size, uses[i].written);
   }
-  bound.launch.memory = &memory;
-  Profiler profiler(setup, views, bound.launch);
   sc_core::wait(setup.launch_us, sc_core::SC_US);
-  parts_->chip.start(bound.launch, false);
   parts_->running = true;
-  sc_core::wait(parts_->chip.finished());
-  parts_->running = false;
-  Finished finished = profiler.finish(parts_->chip.outcome(), std::nullopt);
-  memory.write_back();
+  const std::unique_ptr<Parts, void (*)(Parts*)> until_it_ends(parts_.get(), [](Parts* parts) { parts->running = false; });
+  Finished finished = launch_program(bound.call, memory, setup, views, {.device = &parts_->device});
   settle_status(finished.report, setup.strict);
   emit_program(program, views.files);
   write_views(finished, views.files);

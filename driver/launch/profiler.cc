@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "driver/advice/advice.h"
-#include "driver/progress/progress.h"
 
 namespace cubesim {
 namespace {
@@ -29,16 +28,16 @@ const char* sync_of(const Program& program, const Setup& setup) {
 
 }  // namespace
 
-Profiler::Profiler(const Setup& setup, const ViewRequest& views, Launch& launch)
+Profiler::Profiler(const Setup& setup, const ViewRequest& views, const Program& program, Launch& launch)
     : setup_(setup),
-      program_(*launch.program),
+      program_(program),
       time_(setup.chip, launch),
       traffic_(setup.chip, launch),
       critical_path_(setup.chip, launch) {
   launch.listeners.insert(launch.listeners.end(), {&time_, &traffic_, &critical_path_});
   Window window = window_of(views, setup.chip.cores);
   if (views.files.trace)
-    launch.listeners.push_back(&trace_.emplace(*views.files.trace, setup.chip, program_, window));
+    launch.listeners.push_back(&trace_.emplace(*views.files.trace, setup.chip, program_.source, window));
   if (window.cores.empty()) window.cores = {0, 1};
   window.most_events = kPageEvents;
   if (views.files.html) launch.listeners.push_back(&timeline_.emplace(window));
@@ -69,13 +68,13 @@ Finished Profiler::finish(const Outcome& outcome, std::optional<double> flops) {
   critical_path_.add_to(report);
   for (const Finding& finding : outcome.findings) {
     pb::Finding& entry = *report.add_findings();
-    entry.set_kind(finding.kind);
+    entry.set_kind(std::string(name_of(finding.kind)));
     if (finding.severity == Severity::kError) {
       mark_as_error(entry);
     } else {
       mark_as_warning(entry);
     }
-    entry.mutable_lines()->Add(finding.lines.begin(), finding.lines.end());
+    for (const Place& place : finding.places) entry.add_lines(place.line);
     entry.set_message(finding.message);
     entry.set_count(finding.count);
   }
@@ -85,13 +84,6 @@ Finished Profiler::finish(const Outcome& outcome, std::optional<double> flops) {
     if (!left_out.empty()) report.add_notes(left_out);
   }
   return finished;
-}
-
-Finished profile(const Setup& setup, const ViewRequest& views, Launch& launch, std::optional<double> flops) {
-  Profiler profiler(setup, views, launch);
-  Progress progress("simulating");
-  launch.progress = [&](double fraction) { progress.show(fraction); };
-  return profiler.finish(simulate(setup.chip, launch), flops);
 }
 
 }  // namespace cubesim

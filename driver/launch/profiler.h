@@ -2,6 +2,7 @@
 #pragma once
 
 #include "driver/launch/setup.h"
+#include "sim/device/outcome.h"
 #include "traces/critical_path.h"
 #include "traces/time_split.h"
 #include "traces/timeline.h"
@@ -21,7 +22,7 @@ struct Finished {
 class Profiler {
  public:
   // Adds itself to the launch's listeners.
-  Profiler(const Setup& setup, const ViewRequest& views, Launch& launch);
+  Profiler(const Setup& setup, const ViewRequest& views, const Program& program, Launch& launch);
   // `flops` defaults to what the mmads did. The status is still to be settled.
   Finished finish(const Outcome& outcome, std::optional<double> flops);
 
@@ -34,8 +35,5 @@ class Profiler {
   std::optional<ChromeTrace> trace_;
   std::optional<Timeline> timeline_;
 };
-
-// Simulates, with progress on a terminal.
-Finished profile(const Setup& setup, const ViewRequest& views, Launch& launch, std::optional<double> flops);
 
 }  // namespace cubesim

@@ -54,14 +54,10 @@ Setup Setup::timing_only() const {
   return setup;
 }
 
-Launch Setup::launch(const Program& program) const {
+ProgramCall Setup::call_of(const Program& program) const {
   return {.program = &program,
           .arguments = std::vector<Binding>(program.arguments.size()),
-          .cores = cores,
-          .values = values,
-          .warm_l2 = warm_l2,
           .saturate = saturate,
-          .threads = threads,
           .max_steps = max_steps};
 }
 
@@ -73,7 +69,7 @@ void Setup::require_room(Bytes on_chip, Bytes on_host) const {
         size_text(on_chip), chip.name, size_text(chip.capacity[Space::kGm]));
   }
   // The L2 model keeps four bytes for each line of GM.
-  const Bytes needed = (values ? on_host : Bytes()) + Bytes(on_chip.count() / 128);
+  const Bytes needed = (values ? on_host : Bytes()) + Bytes(4) * (on_chip.count() / chip.timing.line().count());
   if (needed > max_memory) {
     fail(
         "the tensors take {} of host memory, past the limit of {}; use --timing-only, or raise the limit "

@@ -3,7 +3,7 @@
 
 #include "driver/options/requests.h"
 #include "models/chip_file.h"
-#include "sim/launch.h"
+#include "sim/interpreter/program_call.h"
 
 namespace cubesim {
 
@@ -24,7 +24,8 @@ struct Setup {
 
   Overflow overflow() const { return saturate ? Overflow::kSaturate : Overflow::kPropagate; }
   Setup timing_only() const;
-  Launch launch(const Program& program) const;
+  // With its arguments still to be given.
+  ProgramCall call_of(const Program& program) const;
   // Refuses, before anything is allocated, tensors that the chip or the host cannot hold.
   void require_room(Bytes on_chip, Bytes on_host) const;
 };

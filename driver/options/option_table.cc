@@ -4,7 +4,7 @@
 #include <type_traits>
 
 #include "driver/options/values.h"
-#include "sim/launch.h"
+#include "sim/interpreter/program_call.h"
 
 namespace cubesim::forms {
 namespace {

@@ -6,6 +6,7 @@
 #include "isa/pto/pto.h"
 #include "isa/text/program_pb.h"
 #include "isa/text/tile_text.h"
+#include "sim/interpreter/interpreted_program.h"
 
 namespace cubesim {
 namespace {
@@ -21,11 +22,11 @@ class Binder {
       : program_(program),
         setup_(setup),
         request_(request),
-        bound_{setup.launch(program), std::vector<Shape>(program.arguments.size()),
+        bound_{setup.call_of(program), std::vector<Shape>(program.arguments.size()),
                std::vector<std::optional<Source>>(program.arguments.size())} {}
 
   BoundProgram bind() {
-    bound_.launch.blocks = request_.blocks;
+    bound_.call.blocks = request_.blocks;
     read_values();
     std::vector<size_t> unsized;
     for (size_t i = 0; i < program_.arguments.size(); ++i) {
@@ -46,7 +47,7 @@ class Binder {
     for (size_t i = 0; i < given.size(); ++i) {
       const Argument& argument = program_.arguments[i];
       if (argument.is_scalar) {
-        bound_.launch.arguments[i].scalar = scalar_value(i, given[i]);
+        bound_.call.arguments[i].scalar = scalar_value(i, given[i]);
       } else if (given[i]) {
         bound_.sources[i] = located("--arg " + argument.name, [&] { return Source(*given[i]); });
       }
@@ -69,7 +70,7 @@ class Binder {
 
   void set_shape(size_t index, const Shape& shape) {
     bound_.shapes[index] = shape;
-    bound_.launch.arguments[index].size = gm_size(program_.arguments[index], shape);
+    bound_.call.arguments[index].size = gm_size(program_.arguments[index], shape);
   }
 
   bool size(size_t index) {
@@ -79,14 +80,14 @@ class Binder {
       if (source) set_shape(index, source->shape());
       return source.has_value();
     }
-    const Launch& launch = bound_.launch;
-    const int64_t blocks = launch.blocks_of(program_.kernels[0]);
+    const ProgramCall& call = bound_.call;
+    const int64_t blocks = call.blocks_of(program_.kernels[0]);
     Shape declared;
-    for (const Expr& extent : *argument.shape) declared.push_back(launch.evaluate(extent, blocks));
+    for (const Expr& extent : *argument.shape) declared.push_back(call.evaluate(extent, blocks));
     const int64_t count = element_count(declared);
     if (argument.span) {
       // A pointer may be given any array: reaching past its end is then a finding.
-      const int64_t span = std::max<int64_t>(launch.evaluate(*argument.span, blocks), 0);
+      const int64_t span = std::max<int64_t>(call.evaluate(*argument.span, blocks), 0);
       const Shape generated = span > count ? Shape{span} : declared;
       set_shape(index, source ? source->shape() : generated);
       if (source && element_count(source->shape()) < span) {
@@ -107,17 +108,17 @@ class Binder {
   void size_by_running(const std::vector<size_t>& unsized) {
     const std::vector<ArgumentUse> uses = argument_uses(program_);
     std::vector<TensorPtr> tensors(uses.size());
-    Launch rehearsal = bound_.launch;
     for (size_t i = 0; i < uses.size(); ++i) {
       const std::optional<Source>& source = bound_.sources[i];
       Notes ignored;
       if (uses[i].read_as_scalar && source && source->has_data())
         tensors[i] = source->load(program_.arguments[i].type, Overflow::kPropagate, ignored);
-      if (!tensors[i]) rehearsal.arguments[i].size = {};
     }
-    HostMemory memory(program_, tensors);
-    rehearsal.memory = &memory;
-    const std::vector<Bytes> sizes = touched_sizes(setup_.chip, rehearsal);
+    HostMemory memory(bound_.call, tensors);
+    std::vector<std::span<const uint8_t>> data;
+    data.reserve(uses.size());
+    for (size_t i = 0; i < uses.size(); ++i) data.emplace_back(memory.bytes(i));
+    const std::vector<Bytes> sizes = touched_sizes(bound_.call, setup_.chip, data);
     for (const size_t index : unsized)
       set_shape(index, {ceil_div(sizes[index].count() * 8, bits_of(program_.arguments[index].type))});
   }

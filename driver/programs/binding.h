@@ -11,12 +11,12 @@ Program read_program(const std::string& path, const std::optional<std::string>& 
 size_t argument_index(const Program& program, const std::string& name_or_position);
 
 struct BoundProgram {
-  Launch launch;
+  ProgramCall call;
   std::vector<Shape> shapes;
   std::vector<std::optional<Source>> sources;
   Notes notes;
 };
-// Sets the scalars and the sizes; the launch has no memory yet.
+// Sets the scalars and the sizes.
 BoundProgram bind_arguments(const Program& program, const Setup& setup, const RunRequest& request);
 
 }  // namespace cubesim

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "driver/launch/launch_program.h"
 #include "driver/launch/outputs.h"
 #include "driver/progress/progress.h"
 #include "driver/runs/runs.h"
@@ -129,14 +130,14 @@ Finished run_operation(const Operation& operation, const Setup& setup, const Low
   require_steps(problem, lowered, setup);
 
   const Program& program = lowered.program;
-  Launch launch = setup.launch(program);
-  launch.saturate = false;  // the program says where
+  ProgramCall call = setup.call_of(program);
+  call.saturate = false;  // the program says where
   std::vector<Shape> shapes;
   on_chip = {};
   for (const Argument& argument : program.arguments) {
     Shape& shape = shapes.emplace_back();
     for (const Expr& extent : *argument.shape) shape.push_back(*extent.constant());
-    const Bytes size = launch.arguments[shapes.size() - 1].size = gm_size(argument, shape);
+    const Bytes size = call.arguments[shapes.size() - 1].size = gm_size(argument, shape);
     on_chip += size;
     if (is_repacked(argument) || std::ranges::count(problem.tensors, argument.name, &TensorSpec::name) == 0)
       on_host += size;
@@ -153,12 +154,10 @@ Finished run_operation(const Operation& operation, const Setup& setup, const Low
                     : setup.values ? std::make_shared<Tensor>(argument.type, shapes[bound.size()])
                                    : nullptr);
   }
-  HostMemory memory(program, std::move(bound));
-  launch.memory = &memory;
+  HostMemory memory(call, std::move(bound));
   double flops = 0;
   for (const Gemm& gemm : problem.gemms) flops += gemm.flops();
-  Finished finished = profile(setup, views, launch, flops);
-  memory.read_back();
+  Finished finished = launch_program(call, memory, setup, views, {.flops = flops});
 
   Report& report = finished.report;
   if (setup.verify) verify_into(report, problem, lowered, data, setup);

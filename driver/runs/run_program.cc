@@ -1,4 +1,5 @@
 #include "driver/expect/expectation.h"
+#include "driver/launch/launch_program.h"
 #include "driver/launch/outputs.h"
 #include "driver/runs/runs.h"
 #include "driver/tensors/data.h"
@@ -45,8 +46,8 @@ Finished run_program(const Program& program, const SimulationRequest& simulation
   Bytes on_chip;
   Bytes on_host;
   for (size_t i = 0; i < program.arguments.size(); ++i) {
-    on_chip += bound.launch.arguments[i].size;
-    on_host += bound.launch.arguments[i].size * (is_repacked(program.arguments[i]) ? 3 : 1);
+    on_chip += bound.call.arguments[i].size;
+    on_host += bound.call.arguments[i].size * (is_repacked(program.arguments[i]) ? 3 : 1);
     located(program.file, [&] { setup.require_room(on_chip, on_host); });
   }
 
@@ -56,10 +57,8 @@ Finished run_program(const Program& program, const SimulationRequest& simulation
     if (!program.arguments[i].is_scalar && (setup.values || uses[i].read_as_scalar))
       tensors[i] = initial_data(program.arguments[i], uses[i], i, bound, setup);
   }
-  HostMemory memory(program, tensors);
-  bound.launch.memory = &memory;
-  Finished finished = profile(setup, views, bound.launch, std::nullopt);
-  memory.read_back();
+  HostMemory memory(bound.call, tensors);
+  Finished finished = launch_program(bound.call, memory, setup, views);
 
   Report& report = finished.report;
   const bool hung = finished.hung;

@@ -41,10 +41,10 @@ Bytes gm_size(const Argument& argument, const Shape& shape) {
 
 bool is_repacked(const Argument& argument) { return argument.nz || bits_of(argument.type) < 8; }
 
-HostMemory::HostMemory(const Program& program, std::vector<TensorPtr> tensors)
-    : program_(program), tensors_(std::move(tensors)), packed_(tensors_.size()) {
+HostMemory::HostMemory(const ProgramCall& call, std::vector<TensorPtr> tensors)
+    : call_(call), program_(*call.program), tensors_(std::move(tensors)), packed_(tensors_.size()) {
   for (size_t i = 0; i < tensors_.size(); ++i) {
-    const Argument& argument = program.arguments[i];
+    const Argument& argument = program_.arguments[i];
     if (!tensors_[i] || !is_repacked(argument)) continue;
     packed_[i] = Storage(gm_size(argument, tensors_[i]->shape()));
     for_each_matrix(argument, *tensors_[i], [&](const Tile& tile, const uint8_t* elements) {
@@ -54,10 +54,20 @@ HostMemory::HostMemory(const Program& program, std::vector<TensorPtr> tensors)
 }
 
 std::span<uint8_t> HostMemory::bytes(size_t argument) {
+  if (!tensors_[argument]) return {};
   return is_repacked(program_.arguments[argument]) ? packed_[argument].span() : tensors_[argument]->bytes();
 }
 
-void HostMemory::read_back() {
+std::vector<Buffer> HostMemory::place(Device& device) {
+  std::vector<Buffer> buffers;
+  for (const size_t argument : call_.buffer_arguments()) {
+    const Bytes size = call_.arguments[argument].size;
+    buffers.push_back({program_.arguments[argument].name, device.allocate(size), size, bytes(argument).data()});
+  }
+  return buffers;
+}
+
+void HostMemory::write_back() {
   const std::vector<ArgumentUse> uses = argument_uses(program_);
   for (size_t i = 0; i < tensors_.size(); ++i) {
     if (!tensors_[i] || !uses[i].written || !is_repacked(program_.arguments[i])) continue;

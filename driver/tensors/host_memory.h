@@ -1,8 +1,9 @@
 // GM on the host. Most arguments are their tensor's own bytes; NZ and 4-bit ones are packed copies.
 #pragma once
 
+#include "driver/tensors/argument_memory.h"
 #include "driver/tensors/source.h"
-#include "sim/launch.h"
+#include "sim/interpreter/program_call.h"
 
 namespace cubesim {
 
@@ -10,15 +11,16 @@ namespace cubesim {
 Bytes gm_size(const Argument& argument, const Shape& shape);
 bool is_repacked(const Argument& argument);
 
-class HostMemory : public GlobalMemory {
+class HostMemory : public ArgumentMemory {
  public:
-  // A tensor may be null if nothing will ask for its bytes.
-  HostMemory(const Program& program, std::vector<TensorPtr> tensors);
-  std::span<uint8_t> bytes(size_t argument) override;
-  // Brings the tensors that the program writes up to date.
-  void read_back();
+  // One tensor for each argument, which may be null if nothing will ask for its bytes.
+  HostMemory(const ProgramCall& call, std::vector<TensorPtr> tensors);
+  std::span<uint8_t> bytes(size_t argument);
+  std::vector<Buffer> place(Device& device) override;
+  void write_back() override;
 
  private:
+  const ProgramCall& call_;
   const Program& program_;
   std::vector<TensorPtr> tensors_;
   std::vector<Storage> packed_;

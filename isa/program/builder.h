@@ -1,6 +1,7 @@
 // Writes the body of a section from C++, leaving out loops and branches that constants decide.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "isa/program/program.h"

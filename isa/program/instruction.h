@@ -1,108 +1,10 @@
-// The instruction set as tables. The text form, the protobuf form and the interpreter all walk these.
+// An instruction as a program states it: its fields are expressions.
 #pragma once
 
-#include <map>
-#include <optional>
-
+#include "isa/ops/table.h"
 #include "isa/program/expr.h"
-#include "isa/tiles/tile.h"
 
 namespace cubesim {
-
-enum class Pipe : uint8_t { kScalar, kMte2, kMte1, kCube, kFixpipe, kMte3, kVector, kAll };
-inline constexpr size_t kPipes = static_cast<size_t>(Pipe::kAll);
-inline const std::vector<std::string> kPipeNames = {"scalar",  "mte2", "mte1",   "cube",
-                                                    "fixpipe", "mte3", "vector", "all"};
-inline const std::string& name_of(Pipe pipe) { return kPipeNames[static_cast<size_t>(pipe)]; }
-
-// An array with an entry for each value of an enum.
-template <class Key, class Value, size_t kSize>
-struct EnumArray : std::array<Value, kSize> {
-  using std::array<Value, kSize>::operator[];
-  constexpr Value& operator[](Key key) { return (*this)[static_cast<size_t>(key)]; }
-  constexpr const Value& operator[](Key key) const { return (*this)[static_cast<size_t>(key)]; }
-};
-template <class Value>
-using PerPipe = EnumArray<Pipe, Value, kPipes>;
-template <class Value>
-using PerSpace = EnumArray<Space, Value, kSpaces>;
-
-enum class Opcode : uint8_t {
-  kLoad,
-  kStore,
-  kMove,
-  kFill,
-  kMmad,
-  kFixpipe,
-  kRead,
-  kVcast,
-  kVadd,
-  kVmul,
-  kVactivate,
-  kVcmul,
-  kVsum,
-  kVamax,
-  kSetFlag,
-  kWaitFlag,
-  kBarrier,
-  kCrossSet,
-  kCrossWait,
-};
-constexpr bool is_sync(Opcode opcode) { return opcode >= Opcode::kSetFlag; }
-constexpr bool is_vector(Opcode opcode) { return opcode >= Opcode::kVcast && opcode <= Opcode::kVamax; }
-
-enum class Role : uint8_t { kOut, kA, kB, kBias, kWords, kSideA, kSideB };
-inline constexpr size_t kRoles = 7;
-// A side tile holds an operand's MX scales or its 2-of-4 indices.
-inline const std::vector<std::string> kRoleNames = {"out", "a", "b", "bias", "words", "side_a", "side_b"};
-
-enum class Attr : uint8_t {
-  kRows,
-  kCols,
-  kInit,
-  kUnitFlag,
-  kHf32,
-  kExponent,
-  kRelu,
-  kQuant,
-  kAtomic,
-  kSaturate,
-  kFunction,
-  kConjugate,
-  kSeed,
-  kPosition,
-  kPositionPitch,
-  kPipe,
-  kTo,
-  kId,
-  kScope,
-};
-inline constexpr size_t kAttrs = static_cast<size_t>(Attr::kScope) + 1;
-
-enum class Atomic : uint8_t { kNone, kAdd, kMax };
-// Who takes part in a cross-core flag: all cores of the sender's kind; the vector cores of one block; a cube
-// core and all of its vector cores; a cube core and one of them.
-enum class Scope : uint8_t { kAll, kPair, kGroup, kOne };
-inline constexpr int64_t kUnitFlagKeep = 2;
-inline constexpr int64_t kUnitFlagFlip = 3;
-
-struct AttrInfo {
-  std::string name;
-  std::vector<std::string> words;  // the names of its values, where it is not a number
-};
-const AttrInfo& info(Attr attr);
-
-struct OpcodeInfo {
-  std::string name;
-  int least_sources, most_sources;
-  std::vector<Role> named_tiles;
-  std::vector<Attr> attrs;
-  bool takes_reals;
-  // Pairs of source and destination; the source of an instruction without one is its destination.
-  std::vector<std::pair<Space, Space>> routes;
-};
-const OpcodeInfo& info(Opcode opcode);
-const std::vector<std::string>& opcode_names();
 
 struct Operand {
   Space space = Space::kGm;
@@ -121,22 +23,45 @@ struct Operand {
   }
 };
 
-struct Instruction {
-  Opcode opcode = Opcode::kBarrier;
-  std::map<Role, Operand> tiles;
-  std::map<Attr, Expr> attrs;
-  double p = 0, q = 0;  // the real operands of a fill or a vector instruction
-  std::string result;   // the variable that `read` sets
+// Each field of an operand that is an expression, and the field of a tile that takes its value.
+struct OperandField {
+  Expr Operand::*expression;
+  int64_t Tile::*value;
+};
+inline constexpr auto kOperandFields = std::to_array<OperandField>({
+    {&Operand::address, &Tile::address},
+    {&Operand::box_rows, &Tile::box_rows},
+    {&Operand::box_cols, &Tile::box_cols},
+    {&Operand::row, &Tile::row},
+    {&Operand::col, &Tile::col},
+    {&Operand::pitch, &Tile::pitch},
+    {&Operand::step, &Tile::step},
+});
 
-  bool operator==(const Instruction&) const = default;
-  Pipe pipe() const;
+struct Instruction {
+  const OpDef* def = nullptr;
+  Keyed<Role, Operand> tiles;
+  Keyed<Attr, Expr> attrs;  // a real number is the bits of its f64
+  std::string result;       // the variable that it sets, if it sets one
+
+  // Zero is left out, being the default.
+  void set_real(const Attr& attr, double value);
+  template <class Enum>
+  void set_word(const Attr& attr, Enum value) {
+    attrs[attr] = static_cast<int64_t>(value);
+  }
 };
 
-// Refuses an instruction that no chip could run: a missing operand, a path or a conversion that does not
-// exist.
+// The instruction with only its constant fields filled in. The others are 0, and layouts are as stated.
+Op constant_part(const Instruction& instruction);
+
+// Refuses an instruction that no chip could run.
 void check_form(const Instruction& instruction);
 
-Instruction flag_instruction(Opcode opcode, Pipe from, Pipe to, const Expr& id);
-Instruction barrier_instruction(Pipe pipe);
+Instruction set_flag(Pipe from, Pipe to, const Expr& id);
+Instruction wait_flag(Pipe from, Pipe to, const Expr& id);
+Instruction barrier(Pipe pipe);
+Instruction cross_set(Pipe pipe, const Expr& id, Scope scope);
+Instruction cross_wait(const Expr& id);
 
 }  // namespace cubesim

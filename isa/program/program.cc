@@ -55,10 +55,7 @@ class SectionChecker {
     check_form(instruction);
     for (const auto& [attr, value] : instruction.attrs) require_defined(value, names_);
     for (const auto& [role, tile] : instruction.tiles) {
-      for (const Expr& field :
-           {tile.address, tile.box_rows, tile.box_cols, tile.row, tile.col, tile.pitch, tile.step}) {
-        require_defined(field, names_);
-      }
+      for (const OperandField& field : kOperandFields) require_defined(tile.*field.expression, names_);
       if (tile.space == Space::kGm) {
         const auto found = program_.find_argument(tile.argument);
         if (!found || program_.arguments[*found].is_scalar)
@@ -106,8 +103,8 @@ void add_uses(const Program& program, const Kernel& kernel, std::vector<Argument
       for (const auto& [role, tile] : instruction.tiles) {
         if (tile.space != Space::kGm) continue;
         ArgumentUse& use = uses[*program.find_argument(tile.argument)];
-        use.written |= role == Role::kOut;
-        use.read_as_scalar |= instruction.opcode == Opcode::kRead;
+        use.written |= instruction.def->find(*role)->access != Access::kRead;
+        use.read_as_scalar |= instruction.def->read != nullptr;
       }
     });
   }

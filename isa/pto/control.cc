@@ -176,7 +176,7 @@ bool Reader::read_sync(const MlirOperation& op) {
   gather_fields(op.tokens, pipes, id);
   if (!sets && !waits) {
     if (pipes.size() != 1) fail("{} needs one pipe, such as <PIPE_M>", op.name);
-    out_.add(barrier_instruction(pipes[0]));
+    out_.add(barrier(pipes[0]));
     return true;
   }
   const std::vector<std::string> dynamic_id = value_names(op.tokens);
@@ -185,8 +185,8 @@ bool Reader::read_sync(const MlirOperation& op) {
          op.name);
   has_flags_ = true;
   if (waits && pipes[1] == Pipe::kMte1 && pipes[0] == Pipe::kMte2) fill_pipe_ = Pipe::kMte1;
-  out_.add(flag_instruction(sets ? Opcode::kSetFlag : Opcode::kWaitFlag, pipes[0], pipes[1],
-                            id ? Expr(*id) : scalar(dynamic_id[0])));
+  const auto flag = sets ? set_flag : wait_flag;
+  out_.add(flag(pipes[0], pipes[1], id ? Expr(*id) : scalar(dynamic_id[0])));
   return true;
 }
 

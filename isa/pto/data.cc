@@ -32,9 +32,9 @@ void add_phase(Instruction& instruction, const MlirOperation& op, std::string_vi
   if (mode != 0) instruction.attrs[Attr::kUnitFlag] = mode == 1 ? kUnitFlagKeep : kUnitFlagFlip;
 }
 
-Instruction transfer(Opcode opcode, const Operand& to, const Operand& from, const Expr& rows,
+Instruction transfer(std::string_view opcode, const Operand& to, const Operand& from, const Expr& rows,
                      const Expr& cols) {
-  return {.opcode = opcode,
+  return {.def = op_named(opcode),
           .tiles = {{Role::kOut, to}, {Role::kA, from}},
           .attrs = {{Attr::kRows, rows}, {Attr::kCols, cols}}};
 }
@@ -72,7 +72,7 @@ void Reader::load(const GmView& from, TileHandle& to) {
   Expr cols;
   Operand source = window(from, to, rows, cols);
   if (bits_of(source.type) == bits_of(to.type)) source.type = to.type;
-  out_.add(transfer(Opcode::kLoad, box(to), source, rows, cols));
+  out_.add(transfer("load", box(to), source, rows, cols));
   fill_pipe_ = Pipe::kMte2;
 }
 
@@ -86,7 +86,7 @@ void Reader::move(TileHandle& from, TileHandle& to, const Expr& row, const Expr&
     cols = larger(cols, smaller(divide_up(cols, kMxGranule) * kMxGranule, smaller(to.cols, from.cols - col)));
   Operand target = box(to);
   if (to.layout == Layout::kNd) target.box_cols = to.cols;
-  out_.add(transfer(Opcode::kMove, target, box(from).at(row, col), rows, cols));
+  out_.add(transfer("move", target, box(from).at(row, col), rows, cols));
 }
 
 void Reader::store(const MlirOperation& op, const std::vector<std::string>& ins, const std::string& out) {
@@ -99,7 +99,7 @@ void Reader::store(const MlirOperation& op, const std::vector<std::string>& ins,
     rows = smaller(rows, to.box_rows);
     cols = smaller(cols, to.box_cols);
   }
-  Instruction fixpipe = transfer(Opcode::kFixpipe, to, box(sums), rows, cols);
+  Instruction fixpipe = transfer("fixpipe", to, box(sums), rows, cols);
   for (const std::string& extra : std::span(ins).subspan(1)) {
     if (std::holds_alternative<Expr>(value(extra))) {
       fixpipe.attrs[Attr::kQuant] = scalar(extra);
@@ -112,7 +112,7 @@ void Reader::store(const MlirOperation& op, const std::vector<std::string>& ins,
     fixpipe.attrs[Attr::kRelu] = 1;
   const std::string atomic = setting(op, "atomicType");
   if (!atomic.empty() && choose("atomicType", atomic, {"atomic_none", "atomic_add"}) == 1)
-    fixpipe.attrs[Attr::kAtomic] = static_cast<int>(Atomic::kAdd);
+    fixpipe.set_word(Attr::kAtomic, Atomic::kAdd);
   add_phase(fixpipe, op, "stPhase");
   out_.add(std::move(fixpipe));
 }
@@ -124,10 +124,13 @@ void Reader::fill_padding(TileHandle& from, TileHandle& to) {
     refuse("a pto.tfillpad that is not in place on a mat tile");
   const int pad = to.pad != 0 ? to.pad : from.pad;
   const auto fill = [&](const Expr& row, const Expr& col, const Expr& rows) {
-    out_.add({.opcode = Opcode::kFill,
-              .tiles = {{Role::kOut, box(to).at(row, col)}},
-              .attrs = {{Attr::kRows, rows}, {Attr::kPipe, static_cast<int>(fill_pipe_)}},
-              .p = pad < 2 || is_complex(to.type) ? 0 : (pad == 2 ? 1 : -1) * largest_value(to.type)});
+    Instruction instruction{.def = op_named("fill"),
+                            .tiles = {{Role::kOut, box(to).at(row, col)}},
+                            .attrs = {{Attr::kRows, rows}}};
+    instruction.set_word(Attr::kPipe, fill_pipe_);
+    instruction.set_real(Attr::kP,
+                         pad < 2 || is_complex(to.type) ? 0 : (pad == 2 ? 1 : -1) * largest_value(to.type));
+    out_.add(std::move(instruction));
   };
   fill(0, from.valid_cols, from.valid_rows);
   fill(from.valid_rows, 0, to.rows - from.valid_rows);
@@ -164,7 +167,7 @@ void Reader::multiply(const MlirOperation& op, const std::vector<std::string>& i
     return operand;
   };
   const Expr m = words[1] == "tgemv" ? 1 : a.valid_rows;
-  Instruction mmad{.opcode = Opcode::kMmad,
+  Instruction mmad{.def = op_named("mmad"),
                    .tiles = {{Role::kOut, packed(out, m, b.valid_cols)},
                              {Role::kA, packed(a, m, a.valid_cols)},
                              {Role::kB, packed(b, a.valid_cols, b.valid_cols)}},

@@ -108,7 +108,7 @@ bool Reader::read_scalar(const MlirOperation& op) {
                           .box_rows = 1,
                           .box_cols = 1};
     const std::string result = out_.fresh_name("loaded");
-    out_.add({.opcode = Opcode::kRead, .tiles = {{Role::kA, element}}, .result = result});
+    out_.add({.def = op_named("read"), .tiles = {{Role::kA, element}}, .result = result});
     if (!program_.arguments[pointer.argument].shape) dynamic_arguments_.insert(pointer.argument);
     define(op, Expr::variable(result));
     return true;

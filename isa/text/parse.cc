@@ -148,29 +148,23 @@ class Parser {
     return {std::move(branch), line};
   }
 
-  Expr word_value(Attr attr) {
-    const std::string word = in_.name();
-    return static_cast<int64_t>(choose(info(attr).name, word, info(attr).words));
+  Expr value_of(const Attr& attr) {
+    switch (attr.kind) {
+      case Attr::kReal: return Scalar::of_real(in_.real()).integer();
+      case Attr::kWord: return static_cast<int64_t>(choose(attr.name, in_.name(), *attr.words));
+      case Attr::kInteger: break;
+    }
+    return in_.expression();
   }
 
   Instruction instruction() {
     const Token& first = in_.peek();
-    Instruction instruction{.opcode = Opcode(choose("instruction", in_.name(), opcode_names()))};
-    if (is_sync(instruction.opcode)) {
-      sync_fields(instruction);
-    } else {
-      if (instruction.opcode == Opcode::kRead) {
-        instruction.result = variable_name();
-      } else {
-        instruction.tiles[Role::kOut] = operand();
-      }
-      if (in_.accept("<-")) {
-        instruction.tiles[Role::kA] = operand();
-        if (in_.peek().is(",") && names_tile(1)) {
-          in_.take();
-          instruction.tiles[Role::kB] = operand();
-        }
-      }
+    Instruction instruction{.def = &choose_op(in_.name())};
+    if (!instruction.def->operands.empty()) destination_and_sources(instruction);
+    for (const AttrDef& field : instruction.def->attrs) {
+      if (!field.after) continue;
+      if (!field.after->empty()) in_.expect(*field.after);
+      instruction.attrs[*field.attr] = value_of(*field.attr);
     }
     for (in_.accept(","); !in_.at_statement_end(); in_.accept(",")) setting(instruction);
     in_.blame(first);
@@ -178,43 +172,52 @@ class Parser {
     return instruction;
   }
 
+  void destination_and_sources(Instruction& instruction) {
+    if (instruction.def->read != nullptr) {
+      instruction.result = variable_name();
+    } else {
+      instruction.tiles[Role::kOut] = operand();
+    }
+    if (!in_.accept("<-")) return;
+    instruction.tiles[Role::kA] = operand();
+    if (in_.peek().is(",") && names_tile(1)) {
+      in_.take();
+      instruction.tiles[Role::kB] = operand();
+    }
+  }
+
   bool names_tile(size_t ahead) const {
     return in_.peek(ahead + 1).is("[") ||
            (tiles_.contains(std::string(in_.peek(ahead).text)) && !in_.peek(ahead + 1).is("="));
   }
 
-  void sync_fields(Instruction& instruction) {
-    const Opcode opcode = instruction.opcode;
-    if (opcode != Opcode::kCrossWait) instruction.attrs[Attr::kPipe] = word_value(Attr::kPipe);
-    if (opcode == Opcode::kBarrier) return;
-    if (opcode == Opcode::kSetFlag || opcode == Opcode::kWaitFlag) {
-      in_.expect("->");
-      instruction.attrs[Attr::kTo] = word_value(Attr::kPipe);
-    }
-    if (opcode != Opcode::kCrossWait) in_.expect(",");
-    instruction.attrs[Attr::kId] = in_.expression();
-  }
-
+  // `NAME=VALUE`, `NAME=TILE`, or a bare name, which is 1.
   void setting(Instruction& instruction) {
-    const OpcodeInfo& form = info(instruction.opcode);
+    const OpDef& def = *instruction.def;
     std::vector<std::string> names;
-    for (const Attr attr : form.attrs) names.push_back(info(attr).name);
-    for (const Role role : form.named_tiles) names.push_back(kRoleNames[static_cast<size_t>(role)]);
-    if (form.takes_reals) names.insert(names.end(), {"p", "q"});
-    if (names.empty()) in_.unexpected("the end of the line");
-    const size_t index = choose(form.name + " setting", in_.name(), names);
-    bool is_new = true;
-    if (index < form.attrs.size()) {
-      const Attr attr = form.attrs[index];
-      Expr value = 1;
-      if (in_.accept("=")) value = info(attr).words.empty() ? in_.expression() : word_value(attr);
-      is_new = instruction.attrs.emplace(attr, value).second;
-    } else if (in_.expect("="); index < form.attrs.size() + form.named_tiles.size()) {
-      is_new = instruction.tiles.emplace(form.named_tiles[index - form.attrs.size()], operand()).second;
-    } else {
-      (names[index] == "p" ? instruction.p : instruction.q) = in_.real();
+    std::vector<const Role*> roles;
+    for (const AttrDef& field : def.attrs) names.emplace_back(field.attr->name);
+    for (const OperandDef& tile : def.operands) {
+      if (is_positional(*tile.role)) continue;
+      names.emplace_back(tile.role->name);
+      roles.push_back(tile.role);
     }
-    if (!is_new) fail("'{}' is given twice; remove one", names[index]);
+    if (names.empty()) in_.unexpected("the end of the line");
+    const size_t index = choose(def.name + " setting", in_.name(), names);
+    bool repeated = false;
+    if (index < def.attrs.size()) {
+      const Attr& attr = *def.attrs[index].attr;
+      if (attr.kind == Attr::kReal && !in_.peek().is("=")) in_.unexpected("'='");
+      const Expr value = in_.accept("=") ? value_of(attr) : 1;
+      repeated = instruction.attrs.contains(attr) && attr.kind != Attr::kReal;
+      instruction.attrs[attr] = value;
+    } else {
+      const Role& role = *roles[index - def.attrs.size()];
+      in_.expect("=");
+      repeated = instruction.tiles.contains(role);
+      instruction.tiles[role] = operand();
+    }
+    if (repeated) fail("'{}' is given twice; remove one", names[index]);
   }
 
   std::pair<Expr, Expr> pair() {

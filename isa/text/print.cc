@@ -17,6 +17,26 @@ std::string declaration(const Argument& argument) {
   return text + (argument.nz ? " nz" : "") + (argument.span ? " span " + argument.span->text() : "");
 }
 
+std::string value_text(const Attr& attr, const Expr& value, int context_precedence) {
+  const Scalar constant(value.constant().value_or(0));
+  switch (attr.kind) {
+    case Attr::kReal: return fmt::format("{}", constant.real());
+    case Attr::kWord: return (*attr.words)[constant.integer()];
+    case Attr::kInteger: break;
+  }
+  return value.text(context_precedence);
+}
+
+std::string setting(const AttrDef& field, const Expr& value) {
+  // Tighter than any operator, so that a named setting's expression stands in brackets.
+  constexpr int kBracketed = 9;
+  if (!field.after)
+    return fmt::format(" {}={}", field.attr->name, value_text(*field.attr, value, kBracketed));
+  const std::string text = value_text(*field.attr, value, 0);
+  if (field.after->empty()) return text;
+  return fmt::format("{}{} {}", *field.after == "," ? "" : " ", *field.after, text);
+}
+
 class Printer {
  public:
   explicit Printer(const Program& program) : program_(program) {}
@@ -90,24 +110,18 @@ class Printer {
   }
 
   std::string instruction(const Instruction& instruction) const {
-    const bool sync = is_sync(instruction.opcode);
-    std::string text = info(instruction.opcode).name + " " + instruction.result;
-    for (const auto& [role, tile] : instruction.tiles) {
+    std::string text = instruction.def->name + " " + instruction.result;
+    for (const OperandDef& field : instruction.def->operands) {
+      const Role& role = *field.role;
+      if (!instruction.tiles.contains(role)) continue;
       if (role == Role::kA) text += " <- ";
       if (role == Role::kB) text += ", ";
-      if (role > Role::kB) text += " " + kRoleNames[static_cast<size_t>(role)] + "=";
-      text += operand(tile);
+      if (!is_positional(role)) text += fmt::format(" {}=", role.name);
+      text += operand(instruction.tiles.at(role));
     }
-    for (const auto& [attr, value] : instruction.attrs) {
-      const AttrInfo& about = info(attr);
-      const std::string spelling =
-          about.words.empty() ? value.text(sync ? 0 : 9) : about.words[*value.constant()];
-      if (sync && attr == Attr::kTo) text += " -> ";
-      if (sync && attr == Attr::kId && instruction.opcode != Opcode::kCrossWait) text += ", ";
-      text += sync && attr != Attr::kScope ? spelling : fmt::format(" {}={}", about.name, spelling);
+    for (const AttrDef& field : instruction.def->attrs) {
+      if (const Expr* value = instruction.attrs.find(*field.attr)) text += setting(field, *value);
     }
-    if (instruction.p != 0) text += fmt::format(" p={}", instruction.p);
-    if (instruction.q != 0) text += fmt::format(" q={}", instruction.q);
     return text;
   }
 

@@ -44,10 +44,10 @@ Expr read(const pb::Expr& in) {
 }
 
 void write(const Instruction& instruction, pb::Instruction* out) {
-  out->set_opcode(info(instruction.opcode).name);
+  out->set_opcode(instruction.def->name);
   for (const auto& [role, tile] : instruction.tiles) {
     pb::Operand* operand = out->add_tiles();
-    operand->set_role(kRoleNames[static_cast<size_t>(role)]);
+    operand->set_role(std::string(role->name));
     operand->set_space(name_of(tile.space));
     operand->set_argument(tile.argument);
     operand->set_type(std::string(name_of(tile.type)));
@@ -61,49 +61,58 @@ void write(const Instruction& instruction, pb::Instruction* out) {
     write(tile.step, operand->mutable_step());
   }
   for (const auto& [attr, value] : instruction.attrs) {
+    const Scalar constant(value.constant().value_or(0));
+    // These two have fields of their own.
+    if (*attr == Attr::kP) out->set_p(constant.real());
+    if (*attr == Attr::kQ) out->set_q(constant.real());
+    if (*attr == Attr::kP || *attr == Attr::kQ) continue;
     pb::Instruction::Setting* setting = out->add_settings();
-    setting->set_name(info(attr).name);
-    if (info(attr).words.empty()) {
-      write(value, setting->mutable_value());
+    setting->set_name(std::string(attr->name));
+    if (attr->kind == Attr::kWord) {
+      setting->set_word((*attr->words)[constant.integer()]);
     } else {
-      setting->set_word(info(attr).words[*value.constant()]);
+      write(value, setting->mutable_value());
     }
   }
-  out->set_p(instruction.p);
-  out->set_q(instruction.q);
   out->set_result(instruction.result);
 }
 
+Operand read(const pb::Operand& in) {
+  return {
+      .space = Space(choose("space", in.space(), kSpaceNames)),
+      .argument = in.argument(),
+      .type = parse_dtype(in.type()),
+      .layout = in.layout().empty() ? Layout::kNative : Layout(choose("layout", in.layout(), kLayoutNames)),
+      .address = read(in.address()),
+      .box_rows = read(in.box_rows()),
+      .box_cols = read(in.box_cols()),
+      .row = read(in.row()),
+      .col = read(in.col()),
+      .pitch = read(in.pitch()),
+      .step = read(in.step())};
+}
+
 Instruction read(const pb::Instruction& in) {
-  Instruction instruction{.opcode = Opcode(choose("instruction", in.opcode(), opcode_names())),
-                          .p = in.p(),
-                          .q = in.q(),
-                          .result = in.result()};
-  for (const pb::Operand& tile : in.tiles()) {
-    instruction.tiles[Role(choose("operand", tile.role(), kRoleNames))] = {
-        Space(choose("space", tile.space(), kSpaceNames)),
-        tile.argument(),
-        parse_dtype(tile.type()),
-        tile.layout().empty() ? Layout::kNative : Layout(choose("layout", tile.layout(), kLayoutNames)),
-        read(tile.address()),
-        read(tile.box_rows()),
-        read(tile.box_cols()),
-        read(tile.row()),
-        read(tile.col()),
-        read(tile.pitch()),
-        read(tile.step())};
-  }
-  const std::vector<Attr>& attrs = info(instruction.opcode).attrs;
-  std::vector<std::string> names;
-  names.reserve(attrs.size());
-  for (const Attr attr : attrs) names.push_back(info(attr).name);
+  const OpDef& def = choose_op(in.opcode());
+  std::vector<std::string> roles;
+  std::vector<std::string> attrs;
+  std::ranges::transform(def.operands, std::back_inserter(roles),
+                         [](const OperandDef& field) { return std::string(field.role->name); });
+  std::ranges::transform(def.attrs, std::back_inserter(attrs),
+                         [](const AttrDef& field) { return std::string(field.attr->name); });
+
+  Instruction instruction{.def = &def, .result = in.result()};
+  for (const pb::Operand& tile : in.tiles())
+    instruction.tiles[*def.operands[choose("operand", tile.role(), roles)].role] = read(tile);
   for (const pb::Instruction::Setting& setting : in.settings()) {
-    const Attr attr = attrs[choose("setting", setting.name(), names)];
-    const auto& words = info(attr).words;
-    instruction.attrs[attr] = words.empty()
-                                  ? read(setting.value())
-                                  : Expr(static_cast<int64_t>(choose(setting.name(), setting.word(), words)));
+    const Attr& attr = *def.attrs[choose("setting", setting.name(), attrs)].attr;
+    instruction.attrs[attr] =
+        attr.kind == Attr::kWord
+            ? Expr(static_cast<int64_t>(choose(setting.name(), setting.word(), *attr.words)))
+            : read(setting.value());
   }
+  if (def.takes(Attr::kP)) instruction.set_real(Attr::kP, in.p());
+  if (def.takes(Attr::kQ)) instruction.set_real(Attr::kQ, in.q());
   return instruction;
 }
 

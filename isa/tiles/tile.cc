@@ -59,6 +59,20 @@ Tile Tile::transpose() const {
   return tile;
 }
 
+bool has_sane_fields(const Tile& tile) {
+  const int64_t extents = tile.box_rows | tile.box_cols | tile.row | tile.col | tile.rows | tile.cols;
+  const int64_t strides = tile.pitch | tile.step;
+  if ((extents | strides | tile.address) < 0 || (extents | strides | tile.address) > kMaxElements)
+    return false;
+  if ((extents | strides) < (1 << 22)) return true;
+  const auto real = [](int64_t value) { return static_cast<double>(value) + 64; };
+  const double rows = real(std::max(tile.box_rows, tile.row + tile.rows));
+  const double cols = real(std::max(tile.box_cols, tile.col + tile.cols));
+  const bool swapped = by_column(tile.layout);
+  const double pitch = real(tile.pitch) * (is_fractal(tile.layout) ? rows + cols : (swapped ? cols : rows));
+  return rows * cols + pitch + real(tile.step) * (swapped ? rows : cols) < 0x1p54;
+}
+
 Geometry::Geometry(const Tile& tile)
     : by_column_(by_column(tile.layout)),
       fractal_(is_fractal(tile.layout)),
@@ -75,7 +89,7 @@ Geometry::Geometry(const Tile& tile)
   line_stride_ = fractal_ ? width() : pitch_or(box_inner);
   group_stride_ = kFractalLines * line_stride_;
   strip_stride_ = width() * step_;
-  if (tile.layout >= Layout::kZz) {
+  if (fractals_follow_lines(tile.layout)) {
     group_stride_ = kFractalLines * pitch_or(box_inner);
     strip_stride_ = kFractalLines * width();
   } else if (fractal_) {

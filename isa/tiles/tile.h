@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "base/enum_array.h"
 #include "isa/numbers/dtype.h"
 
 namespace cubesim {
@@ -16,14 +17,35 @@ inline const std::vector<std::string> kSpaceNames = {"gm", "l1",      "l0a",    
 inline const std::string& name_of(Space space) { return kSpaceNames[static_cast<size_t>(space)]; }
 // As the manual writes it: "L0A".
 std::string title_of(Space space);
+template <class Value>
+using PerSpace = EnumArray<Space, Value, kSpaces>;
+// Every space but GM.
+inline constexpr std::array kLocalSpaces = {Space::kL1,    Space::kL0a, Space::kL0b,    Space::kL0c,
+                                            Space::kBt,    Space::kFb,  Space::kScaleA, Space::kScaleB,
+                                            Space::kIndex, Space::kUb};
 
 // Each pair is one arrangement and its transpose. kNative is whichever the chip uses in that space.
 enum class Layout : uint8_t { kNd, kDn, kNz, kZn, kZz, kNn, kNative };
 inline const std::vector<std::string> kLayoutNames = {"nd", "dn", "nz", "zn", "zz", "nn"};
 inline const std::string& name_of(Layout layout) { return kLayoutNames[static_cast<size_t>(layout)]; }
-constexpr bool by_column(Layout layout) { return (static_cast<int>(layout) & 1) != 0; }
-constexpr bool is_fractal(Layout layout) { return layout > Layout::kDn; }
-constexpr Layout transposed(Layout layout) { return Layout(static_cast<int>(layout) ^ 1); }
+constexpr bool by_column(Layout layout) {
+  return layout == Layout::kDn || layout == Layout::kZn || layout == Layout::kNn;
+}
+constexpr bool is_fractal(Layout layout) { return layout != Layout::kNd && layout != Layout::kDn; }
+// Whether the next fractal in memory continues the same lines, rather than starting further ones.
+constexpr bool fractals_follow_lines(Layout layout) { return layout == Layout::kZz || layout == Layout::kNn; }
+constexpr Layout transposed(Layout layout) {
+  switch (layout) {
+    case Layout::kNd: return Layout::kDn;
+    case Layout::kDn: return Layout::kNd;
+    case Layout::kNz: return Layout::kZn;
+    case Layout::kZn: return Layout::kNz;
+    case Layout::kZz: return Layout::kNn;
+    case Layout::kNn: return Layout::kZz;
+    case Layout::kNative: break;
+  }
+  return layout;
+}
 
 inline constexpr int64_t kFractalLines = 16;
 inline constexpr int64_t kMxBlock = 32;    // elements of K that share a scale
@@ -46,7 +68,7 @@ struct Tile {
   Space space = Space::kNone;
   DType type = DType::kF32;
   Layout layout = Layout::kNd;
-  int32_t argument = 0;  // which GM argument
+  int32_t argument = 0;  // in GM: which of the launch's buffers
   int64_t address = 0;   // of the box: bytes in a buffer, elements in a GM argument
   int64_t box_rows = 0, box_cols = 0;
   int64_t row = 0, col = 0;
@@ -68,6 +90,9 @@ struct Tile {
   Tile whole_fractals() const;
   Tile transpose() const;
 };
+
+// Whether the tile's fields are small enough that its addresses can be worked out.
+bool has_sane_fields(const Tile& tile);
 
 // A tile's addressing. Lines run along the inner axis: the columns, or the rows if by_column.
 class Geometry {

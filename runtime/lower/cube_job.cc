@@ -10,6 +10,7 @@ class CubeWriter {
   CubeWriter(Builder& out, const Job& job, const Chip& chip)
       : out_(out),
         job_(job),
+        chip_(chip),
         product_(job.product),
         t_(job.tiling),
         a_(out, job, chip, true),
@@ -69,8 +70,8 @@ class CubeWriter {
   }
 
   void load_row(const Operand& to, const Matrix& from) {
-    out_.add(transfer(Opcode::kLoad, to, batch_matrix(out_, from, pass_.batch).at(0, pass_.n.start), 1,
-                      pass_.n.size));
+    out_.add(
+        transfer("load", to, batch_matrix(out_, from, pass_.batch).at(0, pass_.n.start), 1, pass_.n.size));
   }
 
   // Under split-K only the first slice starts from the bias.
@@ -120,18 +121,18 @@ class CubeWriter {
     const Feeder::InL0 b = b_.move(n, k, own_l0b_ ? own_l0b_->slot() : l0_.slot());
     l0_.hand_over();
 
-    Instruction mmad{.opcode = Opcode::kMmad,
+    Instruction mmad{.def = op_named("mmad"),
                      .tiles = {{Role::kOut, sums}, {Role::kA, a.data}, {Role::kB, b.data}},
                      .attrs = {{Attr::kInit, first}}};
     if (a.side) mmad.tiles[Role::kSideA] = *a.side;
     if (b.side) mmad.tiles[Role::kSideB] = *b.side;
-    if (product_.hf32 != Hf32::kOff) mmad.attrs[Attr::kHf32] = static_cast<int>(product_.hf32);
+    if (product_.hf32 != Hf32::kOff) mmad.set_word(Attr::kHf32, product_.hf32);
     if (product_.exponent != 0) mmad.attrs[Attr::kExponent] = product_.exponent;
     if (job_.schedule.unit_flag)
       mmad.attrs[Attr::kUnitFlag] = select(at_least(k.end(), pass_.k.end()), kUnitFlagFlip, kUnitFlagKeep);
     const Expr small =
-        less(divide_up(m.size, kFractalLines) * divide_up(n.size, kFractalLines), kSafeMmadFractals);
-    out_.when(both(small, equal(first, 0)), [&] { out_.add(barrier_instruction(Pipe::kCube)); });
+        less(divide_up(m.size, kFractalLines) * divide_up(n.size, kFractalLines), chip_.safe_mmad_fractals);
+    out_.when(both(small, equal(first, 0)), [&] { out_.add(barrier(Pipe::kCube)); });
     out_.when(
         takes_bias(k), [&] { add_with_bias(mmad, n); }, [&] { out_.add(mmad); });
     l0_.release();
@@ -142,7 +143,7 @@ class CubeWriter {
     const Operand row =
         local_tile(Space::kBt, product_.sum, t_.bias_table.address(table_->slot()), 1, n.size);
     table_->acquire();
-    out_.add(transfer(Opcode::kMove, row,
+    out_.add(transfer("move", row,
                       row_in_l1(t_.bias_l1, bias_slot_, product_.bias.type).at(0, n.start - pass_.n.start), 1,
                       n.size));
     table_->hand_over();
@@ -166,20 +167,24 @@ class CubeWriter {
     for_each_tile([&](const Piece& m, const Piece& n, const Operand& sums) {
       const Operand to =
           streams ? result.at(m.start - pass_.m.start, n.start - pass_.n.start) : result.at(m.start, n.start);
-      Instruction fixpipe = transfer(Opcode::kFixpipe, to, sums, m.size, n.size);
+      Instruction fixpipe = transfer("fixpipe", to, sums, m.size, n.size);
       if (!job_.workspace) add_conversion(fixpipe, product_.conversion);
-      if (t_.slices > 1 && !job_.reduces()) fixpipe.attrs[Attr::kAtomic] = static_cast<int>(Atomic::kAdd);
+      if (t_.slices > 1 && !job_.reduces()) fixpipe.set_word(Attr::kAtomic, Atomic::kAdd);
       if (job_.schedule.unit_flag) fixpipe.attrs[Attr::kUnitFlag] = kUnitFlagFlip;
       if (words_) {
-        const Operand& words = fixpipe.tiles[Role::kWords] =
-            local_tile(Space::kFb, DType::kU64, 0, 1, n.size);
-        out_.add(transfer(Opcode::kMove, words,
+        const Operand words = local_tile(Space::kFb, DType::kU64, 0, 1, n.size);
+        fixpipe.tiles[Role::kWords] = words;
+        out_.add(transfer("move", words,
                           row_in_l1(t_.words_l1, words_->slot(), DType::kU64).at(0, n.start - pass_.n.start),
                           1, n.size));
       }
       out_.add(std::move(fixpipe));
     });
-    job_.schedule.unit_flag ? sums_.advance() : sums_.release();
+    if (job_.schedule.unit_flag) {
+      sums_.advance();
+    } else {
+      sums_.release();
+    }
     if (words_) words_->release();
     if (!streams) return;
     out_.add(cross_set(Pipe::kFixpipe, kSumsReady, Scope::kGroup));
@@ -188,6 +193,7 @@ class CubeWriter {
 
   Builder& out_;
   const Job& job_;
+  const Chip& chip_;
   const Product& product_;
   const Tiling& t_;
   Feeder a_, b_;

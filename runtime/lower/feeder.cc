@@ -26,7 +26,7 @@ Operand Feeder::box(Space space, DType type, const Expr& address, const Expr& wi
                : local_tile(space, type, address, depth, width, layout);
 }
 
-Instruction Feeder::sized(Opcode opcode, const Operand& to, const Operand& from, const Expr& width,
+Instruction Feeder::sized(std::string_view opcode, const Operand& to, const Operand& from, const Expr& width,
                           const Expr& depth) const {
   return left_ ? transfer(opcode, to, from, width, depth) : transfer(opcode, to, from, depth, width);
 }
@@ -54,12 +54,12 @@ void Feeder::begin_pass(const Pass& pass) {
 
 void Feeder::load(const Operand& to, const Operand& from, const Matrix& source, const Expr& depth) {
   if (job_.product.zero_depth) {
-    Instruction fill = sized(Opcode::kFill, to, {}, width_.size, left_ ? to.box_cols : to.box_rows);
-    fill.p = source.type == DType::kE8m0 ? 1 : 0;
+    Instruction fill = sized("fill", to, {}, width_.size, left_ ? to.box_cols : to.box_rows);
+    fill.set_real(Attr::kP, source.type == DType::kE8m0 ? 1 : 0);
     return out_.add(std::move(fill));
   }
   if (is_fractal(source.layout) || source.pitch <= chip_.max_load_pitch)
-    return out_.add(sized(Opcode::kLoad, to, from, width_.size, depth));
+    return out_.add(sized("load", to, from, width_.size, depth));
   out_.comment("The pitch is past what one load can step, so the rows go one by one.");
   const bool down = !by_column(source.layout);
   const Expr rows = left_ ? width_.size : depth;
@@ -68,7 +68,7 @@ void Feeder::load(const Operand& to, const Operand& from, const Matrix& source, 
     const auto moved = [&](const Operand& tile) {
       return down ? tile.at(tile.row + line, tile.col) : tile.at(tile.row, tile.col + line);
     };
-    out_.add(transfer(Opcode::kLoad, moved(to), moved(from), down ? 1 : rows, down ? cols : 1));
+    out_.add(transfer("load", moved(to), moved(from), down ? 1 : rows, down ? cols : 1));
   });
 }
 
@@ -83,7 +83,7 @@ void Feeder::load_data(const Piece& k) {
   const Expr loaded = divide_up(k.size, line) * line;
   const Expr missing = data_depth(product, factor_, k.size) - loaded;
   out_.when(less(0, missing),
-            [&] { out_.add(sized(Opcode::kFill, at(in_l1_, 0, loaded), {}, width_.size, missing)); });
+            [&] { out_.add(sized("fill", at(in_l1_, 0, loaded), {}, width_.size, missing)); });
 }
 
 void Feeder::load_side(const Piece& k) {
@@ -133,7 +133,7 @@ Feeder::InL0 Feeder::move(const Piece& width, const Piece& k, const Expr& slot) 
   const Expr depth = data_depth(job_.product, factor_, k.size);
   InL0 moved{
       box(left_ ? Space::kL0a : Space::kL0b, factor_.data.type, feed_.l0.address(slot), width.size, depth)};
-  out_.add(sized(Opcode::kMove, moved.data,
+  out_.add(sized("move", moved.data,
                  at(in_l1_, within, (k.start - chunk_.start) / (factor_.sparse() ? 2 : 1)), width.size,
                  depth));
   if (!factor_.side) return moved;
@@ -141,7 +141,7 @@ Feeder::InL0 Feeder::move(const Piece& width, const Piece& k, const Expr& slot) 
   const Expr groups = side_depth(factor_, k.size);
   moved.side = box(store, factor_.side.type, feed_.side_l0.address(slot), width.size, groups,
                    factor_.sparse() ? side_in_l1_.layout : Layout::kNative);
-  out_.add(sized(Opcode::kMove, *moved.side,
+  out_.add(sized("move", *moved.side,
                  at(side_in_l1_, within, (k.start - side_start_) / (factor_.sparse() ? 4 : kMxBlock)),
                  width.size, groups));
   return moved;

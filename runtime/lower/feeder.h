@@ -28,7 +28,7 @@ class Feeder {
   Operand at(const Operand& tile, const Expr& width, const Expr& depth) const {
     return left_ ? tile.at(width, depth) : tile.at(depth, width);
   }
-  Instruction sized(Opcode opcode, const Operand& to, const Operand& from, const Expr& width,
+  Instruction sized(std::string_view opcode, const Operand& to, const Operand& from, const Expr& width,
                     const Expr& depth) const;
   void load(const Operand& to, const Operand& from, const Matrix& source, const Expr& depth);
   void load_data(const Piece& k);

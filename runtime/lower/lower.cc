@@ -67,7 +67,7 @@ void add_pass_kernels(Program& program, const std::string& name, const std::vect
     Builder out(names_in(plan));
     std::set<std::string> written;
     for (; pass != passes.end() && !written.contains(pass->from.argument); ++pass) {
-      if (!written.empty()) out.add(barrier_instruction(Pipe::kAll));
+      if (!written.empty()) out.add(barrier(Pipe::kAll));
       write_vector_pass(out, *pass, target.chip);
       written.insert(pass->to.argument);
     }
@@ -83,10 +83,10 @@ Kernel product_kernel(const std::vector<Job>& jobs, int64_t blocks, const Plan& 
   for (const Job& job : jobs) {
     // The next group lays out the buffers afresh.
     const bool follows = &job != jobs.data();
-    if (follows) cube.add(barrier_instruction(Pipe::kAll));
+    if (follows) cube.add(barrier(Pipe::kAll));
     write_cube_job(cube, job, chip);
     if (!job.workspace) continue;
-    if (follows) vector.add(barrier_instruction(Pipe::kAll));
+    if (follows) vector.add(barrier(Pipe::kAll));
     write_vector_job(vector, job, chip);
   }
   return {.name = "matmul", .blocks = blocks, .cube = cube.take(), .vector = vector.take()};

@@ -77,7 +77,7 @@ Operand batch_matrix(Builder& out, const Matrix& matrix, const BatchIndex& batch
     address = address + batch.axes[axis] * matrix.batch[axis];
   if (!matrix.table.empty()) {
     const std::string name = out.fresh_name(matrix.argument + "_entry");
-    out.add({.opcode = Opcode::kRead,
+    out.add({.def = op_named("read"),
              .tiles = {{Role::kA,
                         {.argument = matrix.table,
                          .type = DType::kS64,
@@ -101,24 +101,15 @@ Operand local_tile(Space space, DType type, const Expr& address, const Expr& row
       .space = space, .type = type, .layout = layout, .address = address, .box_rows = rows, .box_cols = cols};
 }
 
-Instruction transfer(Opcode opcode, const Operand& to, const Operand& from, const Expr& rows,
+Instruction transfer(std::string_view opcode, const Operand& to, const Operand& from, const Expr& rows,
                      const Expr& cols) {
-  Instruction instruction{.opcode = opcode, .tiles = {{Role::kOut, to}}};
-  if (opcode != Opcode::kFill) instruction.tiles[Role::kA] = from;
-  const Operand& measure = opcode == Opcode::kStore || opcode == Opcode::kFixpipe ? from : to;
+  Instruction instruction{.def = op_named(opcode), .tiles = {{Role::kOut, to}}};
+  if (opcode != "fill") instruction.tiles[Role::kA] = from;
+  const Operand& measure = opcode == "store" || opcode == "fixpipe" ? from : to;
   if (!(measure.box_rows - measure.row == rows)) instruction.attrs[Attr::kRows] = rows;
   if (!(measure.box_cols - measure.col == cols)) instruction.attrs[Attr::kCols] = cols;
   return instruction;
 }
-
-Instruction cross_set(Pipe pipe, int64_t id, Scope scope) {
-  return {
-      .opcode = Opcode::kCrossSet,
-      .attrs = {
-          {Attr::kPipe, static_cast<int>(pipe)}, {Attr::kId, id}, {Attr::kScope, static_cast<int>(scope)}}};
-}
-
-Instruction cross_wait(int64_t id) { return {.opcode = Opcode::kCrossWait, .attrs = {{Attr::kId, id}}}; }
 
 void add_conversion(Instruction& instruction, const Conversion& conversion) {
   if (conversion.relu) instruction.attrs[Attr::kRelu] = 1;

@@ -19,17 +19,15 @@ class Ring {
         slot_(depth > 1 ? out.variable(name, 0) : 0) {}
 
   const Expr& slot() const { return slot_; }
-  void prime() const { each_free_flag(Opcode::kSetFlag); }
-  void drain() const { each_free_flag(Opcode::kWaitFlag); }
-  void acquire() const {
-    out_.add(flag_instruction(Opcode::kWaitFlag, consumer_, producer_, first_id_ + slot_));
-  }
+  void prime() const { each_free_flag(set_flag); }
+  void drain() const { each_free_flag(wait_flag); }
+  void acquire() const { out_.add(wait_flag(consumer_, producer_, first_id_ + slot_)); }
   void hand_over() const {
-    for (const Opcode opcode : {Opcode::kSetFlag, Opcode::kWaitFlag})
-      out_.add(flag_instruction(opcode, producer_, consumer_, first_id_ + slot_));
+    out_.add(set_flag(producer_, consumer_, first_id_ + slot_));
+    out_.add(wait_flag(producer_, consumer_, first_id_ + slot_));
   }
   void release() const {
-    out_.add(flag_instruction(Opcode::kSetFlag, consumer_, producer_, first_id_ + slot_));
+    out_.add(set_flag(consumer_, producer_, first_id_ + slot_));
     advance();
   }
   void advance() const {
@@ -37,9 +35,8 @@ class Ring {
   }
 
  private:
-  void each_free_flag(Opcode opcode) const {
-    for (int64_t i = 0; i < depth_; ++i)
-      out_.add(flag_instruction(opcode, consumer_, producer_, first_id_ + i));
+  void each_free_flag(Instruction (*flag)(Pipe, Pipe, const Expr&)) const {
+    for (int64_t i = 0; i < depth_; ++i) out_.add(flag(consumer_, producer_, first_id_ + i));
   }
 
   Builder& out_;
@@ -86,10 +83,8 @@ Operand pass_workspace(const Job& job, const Expr& slot);
 Operand local_tile(Space space, DType type, const Expr& address, const Expr& rows, const Expr& cols,
                    Layout layout = Layout::kNative);
 // Sets `rows` and `cols` only where they are not the default.
-Instruction transfer(Opcode opcode, const Operand& to, const Operand& from, const Expr& rows,
+Instruction transfer(std::string_view opcode, const Operand& to, const Operand& from, const Expr& rows,
                      const Expr& cols);
-Instruction cross_set(Pipe pipe, int64_t id, Scope scope);
-Instruction cross_wait(int64_t id);
 // ReLU, the tensor's scale and saturation, for a fixpipe or a cast.
 void add_conversion(Instruction& instruction, const Conversion& conversion);
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "runtime/lower/sections.h"
-#include "runtime/lower/vector_bench.h"
+#include "runtime/lower/vector_staging.h"
 
 namespace cubesim {
 namespace {
@@ -10,11 +10,15 @@ namespace {
 class EpilogueWriter {
  public:
   EpilogueWriter(Builder& out, const Job& job, const Chip& chip)
-      : out_(out), job_(job), product_(job.product), bench_(out, chip) {}
+      : out_(out), job_(job), product_(job.product), staging_(out, chip) {}
 
   void write() {
-    job_.reduces() ? reduce_slices() : follow_cube();
-    bench_.finish();
+    if (job_.reduces()) {
+      reduce_slices();
+    } else {
+      follow_cube();
+    }
+    staging_.finish();
   }
 
  private:
@@ -26,7 +30,7 @@ class EpilogueWriter {
 
   void follow_cube() {
     const Tiling& t = job_.tiling;
-    const VectorBench::Strip strip = bench_.strip(t.pass_n, widest());
+    const VectorStaging::Strip strip = staging_.strip(t.pass_n, widest());
     const Expr slot = out_.variable("pass_slot", 0);
     for (int64_t i = 0; i < kPassesInFlight; ++i) out_.add(cross_set(Pipe::kMte2, kSumsTaken, Scope::kGroup));
     for_each_pass(out_, job_, [&](const Pass& pass) {
@@ -40,8 +44,8 @@ class EpilogueWriter {
         out_.pieces("strip_col", pass.n, t.pass_n, strip.cols, [&](const Piece& n) {
           begin_strip(pass.batch, m, n);
           const Operand sums = pass_workspace(job_, slot).at(m.start - pass.m.start, n.start - pass.n.start);
-          bench_.with_loaded(sums, m.size, n.size, [&](const Operand& tile) {
-            out_.add(vector_op(Opcode::kVcast, result_, tile));
+          staging_.with_loaded(sums, m.size, n.size, [&](const Operand& tile) {
+            out_.add(vector_instruction("vcast", result_, tile));
           });
           finish_strip();
         });
@@ -54,24 +58,24 @@ class EpilogueWriter {
   void reduce_slices() {
     const int64_t slices = job_.tiling.slices;
     out_.add(cross_wait(kSumsReady));
-    bench_.for_each_strip(
-        product_.batch, product_.m, product_.n, bench_.strip(product_.n, widest()),
+    staging_.for_each_strip(
+        product_.batch, product_.m, product_.n, staging_.strip(product_.n, widest()),
         [&](const BatchIndex& batch, const Piece& m, const Piece& n) {
           begin_strip(batch, m, n);
           const Operand total =
-              bench_.work(result_.type == product_.sum ? 0 : 1, product_.sum, m.size, n.size);
+              staging_.work(result_.type == product_.sum ? 0 : 1, product_.sum, m.size, n.size);
           out_.comment("In slice order, so that the result repeats.");
           out_.loop("slice", 0, slices, 1, [&](const Expr& slice) {
             const Operand part =
                 job_.workspace.operand((batch.linear * slices + slice) * (product_.m * job_.workspace.pitch))
                     .at(m.start, n.start);
-            bench_.with_loaded(part, m.size, n.size, [&](const Operand& tile) {
+            staging_.with_loaded(part, m.size, n.size, [&](const Operand& tile) {
               out_.when(
-                  equal(slice, 0), [&] { out_.add(vector_op(Opcode::kVcast, total, tile)); },
-                  [&] { out_.add(vector_op(Opcode::kVadd, total, total, tile)); });
+                  equal(slice, 0), [&] { out_.add(vector_instruction("vcast", total, tile)); },
+                  [&] { out_.add(vector_instruction("vadd", total, total, tile)); });
             });
           });
-          if (total.type != result_.type) out_.add(vector_op(Opcode::kVcast, result_, total));
+          if (total.type != result_.type) out_.add(vector_instruction("vcast", result_, total));
           finish_strip();
         });
   }
@@ -80,7 +84,7 @@ class EpilogueWriter {
     batch_ = batch;
     m_ = m;
     n_ = n;
-    result_ = bench_.work(0, product_.steps.empty() ? product_.sum : product_.compute, m.size, n.size);
+    result_ = staging_.work(0, product_.steps.empty() ? product_.sum : product_.compute, m.size, n.size);
   }
 
   Operand window(const Matrix& matrix) {
@@ -89,67 +93,70 @@ class EpilogueWriter {
   }
 
   void with_window(const Matrix& matrix, const std::function<void(const Operand&)>& use) {
-    bench_.with_loaded(window(matrix), matrix.rows == 1 ? 1 : m_.size, matrix.cols == 1 ? 1 : n_.size, use);
+    staging_.with_loaded(window(matrix), matrix.rows == 1 ? 1 : m_.size, matrix.cols == 1 ? 1 : n_.size, use);
   }
 
   void scale(const Operand& to, const Operand& from, std::complex<double> constant) {
-    Instruction instruction = vector_op(product_.complex ? Opcode::kVcmul : Opcode::kVmul, to, from);
-    instruction.p = constant.real();
-    instruction.q = constant.imag();
+    Instruction instruction = vector_instruction(product_.complex ? "vcmul" : "vmul", to, from);
+    instruction.set_real(Attr::kP, constant.real());
+    instruction.set_real(Attr::kQ, constant.imag());
     out_.add(std::move(instruction));
   }
 
   void activate(const Operand& to, const Operand& from, const Step& step) {
-    Instruction instruction = vector_op(Opcode::kVactivate, to, from);
-    instruction.attrs[Attr::kFunction] = static_cast<int>(step.function);
-    instruction.p = step.p;
-    instruction.q = step.q;
+    Instruction instruction = vector_instruction("vactivate", to, from);
+    instruction.set_word(Attr::kFunction, step.function);
+    instruction.set_real(Attr::kP, step.p);
+    instruction.set_real(Attr::kQ, step.q);
     out_.add(std::move(instruction));
   }
 
-  void combine(Opcode opcode, const Operand& with) { out_.add(vector_op(opcode, result_, result_, with)); }
+  void combine(std::string_view opcode, const Operand& with) {
+    out_.add(vector_instruction(opcode, result_, result_, with));
+  }
 
   void add_term(const PlacedStep& placed, const Operand& spare) {
     if (placed.step.constant == 1.0 && !placed.factor)
-      return with_window(placed.view, [&](const Operand& tile) { combine(Opcode::kVadd, tile); });
+      return with_window(placed.view, [&](const Operand& tile) { combine("vadd", tile); });
     with_window(placed.view, [&](const Operand& tile) { scale(spare, tile, placed.step.constant); });
     if (placed.factor)
       with_window(placed.factor,
-                  [&](const Operand& tile) { out_.add(vector_op(Opcode::kVmul, spare, spare, tile)); });
-    combine(Opcode::kVadd, spare);
+                  [&](const Operand& tile) { out_.add(vector_instruction("vmul", spare, spare, tile)); });
+    combine("vadd", spare);
   }
 
   void write_step(const PlacedStep& placed) {
     const Step& step = placed.step;
-    const Operand spare = bench_.work(1, product_.compute, m_.size, n_.size);
+    const Operand spare = staging_.work(1, product_.compute, m_.size, n_.size);
     switch (step.kind) {
       case Step::kScale: return scale(result_, result_, step.constant);
       case Step::kMultiply:
-        return with_window(placed.view, [&](const Operand& tile) { combine(Opcode::kVmul, tile); });
+        return with_window(placed.view, [&](const Operand& tile) { combine("vmul", tile); });
       case Step::kAdd: return add_term(placed, spare);
       case Step::kActivate: return activate(result_, result_, step);
       case Step::kGradient:
         with_window(placed.view, [&](const Operand& tile) { activate(spare, tile, step); });
-        return combine(Opcode::kVmul, spare);
+        return combine("vmul", spare);
       case Step::kGate:
         return with_window(placed.view, [&](const Operand& tile) {
-          combine(Opcode::kVmul, tile);
-          combine(Opcode::kVadd, tile);
+          combine("vmul", tile);
+          combine("vadd", tile);
         });
       case Step::kSave:
-        return bench_.store(window(placed.view), m_.size, n_.size,
-                            [&](const Operand& tile) { out_.add(vector_op(Opcode::kVcast, tile, result_)); });
+        return staging_.store(window(placed.view), m_.size, n_.size, [&](const Operand& tile) {
+          out_.add(vector_instruction("vcast", tile, result_));
+        });
       case Step::kAmax:
-        return bench_.store(
+        return staging_.store(
             window(placed.view), 1, 1,
-            [&](const Operand& tile) { out_.add(vector_op(Opcode::kVamax, tile, result_)); }, Atomic::kMax);
+            [&](const Operand& tile) { out_.add(vector_instruction("vamax", tile, result_)); }, Atomic::kMax);
     }
   }
 
   void finish_strip() {
     for (const PlacedStep& step : product_.steps) write_step(step);
-    bench_.store(window(product_.out), m_.size, n_.size, [&](const Operand& tile) {
-      Instruction cast = vector_op(Opcode::kVcast, tile, result_);
+    staging_.store(window(product_.out), m_.size, n_.size, [&](const Operand& tile) {
+      Instruction cast = vector_instruction("vcast", tile, result_);
       add_conversion(cast, product_.conversion);
       if (const auto& seed = product_.conversion.stochastic_seed) {
         cast.attrs[Attr::kSeed] = static_cast<int64_t>(*seed);
@@ -167,7 +174,7 @@ class EpilogueWriter {
   Builder& out_;
   const Job& job_;
   const Product& product_;
-  VectorBench bench_;
+  VectorStaging staging_;
   BatchIndex batch_;
   Piece m_, n_;
   Operand result_;

@@ -102,9 +102,9 @@ void add_tile_rules(std::vector<Rule>& table) {
     const int64_t l0 = std::max({t.m0, t.n0, std::min(t.k0, s.product->k)});
     const int64_t l1 = std::max({t.a.width, t.b.width, t.a.chunk, t.b.chunk});
     return unless(
-        l0 <= kMaxMmadExtent && l1 <= kMaxLoadRows,
+        l0 <= s.chip.max_mmad_extent && l1 <= s.chip.max_load_rows,
         "the longest L0 and L1 extents are {} and {}, and the instructions take {} and {}; lower the tiles",
-        l0, l1, kMaxMmadExtent, kMaxLoadRows);
+        l0, l1, s.chip.max_mmad_extent, s.chip.max_load_rows);
   });
 }
 

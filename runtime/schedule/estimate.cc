@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "models/cost.h"
+#include "models/port_cost.h"
 
 namespace cubesim {
 namespace {
@@ -104,18 +104,20 @@ class Estimator {
 
   void cost_step() {
     const DType type = product_.a.data.type;
-    const int64_t speed = product_.sparse() ? 2 : 1;
+    const int64_t speed = product_.sparse() ? chip_.costs.sparse_speedup : 1;
     const int64_t k_per_cycle = product_.hf32 != Hf32::kOff
                                     ? chip_.hf32_k_per_cycle
                                     : chip_.product(type, product_.b.data.type, product_.sum)->k_per_cycle;
     mmad_ =
         real(mmad_steps(t_.m0, t_.n0, t_.k0, line_elements(Space::kL0a, type) * speed, k_per_cycle * speed)) +
-        timing_.mmad_issue.real();
-    if (mmad_steps(t_.m0, t_.n0, 1, 1, 1) < kSafeMmadFractals) mmad_ += timing_.mmad_latency.real();
-    move_ = move_cycles(timing_, Space::kL0a, t_.a.l0.size) + move_cycles(timing_, Space::kL0b, t_.b.l0.size);
+        chip_.costs.mmad_issue.real();
+    if (mmad_steps(t_.m0, t_.n0, 1, 1, 1) < chip_.safe_mmad_fractals)
+      mmad_ += chip_.costs.mmad_latency.real();
+    move_ = chip_.move_cycles(Space::kL1, Space::kL0a, t_.a.l0.size) +
+            chip_.move_cycles(Space::kL1, Space::kL0b, t_.b.l0.size);
     if (product_.mx())
-      move_ += move_cycles(timing_, Space::kScaleA, Bytes((t_.m0 + t_.n0) * t_.k0 / kMxBlock));
-    const double round_trip = mmad_ + move_ + (timing_.mmad_latency + timing_.flag * 2).real();
+      move_ += chip_.move_cycles(Space::kL1, Space::kScaleA, Bytes((t_.m0 + t_.n0) * t_.k0 / kMxBlock));
+    const double round_trip = mmad_ + move_ + (chip_.costs.mmad_latency + timing_.flag * 2).real();
     step_ = std::max({mmad_, move_, round_trip / real(std::min(t_.a.l0.count, t_.b.l0.count)),
                       kStatementsPerStep * timing_.scalar.real()});
 
@@ -124,18 +126,21 @@ class Estimator {
         merged({0, row.count(),
                 packed_size(stored_type(), to_workspace() ? product_.n : product_.out.pitch).count(), t_.m0});
     const double port = port_cycles(timing_, Port::kCubeStore, rows, sectors(rows), {});
-    store_ = real(t_.tiles_per_pass()) *
-             std::max({port, fixpipe_cycles(timing_, t_.m0 * round_up(t_.n0, kFractalLines), stored_type()),
-                       timing_.transfer_issue.real()});
+    store_ =
+        real(t_.tiles_per_pass()) *
+        std::max({port,
+                  chip_.fixpipe_cycles(Space::kGm, t_.m0 * round_up(t_.n0, kFractalLines), stored_type()),
+                  chip_.costs.transfer_issue.real()});
   }
 
   static Runs merged(const Runs& rows) {
     return rows.length >= rows.stride ? Runs{0, rows.length * rows.count, 0, 1} : rows;
   }
-  static Bytes sectors(const Runs& rows) {
-    const bool straddles = rows.count > 1 && (rows.stride | rows.length) % kSector.count() != 0 &&
-                           kSector.count() % rows.length + rows.stride % rows.length != 0;
-    return Bytes((straddles ? rows.length + kSector.count() - 16 : round_up(rows.length, kSector.count())) *
+  Bytes sectors(const Runs& rows) const {
+    const bool straddles = rows.count > 1 && (rows.stride | rows.length) % timing_.sector.count() != 0 &&
+                           timing_.sector.count() % rows.length + rows.stride % rows.length != 0;
+    return Bytes((straddles ? rows.length + timing_.sector.count() - 16
+                            : round_up(rows.length, timing_.sector.count())) *
                  rows.count);
   }
 
@@ -151,14 +156,14 @@ class Estimator {
                                        : Runs{0, packed_size(data.type, inner).count(),
                                               packed_size(data.type, data.pitch).count(), outer});
     const Bytes bytes = sectors(rows);
-    double least = std::max(real(request_count(rows)) * readers * timing_.shared_line_cost,
-                            timing_.transfer_issue.real());
+    double least = std::max(real(request_count(timing_, rows)) * readers * timing_.shared_line_cost,
+                            chip_.costs.transfer_issue.real());
     if (!is_fractal(data.layout) && data.pitch > chip_.max_load_pitch)
-      least = real(outer) * timing_.transfer_issue.real();
-    const double side = factor.side
-                            ? real(feed.width) * (timing_.row_cost + kSector.real() / timing_.hit_rate) *
-                                  real(feed.chunk) / real(feed.side_span)
-                            : 0;
+      least = real(outer) * chip_.costs.transfer_issue.real();
+    const double side = factor.side ? real(feed.width) *
+                                          (timing_.row_cost + timing_.sector.real() / timing_.hit_rate) *
+                                          real(feed.chunk) / real(feed.side_span)
+                                    : 0;
     return {std::max(port_cycles(timing_, Port::kCubeLoad, rows, bytes, {}), least) + side,
             std::max(port_cycles(timing_, Port::kCubeLoad, rows, {}, bytes), least) + side, bytes.real()};
   }

@@ -3,28 +3,27 @@
 
 #include <memory>
 
-#include "sim/checks/local_races.h"
+#include "sim/checks/context.h"
 
 namespace cubesim {
 
 class GmRaces {
  public:
-  GmRaces(const Program& program, const Kernel& kernel, Findings& findings);
+  explicit GmRaces(const CheckContext& context);
   ~GmRaces();
 
   // Returns whether it races with another core.
-  bool check(const Started& started, const Tile& tile, Access access);
+  bool check(const Started& started, const TileUse& use);
 
  private:
-  struct Visit;
+  struct PastAccess;
   struct Shadows;
 
-  bool compare(const Started& started, const Tile& tile, const Visit& earlier, const Visit& now, Bytes first,
-               Bytes size);
+  bool compare(const Started& started, const Tile& tile, const PastAccess& earlier, const PastAccess& now,
+               Bytes first, Bytes size);
 
-  const Program& program_;
-  Findings& findings_;
-  std::vector<ArgumentUse> uses_;  // arguments that are only read need no tracking
+  const CheckContext& context_;
+  std::vector<bool> tracked_;  // a buffer needs no tracking if none of its bytes is written
   std::unique_ptr<Shadows> shadows_;
 };
 

@@ -1,44 +1,31 @@
 // Finds accesses to one core's buffers that no flag orders, whatever this run's timing did.
 #pragma once
 
-#include "sim/checks/clock.h"
-#include "sim/checks/history.h"
-#include "sim/core/interpreter.h"
+#include "sim/checks/context.h"
+#include "sim/stream/history.h"
 
 namespace cubesim {
 
-// An instruction as the checkers see it when it starts.
-struct Started {
-  const Issued& op;
-  const CoreId& core;
-  const Clock& clock;
-  uint32_t tick;
-  bool inferred_sync;
-};
-
-// "RAW", "WAR" or "WAW".
-std::string_view race_kind(bool first_writes, bool second_writes);
-std::string flag_cure(Pipe first, int first_line, Pipe second, int second_line);
-
 class LocalRaces {
  public:
-  LocalRaces(const Program& program, Findings& findings) : program_(program), findings_(findings) {}
-  void check(const Started& started, const Tile& tile, bool write);
+  explicit LocalRaces(const CheckContext& context) : context_(context) {}
+
+  void check(const Started& started, const TileUse& use);
 
  private:
-  struct Party {
-    const Touch& touch;
+  // One of the two accesses in a race.
+  struct Racer {
+    const Footprint& footprint;
     Pipe pipe;
-    bool writes;
+    Direction direction;
   };
 
-  void report_race(const Started& started, const Party& earlier, const Party& now);
-  bool check_clobbering(const Started& started, const Touch& touch);
-  void check_barrier(const Started& started, const Touch& touch);
-  std::string overlap_hint(const Touch& a, const Touch& b) const;
+  void report_race(const Started& started, const Racer& earlier, const Racer& now);
+  bool check_clobbering(const Started& started, const Footprint& load);
+  void check_barrier(const Started& started, const TileUse& use, const Footprint& footprint);
+  std::string overlap_hint(const Footprint& a, const Footprint& b) const;
 
-  const Program& program_;
-  Findings& findings_;
+  const CheckContext& context_;
   PerSpace<History> histories_;
 };
 

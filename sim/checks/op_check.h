@@ -1,18 +1,12 @@
-// Checks one issued instruction against the sizes of the buffers and the limits of the chip's fields.
+// Checks one instruction, as it is fetched, against the buffers' sizes, the chip's fields and its own
+// definition.
 #pragma once
 
-#include "sim/core/interpreter.h"
+#include "sim/checks/context.h"
 
 namespace cubesim {
 
-// Whether the tile's fields are small enough that its addresses can be worked out.
-bool has_sane_fields(const Tile& tile);
-
-// "f16[128, 64] at L1 byte 4096"
-std::string describe(const Tile& tile, const Program& program);
-
-// Records what is wrong. Returns false if the instruction cannot be carried out at all.
-bool check_op(const Issued& op, const CoreId& core, const Chip& chip, const Launch& launch,
-              Findings& findings);
+// Records what is wrong, and says whether the instruction can be carried out.
+Admission check_op(const Issued& op, const CoreId& core, const CheckContext& context);
 
 }  // namespace cubesim

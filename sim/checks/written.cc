@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "base/error.h"
-#include "sim/checks/op_check.h"
 
 namespace cubesim {
 namespace {
@@ -111,17 +110,21 @@ void WrittenBytes::check_pitch(const Started& started, const Tile& tile) {
   const auto last = last_writes_[tile.space].find(tile.address);
   if (last == last_writes_[tile.space].end() || last->second.pitch == fractal_pitch(tile)) return;
   const Geometry geometry(tile);
-  if (tile.layout >= Layout::kZz ? geometry.outers() <= kFractalLines : geometry.inners() <= geometry.width())
+  if (fractals_follow_lines(tile.layout) ? geometry.outers() <= kFractalLines
+                                         : geometry.inners() <= geometry.width())
     return;
-  findings_.add("pitch", Severity::kWarning, {last->second.line, started.op.line}, [&] {
-    return fmt::format(
-        "Line {} wrote {} at a pitch of {}, but line {} reads it at a pitch of {}, which scrambles it ({}). "
-        "An mmad "
-        "packs its tiles to their valid extents, rounded up to whole fractals. Give both the same shape (in "
-        ".pto, compact=1).",
-        last->second.line, title_of(tile.space), last->second.pitch, started.op.line, fractal_pitch(tile),
-        started.op.whereabouts(started.core));
-  });
+  context_.findings.add(FindingKind::kPitch, Severity::kWarning,
+                        {last->second.site->place, started.op.site->place}, [&] {
+                          return fmt::format(
+                              "Line {} wrote {} at a pitch of {}, but line {} reads it at a pitch of {}, "
+                              "which scrambles it ({}). "
+                              "An mmad "
+                              "packs its tiles to their valid extents, rounded up to whole fractals. Give "
+                              "both the same shape (in "
+                              ".pto, compact=1).",
+                              last->second.site->place.line, title_of(tile.space), last->second.pitch,
+                              started.op.line(), fractal_pitch(tile), whereabouts(started));
+                        });
 }
 
 void WrittenBytes::demand(const Started& started, const Tile& tile) {
@@ -129,32 +132,37 @@ void WrittenBytes::demand(const Started& started, const Tile& tile) {
   if (in_l0(tile)) check_pitch(started, tile);
   if (written_[tile.space].all(tile, true)) return;
   const bool nothing = written_[tile.space].all(tile, false);
-  findings_.add("unwritten", nothing ? Severity::kError : Severity::kWarning, {started.op.line}, [&] {
-    const std::string cure =
-        started.op.accumulates() && &tile == &started.op.out() ? "Start the sum with init=1."
-        : nothing ? "Check its address, that the data was loaded and moved there, and the flags before it."
-                  : "Shrink the valid region, or fill the padding.";
-    return fmt::format("{} uses [{}, {}] of {}, {} ({}). {}", info(started.op.opcode).name, tile.rows,
-                       tile.cols, describe(tile, program_),
-                       nothing ? "which nothing wrote" : "and so takes in padding that nothing wrote",
-                       started.op.whereabouts(started.core), cure);
-  });
+  context_.findings.add(
+      FindingKind::kUnwritten, nothing ? Severity::kError : Severity::kWarning, {started.op.site->place},
+      [&] {
+        const std::string cure =
+            started.op.accumulates() && &tile == &started.op.out() ? "Start the sum with init=1."
+            : nothing
+                ? "Check its address, that the data was loaded and moved there, and the flags before it."
+                : "Shrink the valid region, or fill the padding.";
+        return fmt::format("{} uses [{}, {}] of {}, {} ({}). {}", started.op.def->name, tile.rows, tile.cols,
+                           context_.describe(tile),
+                           nothing ? "which nothing wrote" : "and so takes in padding that nothing wrote",
+                           whereabouts(started), cure);
+      });
 }
 
 void WrittenBytes::check(const Started& started) {
-  const Op& op = started.op;
+  const Issued& op = started.op;
   const Tile& out = op.out();
-  if (op.opcode == Opcode::kMove) {
+  if (op.def->flow == Flow::kCopy && op.a().space == Space::kL1) {
     carry(op);
   } else {
-    for (size_t role = op.accumulates() ? 0 : 1; role < kRoles; ++role) demand(started, op.tiles[role]);
+    for (const auto& [role, use] : op.operands) {
+      if (use.access == Access::kRead || use.access == Access::kUpdate) demand(started, use.tile);
+    }
     if (!out || out.space == Space::kGm) return;
     const Tile touched = op.touched(Role::kOut);
-    const bool leaves_padding = op.opcode == Opcode::kMmad && touched.size() != out.size();
+    const bool leaves_padding = op.def->flow == Flow::kProduct && touched.size() != out.size();
     if (leaves_padding && !op.accumulates()) written_[out.space].assign(touched, false);
     written_[out.space].assign(leaves_padding ? out : touched, true);
   }
-  if (in_l0(out)) last_writes_[out.space][out.address] = {fractal_pitch(out), op.line};
+  if (in_l0(out)) last_writes_[out.space][out.address] = {fractal_pitch(out), op.site};
 }
 
 }  // namespace cubesim

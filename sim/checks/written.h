@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "sim/checks/local_races.h"
+#include "sim/checks/context.h"
 
 namespace cubesim {
 
@@ -20,21 +20,20 @@ class ByteSet {
 
 class WrittenBytes {
  public:
-  WrittenBytes(const Program& program, Findings& findings) : program_(program), findings_(findings) {}
+  explicit WrittenBytes(const CheckContext& context) : context_(context) {}
   void check(const Started& started);
 
  private:
   struct LastWrite {
     int64_t pitch;
-    int line;
+    const Site* site;
   };
 
   void carry(const Op& op);
   void demand(const Started& started, const Tile& tile);
   void check_pitch(const Started& started, const Tile& tile);
 
-  const Program& program_;
-  Findings& findings_;
+  const CheckContext& context_;
   PerSpace<ByteSet> written_;
   PerSpace<std::unordered_map<int64_t, LastWrite>> last_writes_;  // in L0, by address
 };

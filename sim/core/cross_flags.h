@@ -2,30 +2,37 @@
 #pragma once
 
 #include <deque>
+#include <map>
 
-#include "sim/core/flags.h"
+#include "models/chip.h"
+#include "sim/core/signal.h"
+#include "sim/events/observer.h"
 
 namespace cubesim {
 
+// Lasts for one kernel.
 class CrossFlags {
  public:
-  static constexpr size_t kCounterLimit = 15;
-
-  CrossFlags(int groups, int vectors_per_core) : groups_(groups), vectors_(vectors_per_core) {}
+  CrossFlags(const Chip& chip, int groups, Observer& observer)
+      : chip_(chip), groups_(groups), observer_(observer) {}
 
   // Returns the cores whose counter rose.
-  std::vector<int> set(const CoreId& sender, Scope scope, int id, Signal signal, Findings& findings);
+  std::vector<int> set(const CoreId& sender, Scope scope, int id, Signal signal);
   std::optional<Signal> take(int core, int id);
-  void report_leftovers(Findings& findings) const;
+  void report_leftovers() const;
 
  private:
-  struct Parties {
+  struct Members {
     std::vector<int> senders, receivers;
-    int id;
+    int received_id;
   };
-  Parties parties_of(const CoreId& sender, Scope scope, int id) const;
 
-  int groups_, vectors_;
+  Members members_of(const CoreId& sender, Scope scope, int id) const;
+  std::vector<int> cores_of(CoreKind kind, int first_group, int end_group) const;
+
+  const Chip& chip_;
+  int groups_;
+  Observer& observer_;
   std::map<std::tuple<int, Scope, int>, std::deque<Signal>> unmatched_;  // by sender, scope and id
   std::map<std::pair<int, int>, std::deque<Signal>> counters_;           // by receiver and id
 };

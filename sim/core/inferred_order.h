@@ -1,36 +1,30 @@
-// For a kernel without flags: what each instruction must wait for if the result is to be that of program
+// For a kernel without flags: holds each instruction back until its result is sure to be that of program
 // order.
 #pragma once
 
-#include "sim/checks/history.h"
-#include "sim/core/interpreter.h"
+#include "sim/core/pipe_unit.h"
+#include "sim/stream/history.h"
 
 namespace cubesim {
 
+// Lasts for one block.
 class InferredOrder {
  public:
-  // Takes the instructions in program order. `serial` counts those of the op's pipe.
-  void infer(Issued& op, uint32_t serial) {
-    PerPipe<uint32_t>& known = known_[op.pipe];
-    op.for_each_access([&](Role /*role*/, const Tile& tile, Access access) {
-      const Touch touch = touch_of(op, tile, serial, op.sequence);
-      const bool write = access != Access::kRead;
-      History& history = histories_[tile.space];
-      for (size_t pipe = 0; pipe < kPipes; ++pipe) {
-        for (const bool wrote : {true, false}) {
-          if (Pipe(pipe) == op.pipe || !(wrote || write)) continue;
-          const Touch* other = history.newest(Pipe(pipe), wrote, known[pipe], touch);
-          if (other != nullptr) known[pipe] = other->tick;
-        }
-      }
-      history.add(op.pipe, write, touch);
-    });
-    op.inferred = known;
-  }
+  InferredOrder(Pipes& pipes, Cycles flag_delay);
+
+  // Takes the data instructions in program order.
+  void infer(InFlight& op);
+  // False while something that `op` depends on has not even started.
+  bool await(PipeUnit& unit, const InFlight& op) const;
+  void note_started(const PipeUnit& unit) { finishes_[unit.pipe()].push_back(unit.done()); }
 
  private:
+  Pipes& pipes_;
+  Cycles flag_delay_;
   PerSpace<History> histories_;
+  PerPipe<uint32_t> serials_{};
   PerPipe<PerPipe<uint32_t>> known_{};
+  PerPipe<boost::circular_buffer<Moment>> finishes_;
 };
 
 }  // namespace cubesim

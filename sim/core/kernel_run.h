@@ -1,29 +1,33 @@
 // What all the cores share while one kernel runs.
 #pragma once
 
-#include "sim/checks/gm_races.h"
 #include "sim/core/cross_flags.h"
-#include "sim/effects/effect_logs.h"
+#include "sim/events/launch.h"
+#include "sim/values/effect_logs.h"
 
 namespace cubesim {
 
 struct KernelRun {
+  KernelRun(const Chip& on, const Launch& of, KernelSource& source, Observer& checker, EffectLogs* logs)
+      : chip(on),
+        launch(of),
+        kernel(source),
+        info(source.info()),
+        groups(static_cast<int>(std::min<int64_t>(info.blocks, of.groups_on(on)))),
+        observer(checker),
+        effects(logs),
+        cross_flags(on, groups, checker) {}
+
   const Chip& chip;
   const Launch& launch;
-  const Kernel& kernel;
-  const Code& cube_code;
-  const Code& vector_code;
-  int64_t blocks;
-  int groups;
-  Findings& findings;
-  StepBudget& budget;
-  EffectLogs* effects;  // null in a timing-only run
-  GmRaces gm_races{*launch.program, kernel, findings};
-  CrossFlags cross_flags{groups, chip.vectors_per_core};
-  // An instruction was dropped for a fault. What would follow from its absence is not worth reporting.
+  KernelSource& kernel;
+  const KernelInfo& info;
+  const int groups;
+  Observer& observer;
+  EffectLogs* const effects;  // null in a timing-only run
+  CrossFlags cross_flags;
+  // An instruction was dropped for a fault, so a unit flag that it would have flipped must hold nothing up.
   bool damaged = false;
-
-  bool checks_hazards() const { return effects != nullptr && !damaged; }
 
   template <class Event>
   void announce(const Event& event) const {

@@ -1,54 +1,80 @@
-// One pipe of a core: a bounded in-order queue, and a process that wakes when its next instruction is due.
+// One pipe of a core: a bounded in-order queue, its own time and vector clock, and a process that wakes when
+// its next instruction is due.
 #pragma once
 
 #include <boost/circular_buffer.hpp>
-#include <systemc>
 
-#include "sim/core/flags.h"
-#include "sim/core/interpreter.h"
+#include "sim/core/kernel_run.h"
+#include "sim/core/scheduler.h"
 
 namespace cubesim {
 
-struct Queued {
-  Opcode opcode = Opcode::kBarrier;
-  FlagName flag{};  // a barrier's pipe is `from`
-  Scope scope = Scope::kAll;
-  int line = 0;
-  Moment issued;
-  Issued* op = nullptr;                       // for a data instruction
-  std::shared_ptr<const Clock> scalar_clock;  // what the scalar unit has learnt since its last entry here
+// A data instruction on its way through a core.
+struct InFlight : Issued {
+  PerPipe<uint32_t> inferred{};  // without flags: the serial of each pipe that must be done first
 };
 
-// The chip, as its cores and pipes see it.
-class Scheduler {
- public:
-  virtual ~Scheduler() = default;
-  virtual Cycles now() const = 0;
-  virtual void notify_at(sc_core::sc_event& event, Cycles time) = 0;
-  virtual void woken(int core, Pipe pipe) = 0;
-  virtual void signal_core(int core) = 0;
+// A place in a queue. Most are flags, which are held whole so that a queue stays in the host's cache.
+struct Queued {
+  Sync sync = Sync::kNone;
+  Pipe pipe = Pipe::kScalar;
+  Scope scope = Scope::kAll;
+  FlagName flag;
+  const Site* site = nullptr;
+  int64_t sequence = 0;
+  InFlight* data = nullptr;  // if it is not a flag or a barrier
+  Moment issued;
+  std::shared_ptr<const Clock>
+      scalar_clock;  // what the scalar unit has learnt since its last entry in this pipe
 };
 
 class PipeUnit : public sc_core::sc_module {
  public:
-  SC_HAS_PROCESS(PipeUnit);
-  PipeUnit(const sc_core::sc_module_name& name, Scheduler& scheduler, int core, Pipe kind, int depth)
-      : sc_module(name), pipe(kind), queue(depth), vacated(depth), scheduler_(scheduler), core_(core) {
-    SC_METHOD(wake);
-    sensitive << due_;
-    dont_initialize();
+  using SC_CURRENT_USER_MODULE = PipeUnit;
+
+  PipeUnit(const sc_core::sc_module_name& name, Scheduler& scheduler, const CoreId& core, Pipe pipe,
+           int depth);
+  void restart(const KernelRun& run, const Moment& when);
+  Pipe pipe() const { return pipe_; }
+
+  // The back of the queue, for the scalar unit.
+  bool full() const { return queue_.full(); }
+  const Moment& next_room() const { return vacated_.front(); }  // when the next free place was given up
+  void push(Queued&& entry) {
+    vacated_.pop_front();
+    queue_.push_back(std::move(entry));
   }
 
-  const Pipe pipe;
-  boost::circular_buffer<Queued> queue;
-  boost::circular_buffer<Moment> vacated;  // when each free place in the queue was given up
-  Moment free;                             // it can start the next instruction
-  Moment done;                             // all that it has started is finished
-  Clock clock;
-  uint32_t tick = 0;                        // instructions of any kind so far
-  uint32_t started = 0, issued = 0;         // data instructions
-  boost::circular_buffer<Moment> finished;  // the latest of `done`, kept only for inferred ordering
-  bool knows_scalar_clock = true;
+  // The front of the queue.
+  bool empty() const { return queue_.empty(); }
+  const boost::circular_buffer<Queued>& queue() const { return queue_; }
+  // The next instruction, with the pipe's time and clock brought up to its issue.
+  const Queued& head() {
+    Queued& entry = queue_.front();
+    free_.no_earlier_than(entry.issued);
+    if (entry.scalar_clock) clock_.join(*std::exchange(entry.scalar_clock, nullptr));
+    return entry;
+  }
+  // The head gave up its place at `left`.
+  void retire(const Moment& left) {
+    ++tick_;
+    vacated_.push_back(left);
+    queue_.pop_front();
+  }
+
+  // Time and order.
+  const Moment& free() const { return free_; }  // it can start the next instruction
+  const Moment& done() const { return done_; }  // all that it has started is finished
+  const Clock& clock() const { return clock_; }
+  uint32_t head_tick() const { return tick_ + 1; }
+  OpId last_started() const { return {static_cast<int16_t>(core_.index), pipe_, started_}; }
+  // Starts a data instruction as soon as the pipe is free.
+  void occupy(const Cost& cost);
+  void finish_no_earlier_than(const Moment& moment) { done_.no_earlier_than(moment); }
+  // Says that all up to the head, or up to the last retired instruction, is finished.
+  Signal signal_at_head(const Site& site, Cycles delay) const { return signal(site, delay, head_tick()); }
+  Signal signal_drained(const Site& site) const { return signal(site, {}, tick_); }
+  void stall_until(const Signal& signal, const Site& site);
 
   bool asleep() const { return asleep_; }
   void sleep_until(Cycles time) {
@@ -56,15 +82,47 @@ class PipeUnit : public sc_core::sc_module {
   }
 
  private:
-  void wake() {
-    asleep_ = false;
-    scheduler_.woken(core_, pipe);
-  }
+  Signal signal(const Site& site, Cycles delay, uint32_t tick) const;
+  void wake();
 
   Scheduler& scheduler_;
-  int core_;
+  const CoreId core_;
+  const Pipe pipe_;
+  const KernelRun* run_ = nullptr;
+  boost::circular_buffer<Queued> queue_;
+  boost::circular_buffer<Moment> vacated_;
+  Moment free_, done_;
+  Clock clock_;
+  uint32_t tick_ = 0;     // instructions of any kind so far
+  uint32_t started_ = 0;  // data instructions
   sc_core::sc_event due_;
   bool asleep_ = false;
+};
+
+// A core's pipes, and which of them may be able to move.
+class Pipes {
+ public:
+  Pipes(Scheduler& scheduler, const CoreId& core, int depth);
+
+  PipeUnit& operator[](Pipe pipe) const { return *by_pipe_[pipe]; }
+  auto begin() const { return units_.begin(); }
+  auto end() const { return units_.end(); }
+
+  void mark(Pipe pipe) { marked_ |= bits_[pipe]; }
+  void mark_all() { marked_ = (1U << units_.size()) - 1; }
+  // Null if none is marked. The scalar unit comes last, when the most room has been made for it.
+  PipeUnit* take_marked() {
+    if (marked_ == 0) return nullptr;
+    const int position = static_cast<int>(std::bit_width(marked_)) - 1;
+    marked_ &= ~(1U << position);
+    return units_[position].get();
+  }
+
+ private:
+  std::vector<std::unique_ptr<PipeUnit>> units_;  // the scalar unit first
+  PerPipe<PipeUnit*> by_pipe_{};                  // null for those of the other kind of core
+  PerPipe<unsigned> bits_{};
+  unsigned marked_ = 0;
 };
 
 }  // namespace cubesim

@@ -1,15 +1,27 @@
 // The unit flag: a full bit for each 512 bytes of L0C, on which the cube and the fixpipe wait for each other.
+// An instruction that writes L0C needs its blocks empty, and one that reads it needs them full.
 #pragma once
 
-#include <bitset>
+#include <boost/dynamic_bitset.hpp>
 
-#include "sim/core/flags.h"
+#include "sim/core/pipe_unit.h"
 
 namespace cubesim {
 
 class UnitFlags {
  public:
-  using Blocks = std::bitset<2048>;  // the largest L0C that a chip file may have
+  explicit UnitFlags(Bytes l0c);
+
+  // Stalls `unit` until the other pipe has begun on the op's blocks, and returns the earliest time at which
+  // the op can end: it trails that pipe block by block. Nothing while a block is in the wrong state.
+  std::optional<Cycles> await(PipeUnit& unit, const Issued& op);
+  // The op began as `start` says, and is through its last block at `end`.
+  void flip(const Issued& op, Signal start, Cycles end);
+  // An instruction whose blocks are still full, if there is one.
+  const Site* undrained() const;
+
+ private:
+  using Blocks = boost::dynamic_bitset<>;
 
   // An instruction that filled or emptied some blocks, and is still the last to have done so.
   struct Flip {
@@ -17,47 +29,16 @@ class UnitFlags {
     Signal start;
     Cycles end;
   };
+  // A K loop asks about the same tile again and again.
+  struct Memo {
+    Tile tile;
+    Blocks blocks;
+  };
 
-  const Blocks& blocks_of(const Op& op) {
-    const Tile& tile = op.opcode == Opcode::kMmad ? op.out() : op.a();
-    // A K loop asks about the same tile again and again.
-    auto& [last, blocks] = last_asked_[op.opcode == Opcode::kMmad ? 0 : 1];
-    if (last == tile) return blocks;
-    last = tile;
-    Blocks found;
-    Geometry(tile.whole_fractals()).for_each_runs([&](const Runs& runs) {
-      for (int64_t i = 0, start = runs.start; i < runs.count; ++i, start += runs.stride) {
-        const int64_t count =
-            std::min<int64_t>(ceil_div(start + runs.length, kBlock) - start / kBlock, std::ssize(found));
-        found |= ~Blocks() >> (found.size() - count) << (start / kBlock);
-      }
-    });
-    return blocks = found;
-  }
-
-  // An mmad needs its blocks empty, and a fixpipe needs them full.
-  bool allows(const Op& op, const Blocks& blocks) const {
-    return (blocks & (op.opcode == Opcode::kMmad ? full_ : ~full_)).none();
-  }
-  const std::vector<Flip>& flips() const { return flips_; }
-  const Flip* last_fill() const {
-    const auto found =
-        std::ranges::find_if(flips_, [&](const Flip& flip) { return (flip.blocks & full_).any(); });
-    return found == flips_.end() ? nullptr : &*found;
-  }
-
-  void flip(Flip flip) {
-    full_ ^= flip.blocks;
-    for (Flip& older : flips_) older.blocks &= ~flip.blocks;
-    std::erase_if(flips_, [](const Flip& older) { return older.blocks.none(); });
-    flips_.push_back(std::move(flip));
-  }
-
- private:
-  static constexpr int64_t kBlock = 512;
+  const Blocks& blocks_of(const Op& op);
 
   Blocks full_;
-  std::array<std::pair<Tile, Blocks>, 2> last_asked_;
+  Memo filled_, emptied_;
   std::vector<Flip> flips_;
 };
 

@@ -4,12 +4,8 @@
 
 namespace cubesim {
 
-Contention::Contention(const Chip& chip, const std::vector<Bytes>& argument_sizes)
-    : chip_(chip), l2_(chip.l2, argument_sizes) {
-  restart();
-}
-
-void Contention::restart() {
+void Contention::restart(Bytes end_of_memory) {
+  l2_.cover(end_of_memory);
   l2_free_ = hbm_free_ = 0;
   readings_.clear();
 }
@@ -19,18 +15,18 @@ double Contention::share_lines(const GmRequest& request, const Transfer& transfe
   Reading& own = readings_[request.core];
   // The first to come cannot know who will follow, so it expects the company that its last load had.
   const int expected = own.readers;
-  own = {.line = Geometry(*request.tile).first_byte() / kLine.count(), .argument = request.tile->argument};
+  own = {.line =
+             (request.buffer.count() + Geometry(*request.tile).first_byte()) / chip_.timing.line().count()};
   const double start = request.start.real();
   const double filled = transfer.misses > Bytes(0) ? end : 0;
+  company_.clear();
   for (Reading& other : readings_) {
-    if (other.line != own.line || other.argument != own.argument || other.end <= start + 1) continue;
-    ++own.readers;
+    if (other.line != own.line || other.end <= start + 1) continue;
+    company_.push_back(&other);
     end = std::max(end, other.filled);
   }
-  for (Reading& other : readings_) {
-    if (other.line == own.line && other.argument == own.argument && other.end > start + 1)
-      other.readers = std::max(other.readers, own.readers);
-  }
+  own.readers += static_cast<int>(company_.size());
+  for (Reading* other : company_) other->readers = std::max(other->readers, own.readers);
   const bool paired = on_vector_core(request.port) && chip_.timing.paired_vector_reads;
   const double readers =
       std::max(own.readers, expected) / (paired ? static_cast<double>(chip_.vectors_per_core) : 1);
@@ -46,11 +42,12 @@ GmResponse Contention::serve(const GmRequest& request) {
   const double start = request.start.real();
   Transfer total;
   double end = start;
-  const auto serve_rows = [&](const Runs& rows) {
-    const Transfer part = l2_.access(tile.argument, rows, store);
+  const auto serve_rows = [&](Runs rows) {
+    rows.start += request.buffer.count();
+    const Transfer part = l2_.access(rows, store ? Access::kWrite : Access::kRead);
     end += port_cycles(timing, request.port, rows, part.hits, part.misses);
     total = {total.hits + part.hits, total.misses + part.misses, total.written_back + part.written_back,
-             total.requests + part.requests};
+             total.requests + request_count(timing, rows)};
   };
   const Geometry geometry(tile);
   if (tile.step == 1) {

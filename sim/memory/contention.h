@@ -2,7 +2,7 @@
 // HBM and the cores that read the same lines. Transfers must come in the order in which they start.
 #pragma once
 
-#include "models/cost.h"
+#include "models/port_cost.h"
 #include "sim/memory/l2_cache.h"
 
 namespace cubesim {
@@ -10,6 +10,7 @@ namespace cubesim {
 struct GmRequest {
   int core;
   Port port;
+  Bytes buffer;  // the address that the tile's own counts from
   const Tile* tile;
   Cycles start;
 };
@@ -21,17 +22,16 @@ struct GmResponse {
 
 class Contention {
  public:
-  Contention(const Chip& chip, const std::vector<Bytes>& argument_sizes);
+  explicit Contention(const Chip& chip) : chip_(chip), l2_(chip.l2, chip.timing.sector) {}
   GmResponse serve(const GmRequest& request);
   // For a new launch whose time starts at 0. L2 keeps its lines.
-  void restart();
+  void restart(Bytes end_of_memory);
 
  private:
   // A core's latest load.
   struct Reading {
     int64_t line = -1;  // its first
-    int32_t argument = 0;
-    int readers = 1;  // the cores that were on that line with it, itself included
+    int readers = 1;    // the cores that were on that line with it, itself included
     double end = 0;
     double filled = 0;  // when what it missed has arrived
   };
@@ -42,6 +42,7 @@ class Contention {
   L2Cache l2_;
   double l2_free_ = 0, hbm_free_ = 0;
   std::vector<Reading> readings_;
+  std::vector<Reading*> company_;  // kept only for its storage
 };
 
 }  // namespace cubesim

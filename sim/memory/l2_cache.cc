@@ -1,6 +1,9 @@
 #include "sim/memory/l2_cache.h"
 
-#include "models/cost.h"
+#include <algorithm>
+#include <bit>
+
+#include "models/chip.h"
 
 namespace cubesim {
 namespace {
@@ -12,72 +15,79 @@ constexpr int64_t kEpochsPerCapacity = 256;
 // Keeps the table of epochs small for a chip with little or no L2.
 constexpr int64_t kLeastEpochLines = 16;
 
-// The baseline x86 has no instruction for this.
-int64_t count_sectors(uint32_t bits) {
-  return static_cast<int64_t>(0x4332322132212110 >> (bits & kSectors) * 4 & 15);
-}
+// The bits set in each mask of sectors. The baseline x86 has no instruction for this.
+constexpr std::array<uint8_t, 16> kSectorCount = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
+static_assert(Timing::kSectorsPerLine == 4);
+
+int64_t count_sectors(uint32_t state) { return kSectorCount[state & kSectors]; }
 
 }  // namespace
 
-L2Cache::L2Cache(Bytes capacity, const std::vector<Bytes>& argument_sizes)
-    : capacity_lines_(capacity.count() / kLine.count()) {
-  int64_t lines = 0;
-  for (const Bytes size : argument_sizes) {
-    first_lines_.push_back(lines);
-    lines += ceil_div(size.count(), kLine.count());
-  }
-  stamps_ = Storage(Bytes(sizeof(uint32_t)) * lines);
+L2Cache::L2Cache(Bytes capacity, Bytes sector)
+    : sector_(sector),
+      sector_shift_(std::countr_zero<uint64_t>(sector.count())),
+      capacity_lines_(capacity.count() / (sector * Timing::kSectorsPerLine).count()) {}
+
+void L2Cache::cover(Bytes end) {
+  const Bytes needed =
+      Bytes(sizeof(uint32_t)) * ceil_div(end.count(), (sector_ * Timing::kSectorsPerLine).count());
+  if (needed <= stamps_.size()) return;
+  Storage larger(needed);
+  std::ranges::copy(stamps_.span(), larger.data());
+  stamps_ = std::move(larger);
 }
 
-Transfer L2Cache::access(size_t argument, const Runs& rows, bool write) {
-  const int64_t requests = request_count(rows);
+Transfer L2Cache::access(const Runs& rows, Access access) {
+  const bool write = access != Access::kRead;
+  const int shift = sector_shift_;
   int64_t touched = 0;
   if (capacity_lines_ == 0) {
-    for (int64_t row = 0, start = rows.start; row < rows.count; ++row, start += rows.stride) {
-      touched += (start + rows.length - 1) / kSector.count() - start / kSector.count() + 1;
-    }
-    return {{}, kSector * touched, write ? kSector * touched : Bytes(), requests};
+    for (int64_t row = 0, start = rows.start; row < rows.count; ++row, start += rows.stride)
+      touched += ((start + rows.length - 1) >> shift) - (start >> shift) + 1;
+    return {.misses = sector_ * touched, .written_back = write ? sector_ * touched : Bytes()};
   }
-  uint32_t* stamps = reinterpret_cast<uint32_t*>(stamps_.data()) + first_lines_[argument];
-  const auto now = static_cast<uint32_t>(epochs_.size() - 1);
-  const uint32_t oldest = oldest_;
+
+  auto* stamps = reinterpret_cast<uint32_t*>(stamps_.data());
   int64_t hits = 0;
-  int64_t lines = 0;
-  int64_t dirty = 0;
-  // The lines of a tile mostly come from one epoch, so they are taken out of it together.
-  uint32_t leaving = 0;
-  int64_t left = 0;
-  const auto settle = [&] {
-    epochs_[leaving].lines -= left;
-    resident_ -= std::exchange(left, 0);
-  };
+  // The lines of a tile were mostly last used together, so a run of like ones is accounted for at once.
+  Change change;
   for (int64_t row = 0, start = rows.start; row < rows.count; ++row, start += rows.stride) {
-    const uint64_t first = static_cast<uint64_t>(start) / kSector.count();
-    const uint64_t last = static_cast<uint64_t>(start + rows.length - 1) / kSector.count();
+    const uint64_t first = static_cast<uint64_t>(start) >> shift;
+    const uint64_t last = static_cast<uint64_t>(start + rows.length - 1) >> shift;
     touched += static_cast<int64_t>(last - first + 1);
     uint32_t wanted = kSectors << first % 4 & kSectors;
-    for (uint64_t line = first / 4; line <= last / 4; ++line, ++lines, wanted = kSectors) {
+    for (uint64_t line = first / 4; line <= last / 4; ++line, wanted = kSectors) {
       if (line == last / 4) wanted &= kSectors >> (3 - last % 4);
-      const uint32_t epoch = stamps[line] >> kEpochShift;
-      uint32_t state = 0;
-      if (epoch >= oldest) {
-        state = stamps[line] & (kDirty | kSectors);
-        if (epoch != leaving) settle();
-        leaving = epoch;
-        ++left;
-        hits += count_sectors(state & wanted);
-        if ((state & kDirty) != 0) epochs_[epoch].dirty_sectors -= count_sectors(state);
+      if (stamps[line] != change.before || wanted != change.wanted) {
+        hits += account_for(change);
+        change = change_to(stamps[line], wanted, write);
       }
-      state |= wanted | (write ? kDirty : 0);
-      if ((state & kDirty) != 0) dirty += count_sectors(state);
-      stamps[line] = now << kEpochShift | state;
+      stamps[line] = change.after;
+      ++change.lines;
     }
   }
-  settle();
-  epochs_[now].lines += lines;
-  epochs_[now].dirty_sectors += dirty;
-  resident_ += lines;
-  return {kSector * hits, kSector * (touched - hits), evict(), requests};
+  hits += account_for(change);
+  return {.hits = sector_ * hits, .misses = sector_ * (touched - hits), .written_back = evict()};
+}
+
+inline L2Cache::Change L2Cache::change_to(uint32_t stamp, uint32_t wanted, bool write) const {
+  const auto now = static_cast<uint32_t>(epochs_.size() - 1);
+  const uint32_t kept = stamp >> kEpochShift >= oldest_ ? stamp & (kDirty | kSectors) : 0;
+  return {
+      .before = stamp, .wanted = wanted, .after = now << kEpochShift | kept | wanted | (write ? kDirty : 0)};
+}
+
+inline int64_t L2Cache::account_for(const Change& change) {
+  const auto move_lines = [&](uint32_t stamp, int64_t lines) {
+    Epoch& epoch = epochs_[stamp >> kEpochShift];
+    epoch.lines += lines;
+    if ((stamp & kDirty) != 0) epoch.dirty_sectors += lines * count_sectors(stamp);
+    resident_ += lines;
+  };
+  move_lines(change.after, change.lines);
+  if (change.before >> kEpochShift < oldest_) return 0;
+  move_lines(change.before, -change.lines);
+  return change.lines * count_sectors(change.before & change.wanted);
 }
 
 Bytes L2Cache::evict() {
@@ -88,7 +98,7 @@ Bytes L2Cache::evict() {
     resident_ -= epochs_[oldest_].lines;
     dirty += epochs_[oldest_].dirty_sectors;
   }
-  return kSector * dirty;
+  return sector_ * dirty;
 }
 
 }  // namespace cubesim

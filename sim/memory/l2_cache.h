@@ -5,25 +5,40 @@
 #pragma once
 
 #include "base/storage.h"
-#include "sim/events.h"
+#include "sim/events/events.h"
 
 namespace cubesim {
 
 class L2Cache {
  public:
-  L2Cache(Bytes capacity, const std::vector<Bytes>& argument_sizes);
-  Transfer access(size_t argument, const Runs& rows, bool write);
+  // `sector` is a power of two.
+  L2Cache(Bytes capacity, Bytes sector);
+
+  // Makes room to follow the addresses below `end`.
+  void cover(Bytes end);
+  // `rows` are at device addresses. The requests are left for the caller to count.
+  Transfer access(const Runs& rows, Access access);
 
  private:
   struct Epoch {
     int64_t lines = 0, dirty_sectors = 0;
   };
 
+  // Some lines that had one stamp, and were asked for the same sectors.
+  struct Change {
+    uint32_t before = 0, wanted = 0, after = 0;
+    int64_t lines = 0;
+  };
+
+  Change change_to(uint32_t stamp, uint32_t wanted, bool write) const;
+  // Moves the lines to the present epoch, and returns the sectors that hit.
+  int64_t account_for(const Change& change);
   Bytes evict();
 
+  Bytes sector_;
+  int sector_shift_;
   int64_t capacity_lines_;
   Storage stamps_;  // for each line of GM: its epoch, a dirty bit, and a bit for each sector
-  std::vector<int64_t> first_lines_;
   std::vector<Epoch> epochs_{2};
   uint32_t oldest_ = 1;
   int64_t resident_ = 0;

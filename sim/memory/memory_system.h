@@ -28,10 +28,8 @@ class MemorySystem : public sc_core::sc_module, public tlm::tlm_fw_transport_if<
     cores.bind(*this);
   }
 
-  void start_cold(const Chip& chip, const std::vector<Bytes>& argument_sizes) {
-    contention_.emplace(chip, argument_sizes);
-  }
-  void start_warm() { contention_->restart(); }
+  void empty_l2(const Chip& chip) { contention_.emplace(chip); }
+  void begin_launch(Bytes end_of_memory) { contention_->restart(end_of_memory); }
 
   // Never waits: the time goes into `delay`.
   void b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) override {

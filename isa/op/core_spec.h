@@ -1,0 +1,93 @@
+// What an instruction's definition may know about a chip: one core's buffers, routes, types, limits and
+// rates. Every number comes from the chip's file, where models/chip.proto describes it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "isa/op/pipe.h"
+#include "isa/tiles/tile.h"
+
+namespace cubesim {
+
+struct ProductKind {
+  std::vector<DType> inputs;
+  DType sum;
+  int64_t k_per_cycle;
+  std::vector<DType> bias;
+  bool plain, mx, sparse_a, sparse_b;
+};
+
+struct OutputKind {
+  DType sum;
+  std::vector<DType> plain, scaled;
+};
+
+// A path between two memories.
+struct Route {
+  double bytes_per_cycle = 0;  // inside the core; 0 where only the memory system sets the pace
+  Cycles startup, latency;
+};
+
+// Uses of a tile that need more than its space's own alignment.
+enum class AlignedUse : uint8_t { kPlain, kMxOperand, kFractalStore };
+inline const std::vector<std::string> kAlignedUseNames = {"plain", "mx_operand", "fractal_store"};
+
+// Vector instructions that cost alike.
+enum class CostClass : uint8_t { kSimple, kComplexProduct, kLargestMagnitude, kTranscendental, kConversion };
+inline const std::vector<std::string> kCostClassNames = {"simple", "complex_product", "largest_magnitude",
+                                                         "transcendental", "conversion"};
+
+struct InstructionTiming {
+  Cycles transfer_issue, mmad_issue, mmad_latency, fill_startup, vector_issue;
+  double fill_rate = 0, vector_rate = 0;  // bytes per cycle
+  int64_t sparse_speedup = 1, dn_store_slowdown = 1;
+  Bytes least_fixpipe_element;
+  std::vector<int64_t> vector_passes;  // by CostClass
+
+  int64_t passes(CostClass kind) const { return vector_passes[static_cast<size_t>(kind)]; }
+};
+
+struct CoreSpec {
+  std::string name;
+  PerSpace<Bytes> capacity;
+  PerSpace<PerSpace<std::optional<Route>>> routes;  // [from][to]
+  PerSpace<Bytes> alignment;
+  std::vector<Bytes> use_alignment;   // by AlignedUse
+  std::vector<ProductKind> products;  // the first that fits has the widest sums
+  std::vector<OutputKind> outputs;
+  bool l0a_nz = false, transposing_gm = false, scalar_flags = false, single_vector_flags = false,
+       any_types = false;
+  int64_t max_mmad_extent = 0, max_load_rows = 0, max_load_pitch = 0, max_store_rows = 0,
+          max_nz_store_rows = 0;
+  int64_t safe_mmad_fractals = 0;  // an mmad of fewer needs a barrier before another adds to its result
+  int64_t hf32_k_per_cycle = 0;
+  int hf32_mantissa_bits = 0;
+  InstructionTiming costs;
+
+  // The route must exist.
+  const Route& route(Space from, Space to) const;
+  Bytes alignment_of(Space space, AlignedUse use) const;
+  const ProductKind* product(DType a, DType b, std::optional<DType> sum = std::nullopt) const;
+  bool can_write(DType sum, DType out, bool scaled) const;
+  Layout native_layout(Space space) const;
+  bool has_flag(CoreKind kind, Pipe from, Pipe to) const {
+    if (kind == CoreKind::kVector || scalar_flags) return true;
+    const auto joins = [&](Pipe pipe) { return from == pipe || to == pipe; };
+    return !joins(Pipe::kScalar) && !(joins(Pipe::kCube) && joins(Pipe::kMte3));
+  }
+
+  // The costs that the scheduler's estimate shares with the instructions.
+  double move_cycles(Space from, Space to, Bytes size) const;
+  double fixpipe_cycles(Space to, int64_t elements, DType out) const;
+};
+
+// The cube's steps for one product. K is padded to whole lines of `line` elements.
+int64_t mmad_steps(int64_t m, int64_t n, int64_t k, int64_t line, int64_t k_per_cycle);
+
+inline constexpr int64_t kFlagIds = 8;
+inline constexpr int64_t kCrossFlagIds = 16;
+
+}  // namespace cubesim

@@ -1,0 +1,126 @@
+// All that cubesim knows about one instruction. The definitions are in isa/ops.
+//
+// Parsing, printing, bounds, races, written bytes, inferred order and traffic walk these, and name no
+// instruction.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <functional>
+
+#include "isa/op/finding_kind.h"
+#include "isa/op/memories.h"
+#include "isa/op/op.h"
+
+namespace cubesim {
+
+struct OperandDef {
+  const Role* role;
+  Access access;
+  std::vector<Space> spaces;
+  std::vector<DType> types = {};  // empty for any real type
+  bool optional = false;
+  bool complex = false;  // complex types will do too
+};
+
+struct AttrDef {
+  const Attr* attr;
+  bool required = false;
+  // A positional setting has no name in the text form, and follows this: "->" in `set_flag mte2 -> mte1, 0`.
+  std::optional<std::string_view> after = std::nullopt;
+};
+
+// What a core does with an instruction that moves no data.
+enum class Sync : uint8_t { kNone, kSetFlag, kWaitFlag, kBarrier, kCrossSet, kCrossWait };
+
+// Which elements of the sources an element of the destination is made from.
+enum class Flow : uint8_t {
+  kNone,         // none: it is a constant, or there is no destination
+  kCopy,         // the one at its place
+  kElementwise,  // those at its place, where an extent of 1 repeats
+  kReduce,       // all along the destination's extents of 1
+  kProduct,      // its row of A and its column of B
+};
+
+// The pipe is held for `occupancy`; the result can be used `latency` later.
+struct Cost {
+  Cycles occupancy, latency;
+};
+
+// Something that a chip must have to run an instruction.
+struct Need {
+  std::string what;  // follows "the chip has no"
+  std::function<bool(const CoreSpec&)> met_by;
+};
+
+// Where a definition reports what is wrong with one execution. The place and the block are added for it.
+class Diagnostics {
+ public:
+  virtual ~Diagnostics() = default;
+  // "f16[128, 64] at L1 byte 4096"
+  virtual std::string describe(const Tile& tile) const = 0;
+
+  // The instruction cannot be carried out. Always false, so that a rule can return it.
+  template <class... Args>
+  [[gnu::cold]] bool reject(FindingKind kind, fmt::format_string<Args...> text, Args&&... args) {
+    report(kind, Severity::kError, fmt::format(text, std::forward<Args>(args)...));
+    return false;
+  }
+  // An error, if a field is wider than the chip's instruction has room for.
+  void at_most(int64_t value, int64_t limit, const CoreSpec& core, std::string_view field,
+               std::string_view cure) {
+    if (value <= limit) return;
+    reject(FindingKind::kLimit, "{} is {}, past the limit of {} on {}; {}", field, value, limit, core.name,
+           cure);
+  }
+
+ protected:
+  virtual void report(FindingKind kind, Severity severity, const std::string& message) = 0;
+};
+
+// Any function but `pipe` may be null where there is nothing to say.
+struct OpDef {
+  std::string name;
+  std::vector<OperandDef> operands;  // the destination first
+  std::vector<AttrDef> attrs;
+  Sync sync = Sync::kNone;
+  Flow flow = Flow::kNone;
+  bool routed = false;  // it needs the chip's route from `a` to `out`
+
+  // These see only what is constant at a site: spaces, types, layouts and words.
+  Pipe (*pipe)(const Op&) = nullptr;
+  void (*check_form)(const Op&) = nullptr;  // fails for what no chip could run
+  std::vector<Need> (*needs)(const Op&, const CoreSpec&) = nullptr;
+
+  // Changes the windows, which start as the rest of each box, and says what is touched beyond them.
+  void (*shape)(Op&) = nullptr;
+  // Whether the windows and the settings agree, so that it can be carried out.
+  bool (*check_shape)(const Op&, Diagnostics&) = nullptr;
+  Bytes (*alignment)(const Op&, const Tile&, const CoreSpec&) = nullptr;  // if more than the space's
+  void (*check_limits)(const Op&, const CoreSpec&, Diagnostics&) = nullptr;
+  // Whether this access can overtake an earlier write of its own pipe, and so needs a barrier behind it.
+  bool (*can_overtake)(const Op&, const TileUse&, const CoreSpec&) = nullptr;
+
+  // For a transfer to or from GM, only the part inside the core.
+  std::function<Cost(const Op&, const CoreSpec&)> cost;
+  int64_t (*depth)(const Op&) = nullptr;  // the multiply-adds for each element of a product
+  int64_t (*peak_multiply_adds)(const Op&, const CoreSpec&) = nullptr;  // in a cycle, with these types
+
+  // What it does to the bytes; or, for one that sets a variable, the value that it finds in `a`'s memory.
+  void (*execute)(const Op&, const Memories&) = nullptr;
+  Scalar (*read)(const Op&, const uint8_t* bytes) = nullptr;
+
+  const OperandDef* find(const Role& role) const {
+    const auto found = std::ranges::find(operands, &role, &OperandDef::role);
+    return found == operands.end() ? nullptr : &*found;
+  }
+  bool takes(const Attr& attr) const { return std::ranges::count(attrs, &attr, &AttrDef::attr) > 0; }
+};
+
+// A `pipe` function for an instruction that always runs on one.
+template <Pipe kPipe>
+Pipe always_on(const Op& /*op*/) {
+  return kPipe;
+}
+
+}  // namespace cubesim

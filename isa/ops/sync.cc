@@ -1,0 +1,42 @@
+// Flags and barriers. They move no data, so the core itself carries them out, by their kind.
+#include "isa/ops/table.h"
+
+namespace cubesim {
+namespace {
+
+Pipe named_pipe(const Op& op) { return op.word<Pipe>(Attr::kPipe); }
+Pipe waiting_pipe(const Op& op) { return op.word<Pipe>(Attr::kTo); }
+Pipe barrier_pipe(const Op& op) { return named_pipe(op) == Pipe::kAll ? Pipe::kScalar : named_pipe(op); }
+
+std::vector<Need> cross_set_needs(const Op& op, const CoreSpec& /*core*/) {
+  if (op.word<Scope>(Attr::kScope) != Scope::kOne) return {};
+  return {{"flag between a cube core and one vector core", &CoreSpec::single_vector_flags}};
+}
+
+AttrDef positional(std::string_view after, const Attr& attr) {
+  return {.attr = &attr, .required = true, .after = after};
+}
+
+}  // namespace
+
+std::vector<OpDef> sync_ops() {
+  const AttrDef pipe = positional("", Attr::kPipe);
+  const AttrDef to = positional("->", Attr::kTo);
+  const AttrDef id = positional(",", Attr::kId);
+  return {
+      {.name = "set_flag", .attrs = {pipe, to, id}, .sync = Sync::kSetFlag, .pipe = named_pipe},
+      {.name = "wait_flag", .attrs = {pipe, to, id}, .sync = Sync::kWaitFlag, .pipe = waiting_pipe},
+      {.name = "barrier", .attrs = {pipe}, .sync = Sync::kBarrier, .pipe = barrier_pipe},
+      {.name = "cross_set",
+       .attrs = {pipe, id, {.attr = &Attr::kScope, .required = true}},
+       .sync = Sync::kCrossSet,
+       .pipe = named_pipe,
+       .needs = cross_set_needs},
+      {.name = "cross_wait",
+       .attrs = {positional("", Attr::kId)},
+       .sync = Sync::kCrossWait,
+       .pipe = always_on<Pipe::kScalar>},
+  };
+}
+
+}  // namespace cubesim

@@ -1,0 +1,336 @@
+// The instructions that carry tiles from one memory to another, and those that set or read them.
+#include "base/error.h"
+#include "isa/arithmetic/conversion.h"
+#include "isa/numbers/convert.h"
+#include "isa/ops/table.h"
+
+namespace cubesim {
+namespace {
+
+using enum Space;
+
+// Both ends take their size from the on-chip window, `measure`, unless `rows` and `cols` clip it.
+void size_by(Op& op, const Tile& measure) {
+  const int64_t rows = op.has(Attr::kRows) ? op.integer(Attr::kRows) : measure.rows;
+  const int64_t cols = op.has(Attr::kCols) ? op.integer(Attr::kCols) : measure.cols;
+  for (auto& [role, use] : op.operands) {
+    use.tile.rows = *role == Role::kWords ? 1 : rows;
+    use.tile.cols = cols;
+  }
+}
+
+// A transfer into L1's fractals writes whole lines.
+void touch_whole_lines(Op& op) {
+  TileUse& out = op.operands[Role::kOut];
+  if (out.tile.space == kL1 && is_fractal(out.tile.layout)) out.touch_up_to(out.tile.whole_lines());
+}
+
+void zero_line_ends(const Op& op, const Memories& memories) {
+  Tile rest = op.touched(Role::kOut);
+  if (by_column(rest.layout)) {
+    rest.row += op.out().rows;
+    rest.rows -= op.out().rows;
+  } else {
+    rest.col += op.out().cols;
+    rest.cols -= op.out().cols;
+  }
+  fill_tile(memories.of(rest), rest, 0);
+}
+
+void copy(const Op& op, const Memories& memories) {
+  copy_tile(memories.of(op.out()), op.out(), memories.of(op.a()), op.a());
+}
+
+void require_one_type(const Op& op) {
+  if (op.a().type == op.out().type) return;
+  fail("{} does not convert {} to {}; give both one type", op.def->name, name_of(op.a().type),
+       name_of(op.out().type));
+}
+
+void check_atomic(const Op& op) {
+  const Tile& out = op.out();
+  if (op.on(Attr::kAtomic) && (out.space != kGm || bits_of(out.type) < 8 || is_complex(out.type)))
+    fail("an atomic store goes to GM, in a real type of 8 bits or more");
+}
+
+bool transposes(const Op& op) { return by_column(op.out().layout) != by_column(op.a().layout); }
+
+Need transposing_transfer() {
+  return {"transfer that transposes (nd loads as nz, and dn as zn)", &CoreSpec::transposing_gm};
+}
+
+// The memory system gives a GM transfer the rest of its time.
+Cost issue_cost(const Op& /*op*/, const CoreSpec& core) { return {core.costs.transfer_issue, {}}; }
+
+bool writes_can_overtake(const Op& /*op*/, const TileUse& use, const CoreSpec& /*core*/) {
+  return use.writes();
+}
+
+// A window in fractals starts on a line.
+void check_line_start(const Tile& tile, Diagnostics& diagnostics) {
+  if (tile.space == kGm || !is_fractal(tile.layout)) return;
+  const int64_t origin = by_column(tile.layout) ? tile.row : tile.col;
+  const int64_t line = line_elements(tile.space, tile.type);
+  if ((origin & (line - 1)) == 0) return;
+  diagnostics.reject(FindingKind::kAlignment,
+                     "the window of {} starts {} elements into a line; start it on a multiple of {}",
+                     diagnostics.describe(tile), origin, line);
+}
+
+void check_load_limits(const Op& op, const CoreSpec& core, Diagnostics& diagnostics) {
+  check_line_start(op.out(), diagnostics);
+  if (!is_fractal(op.out().layout) || is_fractal(op.a().layout)) return;
+  const Geometry source(op.a());
+  diagnostics.at_most(source.outers(), core.max_load_rows, core, "the number of rows",
+                      "load fewer at a time");
+  diagnostics.at_most(source.inners(), core.max_load_pitch, core, "the length of a row",
+                      "load fewer columns at a time");
+  if (source.outers() == 1) return;
+  diagnostics.at_most(source.line_stride(), core.max_load_pitch, core, "the GM row stride, in elements,",
+                      "load the rows one by one");
+}
+
+std::vector<Need> load_needs(const Op& op, const CoreSpec& /*core*/) {
+  const Tile& out = op.out();
+  if (out.space == kL1 && is_fractal(out.layout) && transposes(op) && out.type != DType::kE8m0)
+    return {transposing_transfer()};
+  return {};
+}
+
+OpDef load() {
+  return {
+      .name = "load",
+      .operands = {{.role = &Role::kOut, .access = Access::kWrite, .spaces = {kL1, kUb}, .complex = true},
+                   {.role = &Role::kA, .access = Access::kRead, .spaces = {kGm}, .complex = true}},
+      .attrs = {{&Attr::kRows}, {&Attr::kCols}},
+      .flow = Flow::kCopy,
+      .routed = true,
+      .pipe = always_on<Pipe::kMte2>,
+      .check_form = require_one_type,
+      .needs = load_needs,
+      .shape =
+          [](Op& op) {
+            size_by(op, op.out());
+            touch_whole_lines(op);
+          },
+      .check_limits = check_load_limits,
+      .can_overtake = writes_can_overtake,
+      .cost = issue_cost,
+      .execute =
+          [](const Op& op, const Memories& memories) {
+            copy(op, memories);
+            zero_line_ends(op, memories);
+          },
+  };
+}
+
+OpDef store() {
+  return {
+      .name = "store",
+      .operands = {{.role = &Role::kOut, .access = Access::kWrite, .spaces = {kGm}, .complex = true},
+                   {.role = &Role::kA, .access = Access::kRead, .spaces = {kUb}, .complex = true}},
+      .attrs = {{&Attr::kRows}, {&Attr::kCols}, {&Attr::kAtomic}},
+      .flow = Flow::kCopy,
+      .routed = true,
+      .pipe = always_on<Pipe::kMte3>,
+      .check_form =
+          [](const Op& op) {
+            require_one_type(op);
+            check_atomic(op);
+          },
+      .shape = [](Op& op) { size_by(op, op.a()); },
+      .can_overtake = writes_can_overtake,
+      .cost = issue_cost,
+      .execute =
+          [](const Op& op, const Memories& memories) {
+            if (op.on(Attr::kAtomic)) return convert_tile(op, memories);
+            copy(op, memories);
+          },
+  };
+}
+
+// A move into fractals takes whole ones, as far as its source's box has them.
+void shape_move(Op& op) {
+  size_by(op, op.out());
+  if (!is_fractal(op.out().layout)) return;
+  const Tile grown = op.out().whole_fractals();
+  const Tile& from = op.a();
+  const Tile moved =
+      from.with_extents(std::max(from.rows, std::min(grown.rows, from.padded_rows() - from.row)),
+                        std::max(from.cols, std::min(grown.cols, from.padded_cols() - from.col)));
+  for (auto& [role, use] : op.operands) use.touch_up_to(moved);
+}
+
+// A transposing move picks its lines on the other axis, so only a plain one needs whole lines.
+void check_move_limits(const Op& op, const CoreSpec& /*core*/, Diagnostics& diagnostics) {
+  if (transposes(op)) return;
+  check_line_start(op.out(), diagnostics);
+  check_line_start(op.a(), diagnostics);
+}
+
+Cost move_cost(const Op& op, const CoreSpec& core) {
+  const Space from = op.a().space;
+  const Space to = op.out().space;
+  return {whole_cycles(core.move_cycles(from, to, op.touched(Role::kOut).size())),
+          core.route(from, to).latency};
+}
+
+OpDef move() {
+  return {
+      .name = "move",
+      .operands = {{&Role::kOut, Access::kWrite, {kL0a, kL0b, kBt, kFb, kScaleA, kScaleB, kIndex}},
+                   {&Role::kA, Access::kRead, {kL1}}},
+      .attrs = {{&Attr::kRows}, {&Attr::kCols}},
+      .flow = Flow::kCopy,
+      .routed = true,
+      .pipe = [](const Op& op) { return op.out().space == kFb ? Pipe::kFixpipe : Pipe::kMte1; },
+      .check_form =
+          [](const Op& op) {
+            if (op.out().space != kBt) require_one_type(op);
+          },
+      .shape = shape_move,
+      .check_limits = check_move_limits,
+      .cost = move_cost,
+      .execute =
+          [](const Op& op, const Memories& memories) {
+            if (op.out().type != op.a().type) return convert_tile(op, memories);
+            copy_tile(memories.of(op.out()), op.touched(Role::kOut), memories.of(op.a()),
+                      op.touched(Role::kA));
+          },
+  };
+}
+
+Pipe fill_pipe(const Op& op) {
+  if (op.out().space == kUb) return Pipe::kVector;
+  return op.word<Pipe>(Attr::kPipe) == Pipe::kMte1 ? Pipe::kMte1 : Pipe::kMte2;
+}
+
+OpDef fill() {
+  return {
+      .name = "fill",
+      .operands = {{&Role::kOut, Access::kWrite, {kL1, kUb}}},
+      .attrs = {{&Attr::kRows}, {&Attr::kCols}, {&Attr::kPipe}, {&Attr::kP}, {&Attr::kQ}},
+      .pipe = fill_pipe,
+      .check_form =
+          [](const Op& op) {
+            if (op.has(Attr::kPipe) && op.word<Pipe>(Attr::kPipe) != fill_pipe(op))
+              fail("a fill runs on mte2 or mte1 in L1, and on vector in UB");
+          },
+      .shape = [](Op& op) { size_by(op, op.out()); },
+      .cost =
+          [](const Op& op, const CoreSpec& core) {
+            return Cost{
+                whole_cycles(op.out().size().real() / core.costs.fill_rate + core.costs.fill_startup.real())};
+          },
+      .execute =
+          [](const Op& op, const Memories& memories) {
+            fill_tile(memories.of(op.out()), op.out(), encode(op.out().type, op.real(Attr::kP)));
+          },
+  };
+}
+
+std::vector<Need> fixpipe_needs(const Op& op, const CoreSpec& /*core*/) {
+  const DType sum = op.a().type;
+  const DType out = op.out().type;
+  const bool scaled = op.has(Attr::kQuant) || op.tile(Role::kWords);
+  std::vector<Need> needs = {{fmt::format("{} fixpipe conversion from {} to {}",
+                                          scaled ? "scaled" : "unscaled", name_of(sum), name_of(out)),
+                              [=](const CoreSpec& core) { return core.can_write(sum, out, scaled); }}};
+  if (transposes(op) && out != DType::kE8m0) needs.push_back(transposing_transfer());
+  return needs;
+}
+
+Bytes fixpipe_alignment(const Op& /*op*/, const Tile& tile, const CoreSpec& core) {
+  const bool fractals_in_gm = tile.space == kGm && is_fractal(tile.layout);
+  return core.alignment_of(tile.space, fractals_in_gm ? AlignedUse::kFractalStore : AlignedUse::kPlain);
+}
+
+void check_fixpipe_limits(const Op& op, const CoreSpec& core, Diagnostics& diagnostics) {
+  const Tile& out = op.out();
+  check_line_start(out, diagnostics);
+  check_line_start(op.a(), diagnostics);
+  diagnostics.at_most(out.cols, core.max_mmad_extent, core, "n", "store fewer columns at a time");
+  diagnostics.at_most(out.rows, is_fractal(out.layout) ? core.max_nz_store_rows : core.max_store_rows, core,
+                      "m", "store fewer rows at a time");
+}
+
+Cost fixpipe_cost(const Op& op, const CoreSpec& core) {
+  const Tile& out = op.out();
+  const int64_t slowdown = out.layout == Layout::kDn ? core.costs.dn_store_slowdown : 1;
+  const int64_t elements = op.a().rows * round_up(op.a().cols, kFractalLines) * slowdown;
+  return {
+      std::max(whole_cycles(core.fixpipe_cycles(out.space, elements, out.type)), core.costs.transfer_issue),
+      core.route(kL0c, out.space).latency};
+}
+
+void execute_fixpipe(const Op& op, const Memories& memories) {
+  if (is_integer(op.a().type) && !changes_values(op)) {
+    copy(op, memories);
+  } else {
+    convert_tile(op, memories);
+  }
+  zero_line_ends(op, memories);
+}
+
+OpDef fixpipe() {
+  return {
+      .name = "fixpipe",
+      .operands = {{&Role::kOut, Access::kWrite, {kGm, kL1}},
+                   {&Role::kA, Access::kRead, {kL0c}},
+                   {.role = &Role::kWords,
+                    .access = Access::kRead,
+                    .spaces = {kFb},
+                    .types = {DType::kU64, DType::kS64},
+                    .optional = true}},
+      .attrs = {{&Attr::kRows},
+                {&Attr::kCols},
+                {&Attr::kUnitFlag},
+                {&Attr::kRelu},
+                {&Attr::kQuant},
+                {&Attr::kAtomic},
+                {&Attr::kSaturate}},
+      .flow = Flow::kCopy,
+      .routed = true,
+      .pipe = always_on<Pipe::kFixpipe>,
+      .check_form = check_atomic,
+      .needs = fixpipe_needs,
+      .shape =
+          [](Op& op) {
+            size_by(op, op.a());
+            touch_whole_lines(op);
+          },
+      .alignment = fixpipe_alignment,
+      .check_limits = check_fixpipe_limits,
+      .cost = fixpipe_cost,
+      .execute = execute_fixpipe,
+  };
+}
+
+Scalar read_integer(const Op& op, const uint8_t* bytes) {
+  const Tile& tile = op.a();
+  const uint64_t code = load_code(tile.type, bytes, Geometry(tile).offset(0, 0));
+  return Scalar(bits_of(tile.type) == 64 ? static_cast<int64_t>(code)
+                                         : static_cast<int64_t>(decode(tile.type, code)));
+}
+
+OpDef read() {
+  return {
+      .name = "read",
+      .operands = {{&Role::kA, Access::kRead, {kGm}}},
+      .pipe = always_on<Pipe::kScalar>,
+      .check_form =
+          [](const Op& op) {
+            if (!is_integer(op.a().type) || bits_of(op.a().type) < 8)
+              fail("read takes an integer of 8 bits or more from GM");
+          },
+      .shape = [](Op& op) { op.operands[Role::kA].tile = op.a().with_extents(1, 1); },
+      .cost = [](const Op& /*op*/, const CoreSpec& /*core*/) { return Cost(); },
+      .read = read_integer,
+  };
+}
+
+}  // namespace
+
+std::vector<OpDef> transfer_ops() { return {load(), store(), move(), fill(), fixpipe(), read()}; }
+
+}  // namespace cubesim

@@ -1,0 +1,96 @@
+#include "sim/checks/checker.h"
+
+#include "sim/checks/deadlock.h"
+#include "sim/checks/op_check.h"
+
+namespace cubesim {
+
+Admission Checker::admit(const CoreId& core, const Issued& op) {
+  const Admission admission = check_op(op, core, context_);
+  damaged_ |= admission == Admission::kDrop;
+  return admission;
+}
+
+void Checker::on(const BlockBegan& event) {
+  if (effects_ == nullptr) return;
+  blocks_.resize(std::max<size_t>(blocks_.size(), event.core.index + 1));
+  blocks_[event.core.index] = std::make_unique<BlockChecks>(context_);
+}
+
+void Checker::on(const Started& event) {
+  // With races no longer looked for, only a serial run's values repeat.
+  if (damaged_) return effects_->go_serial();
+  BlockChecks& block = *blocks_[event.core.index];
+  event.op.for_each_access([&](const TileUse& use) {
+    if (use.tile.space != Space::kGm) {
+      block.races.check(event, use);
+    } else if (gm_races_.check(event, use)) {
+      effects_->go_serial();
+    }
+  });
+  block.written.check(event);
+}
+
+void Checker::on(const FlagSetAgain& event) {
+  if (effects_ == nullptr) return;
+  context_.findings.add(FindingKind::kFlag, Severity::kWarning, {event.earlier.place, event.site.place}, [&] {
+    return fmt::format(
+        "Line {} sets the flag {} again, and only timing puts the wait for line {}'s set before that ({}). A "
+        "flag is "
+        "one bit, so a set can be lost and the chip can hang. Alternate between two ids, or wait for a flag "
+        "back from {}.",
+        event.site.place.line, event.flag.text(), event.earlier.place.line, event.core.name(),
+        name_of(event.flag.to));
+  });
+}
+
+void Checker::on(const FlagLeftSet& event) {
+  if (effects_ == nullptr) return;
+  context_.findings.add(FindingKind::kFlag, Severity::kWarning, {event.site.place}, [&] {
+    return fmt::format(
+        "The flag {0} is left set when the kernel ends ({1}), and would leak into the next one. End with "
+        "`wait_flag {0}`.",
+        event.flag.text(), event.core.name());
+  });
+}
+
+void Checker::on(const UnitFlagsLeftFull& event) {
+  if (effects_ == nullptr || damaged_) return;
+  context_.findings.add(FindingKind::kFlag, Severity::kWarning, {event.site.place}, [&] {
+    return fmt::format(
+        "This mmad leaves unit flags full that no fixpipe empties ({}). Store all of its result with "
+        "unit_flag=3.",
+        event.core.name());
+  });
+}
+
+void Checker::on(const CounterOverflowed& event) {
+  context_.findings.add(FindingKind::kFlag, Severity::kError, {event.site.place}, [&] {
+    return fmt::format(
+        "The counter of cross-core flag {} overflows: it is set more than {} times before it is waited for "
+        "({}). "
+        "Wait for a flag back before setting it again.",
+        event.id, context_.chip.cross_flag_count, event.core.name());
+  });
+}
+
+void Checker::on(const CounterLeftSet& event) {
+  if (effects_ == nullptr) return;
+  context_.findings.add(FindingKind::kFlag, Severity::kWarning, {event.site.place}, [&] {
+    return fmt::format(
+        "Cross-core flag {0} is left set when the kernel ends, and would leak into the next one. Match it "
+        "with "
+        "`cross_wait {0}`.",
+        event.id);
+  });
+}
+
+void Checker::on(const BlockFaulted& event) {
+  context_.findings.add(FindingKind::kScalar, Severity::kError, {event.fault.place}, [&] {
+    return fmt::format("{}; block {} stops here", event.fault.cause, event.block);
+  });
+}
+
+void Checker::on(const Hung& event) { report_deadlock(event, context_); }
+
+}  // namespace cubesim

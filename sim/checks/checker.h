@@ -1,0 +1,44 @@
+// Watches the cores run one kernel, and turns what it sees into findings.
+#pragma once
+
+#include "sim/checks/gm_races.h"
+#include "sim/checks/local_races.h"
+#include "sim/checks/written.h"
+#include "sim/values/effect_logs.h"
+
+namespace cubesim {
+
+class Checker : public Observer {
+ public:
+  // Without `effects` the run is for timing only, and hazards are not looked for.
+  Checker(const CheckContext& context, EffectLogs* effects)
+      : context_(context), effects_(effects), gm_races_(context_) {}
+
+  Admission admit(const CoreId& core, const Issued& op) override;
+  void on(const BlockBegan& event) override;
+  void on(const Started& event) override;
+  void on(const FlagSetAgain& event) override;
+  void on(const FlagLeftSet& event) override;
+  void on(const UnitFlagsLeftFull& event) override;
+  void on(const CounterOverflowed& event) override;
+  void on(const CounterLeftSet& event) override;
+  void on(const BlockFaulted& event) override;
+  void on(const Hung& event) override;
+
+ private:
+  // The checks that last for one block.
+  struct BlockChecks {
+    explicit BlockChecks(const CheckContext& context) : races(context), written(context) {}
+    LocalRaces races;
+    WrittenBytes written;
+  };
+
+  CheckContext context_;
+  EffectLogs* effects_;
+  GmRaces gm_races_;
+  std::vector<std::unique_ptr<BlockChecks>> blocks_;  // by core
+  // An instruction was dropped for a fault. What would follow from its absence is not worth reporting.
+  bool damaged_ = false;
+};
+
+}  // namespace cubesim

@@ -1,0 +1,60 @@
+#include "sim/checks/deadlock.h"
+
+#include "base/text.h"
+
+namespace cubesim {
+namespace {
+
+std::string flag_story(const Blocked& pipe) {
+  const std::string flag = pipe.flag.text();
+  std::string text = fmt::format("for the flag {}: ", flag);
+  text += pipe.sets == 0 ? "nothing has set it" : fmt::format("its {} earlier set(s) are used up", pipe.sets);
+  if (pipe.lost_sets > 0) text += ", and one was lost because the flag was already set";
+  if (pipe.next_set == nullptr) {
+    if (!pipe.searched_to_end) return text + ", and no set comes soon";
+    return text + fmt::format(", and no set can still come: add `set_flag {}`", flag);
+  }
+  text += fmt::format(", and the next set, on line {}, is itself held up", pipe.next_set->place.line);
+  if (pipe.sets == 0 && pipe.next_set->place.line > pipe.site->place.line)
+    text +=
+        fmt::format(" (if this is a loop's first wait, prime it with `set_flag {}` before the loop)", flag);
+  return text;
+}
+
+std::string data_story(const Op& op) {
+  if (!op.on(Attr::kUnitFlag)) return "for data from a blocked pipe";
+  return op.out().space == Space::kL0c ? "for its L0C blocks to be emptied by a fixpipe with unit_flag=3"
+                                       : "for its L0C blocks to be filled by an mmad with unit_flag=3";
+}
+
+std::string story(const Blocked& pipe) {
+  switch (pipe.sync) {
+    case Sync::kWaitFlag: return flag_story(pipe);
+    case Sync::kCrossWait:
+      return fmt::format(
+          "for cross-core flag {}, and no set can still come: each sender has ended or is blocked",
+          pipe.flag.id);
+    case Sync::kBarrier: return "for the other pipes to drain";
+    case Sync::kNone: return data_story(*pipe.data);
+    case Sync::kSetFlag:
+    case Sync::kCrossSet: break;
+  }
+  broken_invariant("a set never blocks its pipe");
+}
+
+}  // namespace
+
+void report_deadlock(const Hung& hung, const CheckContext& context) {
+  std::vector<Place> places;
+  places.reserve(hung.pipes.size());
+  for (const Blocked& pipe : hung.pipes) places.push_back(pipe.site->place);
+  context.findings.add(FindingKind::kDeadlock, Severity::kError, places, [&] {
+    std::string text = fmt::format("Deadlock on {}, block {}.", hung.core.name(), hung.block);
+    for (const Blocked& pipe : hung.pipes)
+      text +=
+          fmt::format("\n{} waits on line {} {}.", name_of(pipe.pipe), pipe.site->place.line, story(pipe));
+    return text;
+  });
+}
+
+}  // namespace cubesim

@@ -1,0 +1,164 @@
+#include "sim/core/core.h"
+
+#include "sim/core/blocked.h"
+
+namespace cubesim {
+
+Core::Block::Block(Core& core, int64_t number)
+    : index(number),
+      start(core.scalar_.time().time),
+      sync(core.id_, core.pipes_, core.scheduler_, *core.run_),
+      unit_flags(core.run_->chip.capacity[Space::kL0c]) {
+  if (core.run_->info.inferred_sync) order.emplace(core.pipes_, core.run_->chip.timing.flag);
+}
+
+Core::Core(const sc_core::sc_module_name& name, Scheduler& scheduler, const Chip& chip, const CoreId& id)
+    : sc_module(name),
+      scheduler_(scheduler),
+      id_(id),
+      pipes_(scheduler, id, chip.queue_depth),
+      scalar_(id, pipes_),
+      port_("port", id) {}
+
+void Core::start(KernelRun& run, const Moment& when) {
+  run_ = &run;
+  block_.reset();
+  scalar_.restart(run, when);
+  for (const auto& unit : pipes_) unit->restart(run, when);
+  if (id_.group >= run.groups || !run.info.runs_on(id_.kind())) return;
+  begin_block(id_.group);
+  pipes_[Pipe::kScalar].sleep_until(when.time);
+}
+
+void Core::begin_block(int64_t index) {
+  Block& block = block_.emplace(*this, index);
+  scalar_.begin_block(index, block.order ? &*block.order : nullptr);
+  run_->observer.on(BlockBegan{id_, index});
+}
+
+void Core::end_block() {
+  block_->sync.flags().report_leftovers();
+  if (const Site* site = block_->unit_flags.undrained()) run_->observer.on(UnitFlagsLeftFull{id_, *site});
+  run_->announce(BlockEnded{id_, block_->start, scalar_.time(), scalar_.busy()});
+  const int64_t next = block_->index + run_->groups;
+  block_.reset();
+  if (next < run_->info.blocks) begin_block(next);
+}
+
+Moment Core::stop() {
+  Moment end = scalar_.time();
+  if (!block_) return end;
+  for (const auto& unit : pipes_) {
+    if (!unit->empty() && !ScalarUnit::ends_block(unit->queue().front())) end.no_earlier_than(unit->free());
+  }
+  for (const auto& unit : pipes_) end.no_earlier_than(unit->done());
+  run_->observer.on(Hung{id_, block_->index, blocked_pipes(pipes_, scalar_, block_->sync.flags())});
+  run_->announce(BlockEnded{id_, block_->start, end, scalar_.busy()});
+  return end;
+}
+
+double Core::progress() const {
+  if (!block_) return 1;
+  const int64_t before = block_->index / run_->groups;
+  return (static_cast<double>(before) + scalar_.source().progress()) /
+         static_cast<double>(ceil_div(run_->info.blocks - id_.group, run_->groups));
+}
+
+void Core::resume(Pipe pipe) {
+  pipes_.mark(pipe);
+  while (block_) {
+    PipeUnit* unit = pipes_.take_marked();
+    if (unit == nullptr) return;
+    advance(*unit);
+    if (unit->pipe() != Pipe::kScalar) continue;
+    while (block_ && scalar_.issue()) end_block();
+  }
+}
+
+void Core::advance(PipeUnit& unit) {
+  while (!unit.empty() && !unit.asleep()) {
+    const Queued& entry = unit.head();
+    InFlight* data = entry.data;
+    if (data != nullptr) {
+      if (!run_data(unit, *data)) return;
+    } else {
+      if (!block_->sync.run(unit, entry)) return;
+      unit.retire(unit.free());
+    }
+    scalar_.retired(unit, data);
+  }
+}
+
+bool Core::run_data(PipeUnit& unit, const InFlight& op) {
+  if (block_->order && !block_->order->await(unit, op)) return false;
+  const bool unit_flag = op.on(Attr::kUnitFlag) && !run_->damaged;
+  const std::optional<Cycles> earliest_end = unit_flag ? block_->unit_flags.await(unit, op) : Cycles();
+  if (!earliest_end) return false;
+  const Moment start = unit.free();
+  if (start.time > scheduler_.now()) {
+    unit.sleep_until(start.time);
+    return false;
+  }
+
+  const Cost cost = execute(unit, op);
+  if (unit_flag) follow_unit_flag(unit, op, start, *earliest_end, cost.latency);
+  if (block_->order) {
+    block_->order->note_started(unit);
+    pipes_.mark_all();
+  }
+  unit.retire(start);
+  return true;
+}
+
+Cost Core::execute(PipeUnit& unit, const Issued& op) {
+  const Moment start = unit.free();
+  Cost cost = op.def->cost(op, run_->chip);
+  Transfer transfer;
+  for (const auto& [role, use] : op.operands) {
+    if (use.tile.space != Space::kGm) continue;
+    const GmResponse response = port_.transfer(use, run_->launch.buffers[use.tile.argument], start.time);
+    cost = {std::max(cost.occupancy, response.cost.occupancy), cost.latency + response.cost.latency};
+    transfer = response.transfer;
+  }
+  unit.occupy(cost);
+  const Cycles end = unit.free().time;
+  run_->announce(Executed{.core = id_,
+                          .id = unit.last_started(),
+                          .op = op,
+                          .start = start,
+                          .end = end,
+                          .done = end + cost.latency,
+                          .transfer = transfer});
+  if (run_->effects != nullptr) run_->observer.on(Started{op, id_, unit.clock(), unit.head_tick()});
+  apply(op);
+  return cost;
+}
+
+void Core::apply(const Issued& op) {
+  EffectLogs* effects = run_->effects;
+  if (op.def->read != nullptr) {
+    if (effects != nullptr) effects->drain(id_.group);
+    scalar_.source().deliver(op.def->read(op, run_->launch.buffers[op.a().argument].bytes));
+  } else if (effects != nullptr) {
+    effects->append(id_, op);
+  }
+}
+
+void Core::follow_unit_flag(PipeUnit& unit, const Issued& op, const Moment& start, Cycles earliest_end,
+                            Cycles latency) {
+  if (earliest_end > unit.free().time) {
+    // It went at the other pipe's pace; the time that this added counts as waiting.
+    const OpId partner = pipes_[unit.pipe() == Pipe::kCube ? Pipe::kFixpipe : Pipe::kCube].last_started();
+    unit.stall_until({.moment = {earliest_end, partner}, .pipe = partner.pipe, .core = id_.index}, *op.site);
+    unit.finish_no_earlier_than(unit.free() + latency);
+  }
+  if (op.integer(Attr::kUnitFlag) != kUnitFlagFlip) return;
+  const Cycles hand_over = run_->chip.costs.mmad_latency;
+  Signal began = unit.signal_at_head(*op.site, {});
+  began.moment = start + hand_over;
+  block_->unit_flags.flip(op, std::move(began), unit.free().time + hand_over);
+  pipes_.mark(Pipe::kCube);
+  pipes_.mark(Pipe::kFixpipe);
+}
+
+}  // namespace cubesim

@@ -1,0 +1,62 @@
+#include "sim/core/pipe_unit.h"
+
+namespace cubesim {
+
+PipeUnit::PipeUnit(const sc_core::sc_module_name& name, Scheduler& scheduler, const CoreId& core, Pipe pipe,
+                   int depth)
+    : sc_module(name), scheduler_(scheduler), core_(core), pipe_(pipe), queue_(depth), vacated_(depth) {
+  SC_METHOD(wake);
+  sensitive << due_;
+  dont_initialize();
+}
+
+void PipeUnit::restart(const KernelRun& run, const Moment& when) {
+  run_ = &run;
+  queue_.clear();
+  vacated_.assign(queue_.capacity(), when);
+  free_ = when;
+  done_ = when;
+}
+
+void PipeUnit::wake() {
+  asleep_ = false;
+  scheduler_.woken(core_.index, pipe_);
+}
+
+void PipeUnit::occupy(const Cost& cost) {
+  ++started_;
+  free_ = {free_.time + cost.occupancy, last_started()};
+  done_.no_earlier_than(free_ + cost.latency);
+}
+
+Signal PipeUnit::signal(const Site& site, Cycles delay, uint32_t tick) const {
+  Signal signal{.moment = done_, .clock = clock_, .site = &site, .pipe = pipe_, .core = core_.index};
+  signal.moment.no_earlier_than(free_);
+  signal.moment.time += delay;
+  signal.clock.local[pipe_] = tick;
+  return signal;
+}
+
+void PipeUnit::stall_until(const Signal& signal, const Site& site) {
+  clock_.join(signal.clock);
+  if (signal.moment.time <= free_.time) return;
+  run_->announce(Waited{.core = core_,
+                        .pipe = pipe_,
+                        .site = site,
+                        .since = free_.time,
+                        .until = signal.moment.time,
+                        .from_core = signal.core,
+                        .from_pipe = signal.pipe});
+  free_ = signal.moment;
+}
+
+Pipes::Pipes(Scheduler& scheduler, const CoreId& core, int depth) {
+  for (const Pipe pipe : kEveryPipe) {
+    if (!has_pipe(core.kind(), pipe)) continue;
+    bits_[pipe] = 1U << units_.size();
+    units_.push_back(std::make_unique<PipeUnit>(name_of(pipe).c_str(), scheduler, core, pipe, depth));
+    by_pipe_[pipe] = units_.back().get();
+  }
+}
+
+}  // namespace cubesim

@@ -1,0 +1,101 @@
+#include "sim/core/scalar_unit.h"
+
+namespace cubesim {
+namespace {
+
+const Site kNoSite;
+
+}  // namespace
+
+void ScalarUnit::restart(KernelRun& run, const Moment& when) {
+  run_ = &run;
+  time_ = when;
+  fetched_.reset();
+  source_.reset();
+  spare_.clear();
+  for (InFlight& op : storage_) spare_.push_back(&op);
+}
+
+void ScalarUnit::begin_block(int64_t block, InferredOrder* order) {
+  source_ = run_->kernel.open({.kind = core_.kind(), .block = block, .subblock = std::max(core_.vector, 0)});
+  order_ = order;
+  block_ = block;
+  statements_ = 0;
+  source_ended_ = false;
+}
+
+bool ScalarUnit::issue() {
+  while (pipes_[Pipe::kScalar].empty()) {
+    if (!fetched_) {
+      if (source_ended_) return true;
+      fetch();
+    } else if (PipeUnit& unit = pipes_[fetched_->pipe]; unit.full()) {
+      break;
+    } else {
+      enqueue(unit);
+    }
+  }
+  return false;
+}
+
+void ScalarUnit::fetch() {
+  if (spare_.empty()) spare_.push_back(&storage_.emplace_back());
+  InFlight& op = *spare_.back();
+  source_ended_ = !source_->next(op);
+  const int64_t statements = source_ended_ ? source_->statements() : op.sequence;
+  time_.time += run_->chip.timing.scalar * (statements - std::exchange(statements_, statements));
+  if (source_ended_) return fetch_end_of_block();
+  const Admission admission = run_->observer.admit(core_, op);
+  if (admission == Admission::kDrop) {
+    run_->damaged = true;
+    pipes_.mark(Pipe::kCube);
+    pipes_.mark(Pipe::kFixpipe);
+  }
+  if (admission != Admission::kRun) return;
+  Queued& entry = fetched_.emplace(Queued{
+      .sync = op.def->sync, .pipe = op.pipe, .flag = op.flag, .site = op.site, .sequence = op.sequence});
+  if (entry.sync == Sync::kCrossSet) entry.scope = op.word<Scope>(Attr::kScope);
+  if (entry.sync != Sync::kNone) return;
+  if (order_ != nullptr) order_->infer(op);
+  entry.data = &op;
+  spare_.pop_back();
+}
+
+void ScalarUnit::fetch_end_of_block() {
+  if (const auto fault = source_->fault()) run_->observer.on(BlockFaulted{block_, *fault});
+  fetched_ = Queued{
+      .sync = Sync::kBarrier, .flag = {.from = Pipe::kAll}, .site = &kNoSite, .sequence = statements_ + 1};
+}
+
+void ScalarUnit::enqueue(PipeUnit& unit) {
+  Queued& entry = *fetched_;
+  if (const Moment& room = unit.next_room(); room.time > time_.time) {
+    run_->announce(Waited{.core = core_,
+                          .pipe = Pipe::kScalar,
+                          .site = *entry.site,
+                          .since = time_.time,
+                          .until = room.time,
+                          .from_core = core_.index,
+                          .from_pipe = unit.pipe()});
+    time_ = room;
+  }
+  entry.issued = time_;
+  if (std::exchange(clock_is_news_[unit.pipe()], false)) entry.scalar_clock = clock_;
+  if (unit.empty()) pipes_.mark(unit.pipe());
+  unit.push(std::move(entry));
+  fetched_.reset();
+}
+
+void ScalarUnit::retired(const PipeUnit& unit, InFlight* data) {
+  if (data != nullptr) spare_.push_back(data);
+  if (unit.pipe() == Pipe::kScalar) {
+    time_.no_earlier_than(unit.free());
+    time_.no_earlier_than(unit.done());
+    clock_ = std::make_shared<const Clock>(unit.signal_drained(kNoSite).clock);
+    clock_is_news_.fill(true);
+  } else if (!fetched_ || fetched_->pipe == unit.pipe()) {
+    pipes_.mark(Pipe::kScalar);
+  }
+}
+
+}  // namespace cubesim

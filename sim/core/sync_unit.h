@@ -1,0 +1,31 @@
+// Carries out a core's flags and barriers. None of them waits for simulated time: each hands on the time at
+// which it would have acted.
+#pragma once
+
+#include "sim/core/flags.h"
+#include "sim/core/pipe_unit.h"
+
+namespace cubesim {
+
+// Lasts for one block.
+class SyncUnit {
+ public:
+  SyncUnit(const CoreId& core, Pipes& pipes, Scheduler& scheduler, KernelRun& run)
+      : core_(core), pipes_(pipes), scheduler_(scheduler), run_(run), flags_(core, run.observer) {}
+
+  // `op` is at the head of `unit`. False while it cannot go.
+  bool run(PipeUnit& unit, const Queued& op);
+  Flags& flags() { return flags_; }
+
+ private:
+  void set_cross_flag(const PipeUnit& unit, const Queued& op);
+  bool drain_pipes(PipeUnit& scalar, const Site& site);
+
+  CoreId core_;
+  Pipes& pipes_;
+  Scheduler& scheduler_;
+  KernelRun& run_;
+  Flags flags_;
+};
+
+}  // namespace cubesim

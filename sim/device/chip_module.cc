@@ -1,0 +1,127 @@
+#include "sim/device/chip_module.h"
+
+#include "base/error.h"
+
+namespace cubesim {
+namespace {
+
+constexpr int64_t kWakesPerProgressReport = 2048;
+
+}  // namespace
+
+ChipModule::ChipModule(const sc_core::sc_module_name& name, const Chip& chip, int groups,
+                       bool with_vector_cores)
+    : sc_module(name),
+      chip_(chip),
+      period_(std::max(sc_core::sc_time(1000 / chip.clock_mhz, sc_core::SC_NS),
+                       sc_core::sc_get_time_resolution())),
+      memory_("memory", period_) {
+  for (int group = 0; group < groups; ++group) {
+    for (int vector = -1; vector < chip.vectors_per_core; ++vector) {
+      const CoreId id{.index = static_cast<int>(cores_.size()), .group = group, .vector = vector};
+      cores_.emplace_back();
+      if (id.is_vector() && !with_vector_cores) continue;
+      const std::string core_name =
+          id.is_vector() ? fmt::format("vector{}_{}", group, vector) : fmt::format("cube{}", group);
+      Scheduler& scheduler = *this;
+      cores_.back() = std::make_unique<Core>(core_name.c_str(), scheduler, chip, id);
+      cores_.back()->memory().bind(memory_.cores);
+    }
+  }
+  empty_l2();
+}
+
+void ChipModule::start(const Launch& launch, Bytes end_of_memory) {
+  launch_ = &launch;
+  origin_ = sc_core::sc_time_stamp();
+  now_ = {};
+  end_ = {};
+  findings_ = {};
+  failure_ = nullptr;
+  deadlocked_ = false;
+  kernels_begun_ = 0;
+  memory_.begin_launch(end_of_memory);
+  effects_.reset();
+  if (launch.values) {
+    std::vector<uint8_t*> bytes;
+    std::ranges::transform(launch.buffers, std::back_inserter(bytes), &Buffer::bytes);
+    effects_.emplace(chip_, launch.groups_on(chip_), std::move(bytes), launch.threads);
+  }
+  settle();
+}
+
+Outcome ChipModule::outcome() {
+  effects_.reset();
+  if (failure_) std::rethrow_exception(failure_);
+  return {end_.time, findings_.sorted(), !deadlocked_};
+}
+
+void ChipModule::notify_at(sc_core::sc_event& event, Cycles time) {
+  const double room = 0x1p62 / static_cast<double>(period_.value());
+  if (time.real() > room) fail("the run lasts longer than SystemC can count; check the chip's rates");
+  ++sleepers_;
+  event.notify(sc_core::sc_time::from_value(period_.value() * std::max(time - now_, Cycles()).count()));
+}
+
+void ChipModule::woken(int core, Pipe pipe) {
+  --sleepers_;
+  // An exception must not pass through the SystemC kernel.
+  try {
+    if (!failure_) {
+      now_ = Cycles(
+          static_cast<int64_t>((sc_core::sc_time_stamp().value() - origin_.value()) / period_.value()));
+      cores_[core]->resume(pipe);
+      if (launch_->progress && ++wakes_ % kWakesPerProgressReport == 0) launch_->progress(progress());
+      settle();
+    }
+  } catch (...) {
+    failure_ = std::current_exception();
+  }
+  // A failed run ends once no wake-up is left that could disturb the next.
+  if (failure_ && sleepers_ == 0) finished_.notify(sc_core::SC_ZERO_TIME);
+}
+
+void ChipModule::signal_core(int core) {
+  if (cores_[core]) cores_[core]->signal();
+}
+
+double ChipModule::progress() const {
+  const Core& first = *cores_[run_->info.has_cube_code ? 0 : 1];
+  return (static_cast<double>(kernels_begun_ - 1) + first.progress()) /
+         static_cast<double>(launch_->kernels.size());
+}
+
+// Once no pipe is due to wake, the kernel has either ended or hung.
+void ChipModule::settle() {
+  while (sleepers_ == 0) {
+    if (kernels_begun_ > 0) end_kernel();
+    if (deadlocked_ || kernels_begun_ == launch_->kernels.size())
+      return finished_.notify(period_ * std::max(end_.time - now_, Cycles()).real());
+    begin_kernel();
+  }
+}
+
+void ChipModule::begin_kernel() {
+  // The report adds the first launch's cost; the later ones are gaps inside the run.
+  if (kernels_begun_ > 0) end_.time += whole_cycles(chip_.timing.launch_us * chip_.clock_mhz);
+  KernelSource& kernel = *launch_->kernels[kernels_begun_++];
+  EffectLogs* effects = effects_ ? &*effects_ : nullptr;
+  Checker& checker =
+      checker_.emplace(CheckContext{chip_, launch_->buffers, kernel.info(), findings_}, effects);
+  KernelRun& run = run_.emplace(chip_, *launch_, kernel, checker, effects);
+  for (const auto& core : cores_) {
+    if (core) core->start(run, end_);
+  }
+}
+
+void ChipModule::end_kernel() {
+  for (const auto& core : cores_) {
+    if (!core) continue;
+    deadlocked_ |= !core->idle();
+    end_.no_earlier_than(core->stop());
+  }
+  if (effects_) effects_->drain();
+  if (!deadlocked_) run_->cross_flags.report_leftovers();
+}
+
+}  // namespace cubesim

@@ -1,0 +1,56 @@
+// The chip: its cores and their shared memory. It never creates a context or calls sc_start, and it finds a
+// deadlock from its own pipes, so it can also sit in someone else's platform.
+#pragma once
+
+#include "sim/checks/checker.h"
+#include "sim/core/core.h"
+#include "sim/device/outcome.h"
+
+namespace cubesim {
+
+class ChipModule : public sc_core::sc_module, private Scheduler {
+ public:
+  // Builds `groups` cube cores, with their vector cores if asked.
+  ChipModule(const sc_core::sc_module_name& name, const Chip& chip, int groups, bool with_vector_cores);
+
+  void empty_l2() { memory_.empty_l2(chip_); }
+  // `launch` must outlive the run.
+  void start(const Launch& launch, Bytes end_of_memory);
+  const sc_core::sc_event& finished() const { return finished_; }
+  // Rethrows whatever ended the run early.
+  Outcome outcome();
+
+ private:
+  Cycles now() const override { return now_; }
+  void notify_at(sc_core::sc_event& event, Cycles time) override;
+  void woken(int core, Pipe pipe) override;
+  void signal_core(int core) override;
+
+  void settle();
+  void begin_kernel();
+  void end_kernel();
+  double progress() const;
+
+  const Chip& chip_;
+  sc_core::sc_time period_, origin_;
+  MemorySystem memory_;
+  std::vector<std::unique_ptr<Core>> cores_;  // by CoreId::index; null for a vector core that was not built
+  sc_core::sc_event finished_;
+  int64_t sleepers_ = 0, wakes_ = 0;
+
+  // Of the launch.
+  const Launch* launch_ = nullptr;
+  std::optional<EffectLogs> effects_;
+  Findings findings_;
+  size_t kernels_begun_ = 0;
+  Cycles now_;
+  Moment end_;
+  bool deadlocked_ = false;
+  std::exception_ptr failure_;
+
+  // Of the kernel.
+  std::optional<Checker> checker_;
+  std::optional<KernelRun> run_;
+};
+
+}  // namespace cubesim

@@ -1,0 +1,96 @@
+#include "sim/device/device.h"
+
+#include <mutex>
+
+#include "sim/device/chip_module.h"
+
+// The SystemC library refers to this even when the program has a `main` of its own.
+extern "C" [[gnu::weak, gnu::visibility("default")]] int sc_main(int /*argc*/, char** /*argv*/) { return 1; }
+
+namespace cubesim {
+
+// SystemC elaborates once per context, so each device gets a new one. This relies on two globals of the
+// Accellera implementation, not on the standard.
+class Device::Context {
+ public:
+  // Makes the context the current one for as long as it lasts.
+  class Entered {
+   public:
+    explicit Entered(const Context& context)
+        : lock_(one_kernel()),
+          outer_(std::exchange(sc_core::sc_curr_simcontext, context.own.get())),
+          outer_default_(std::exchange(sc_core::sc_default_global_context, context.own.get())) {}
+    Entered(const Entered&) = delete;
+    Entered& operator=(const Entered&) = delete;
+    ~Entered() {
+      sc_core::sc_curr_simcontext = outer_;
+      sc_core::sc_default_global_context = outer_default_;
+    }
+
+   private:
+    static std::mutex& one_kernel() {
+      static std::mutex mutex;
+      return mutex;
+    }
+
+    std::lock_guard<std::mutex> lock_;
+    sc_core::sc_simcontext* outer_;
+    sc_core::sc_simcontext* outer_default_;
+  };
+
+  std::unique_ptr<sc_core::sc_simcontext> own;
+};
+
+Device::Device(const Chip& chip, Size size, Host host) : chip_(chip), size_(size) {
+  if (host == Host::kPlatform) {
+    module_ = std::make_unique<ChipModule>("chip", chip, size.groups, size.vector_cores);
+    return;
+  }
+  context_ = std::make_unique<Context>();
+  const Context::Entered entered(*context_);
+  context_->own.reset(sc_core::sc_get_curr_simcontext());  // with none current, this makes one
+  module_ = std::make_unique<ChipModule>("chip", chip, size.groups, size.vector_cores);
+  context_->own->initialize(true);
+}
+
+Device::~Device() {
+  if (!context_) return;
+  const Context::Entered entered(*context_);
+  module_.reset();
+  context_->own.reset();
+}
+
+Device::Size Device::size_for(const Launch& launch, const Chip& chip) {
+  const auto has_vector_code = [](const KernelSource* kernel) { return kernel->info().has_vector_code; };
+  return {launch.groups_on(chip), std::ranges::any_of(launch.kernels, has_vector_code)};
+}
+
+Bytes Device::allocate(Bytes size) {
+  const Bytes whole_lines(round_up(size.count(), chip_.timing.line().count()));
+  return std::exchange(end_of_memory_, end_of_memory_ + whole_lines);
+}
+
+void Device::reset() {
+  end_of_memory_ = {};
+  module_->empty_l2();
+}
+
+Outcome Device::run(const Launch& launch) {
+  const Size needed = size_for(launch, chip_);
+  invariant(needed.groups <= size_.groups && (size_.vector_cores || !needed.vector_cores),
+            "a device has the cores that its launches use");
+  for (const Buffer& buffer : launch.buffers)
+    invariant(buffer.address + buffer.size <= end_of_memory_,
+              "a launch's buffers lie in its device's memory");
+  if (context_) {
+    const Context::Entered entered(*context_);
+    module_->start(launch, end_of_memory_);
+    sc_core::sc_start();
+  } else {
+    module_->start(launch, end_of_memory_);
+    sc_core::wait(module_->finished());
+  }
+  return module_->outcome();
+}
+
+}  // namespace cubesim

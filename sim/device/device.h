@@ -1,0 +1,50 @@
+// A chip with its memory. It outlives its launches: buffers keep their addresses, and L2 stays warm.
+#pragma once
+
+#include <memory>
+
+#include "sim/device/outcome.h"
+#include "sim/events/launch.h"
+
+namespace cubesim {
+
+class ChipModule;
+
+class Device {
+ public:
+  enum class Host : uint8_t {
+    kAlone,     // in a SystemC context of its own; devices in several threads take turns
+    kPlatform,  // a child of the module that is being built, to be run from one of the platform's threads
+  };
+  // Building a core takes time, so a device has only those that its launches will use.
+  struct Size {
+    int groups;
+    bool vector_cores;
+  };
+
+  // `chip` must outlive it.
+  Device(const Chip& chip, Size size, Host host = Host::kAlone);
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  ~Device();
+
+  static Size size_for(const Launch& launch, const Chip& chip);
+
+  // The address of `size` new bytes, which start on a line of L2.
+  Bytes allocate(Bytes size);
+  // Frees every buffer, and empties L2.
+  void reset();
+  // Returns when the last kernel has ended or hung.
+  Outcome run(const Launch& launch);
+
+ private:
+  class Context;
+
+  const Chip& chip_;
+  Size size_;
+  std::unique_ptr<Context> context_;  // null in a platform
+  std::unique_ptr<ChipModule> module_;
+  Bytes end_of_memory_;
+};
+
+}  // namespace cubesim

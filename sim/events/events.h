@@ -1,0 +1,79 @@
+// What the model announces as it runs. Listeners cannot change a cycle.
+#pragma once
+
+#include "sim/stream/source.h"
+
+namespace cubesim {
+
+struct CoreId {
+  int index = 0;    // among all cores, cube and vector
+  int group = 0;    // the cube core that it is, or sits beside
+  int vector = -1;  // which of the group's vector cores, or -1
+
+  bool is_vector() const { return vector >= 0; }
+  CoreKind kind() const { return is_vector() ? CoreKind::kVector : CoreKind::kCube; }
+  std::string name() const {
+    return "core " + std::to_string(group) + (is_vector() ? " vector " + std::to_string(vector) : "");
+  }
+};
+
+// The `serial`th data instruction of a pipe, counting from 1. Serial 0 is the start of the launch.
+struct OpId {
+  int16_t core = 0;
+  Pipe pipe = Pipe::kScalar;
+  uint32_t serial = 0;
+};
+
+// A time, and the instruction that was the last to hold it back.
+struct Moment {
+  Cycles time;
+  OpId after;
+
+  void no_earlier_than(const Moment& other) {
+    if (other.time > time) *this = other;
+  }
+  Moment operator+(Cycles delay) const { return {time + delay, after}; }
+};
+
+// The outcome of a GM transfer, in whole sectors.
+struct Transfer {
+  Bytes hits, misses, written_back;
+  int64_t requests = 0;
+};
+
+struct Executed {
+  CoreId core;
+  OpId id;
+  const Issued& op;
+  Moment start;
+  Cycles end;   // the pipe can take the next
+  Cycles done;  // the result can be used
+  Transfer transfer;
+};
+
+// A pipe stood still at `site` for something of `from_pipe`'s.
+struct Waited {
+  CoreId core;
+  Pipe pipe;
+  const Site& site;
+  Cycles since, until;
+  int from_core;
+  Pipe from_pipe;
+};
+
+struct BlockEnded {
+  CoreId core;
+  Cycles start;
+  Moment end;
+  Cycles scalar_busy;
+};
+
+class Listener {
+ public:
+  virtual ~Listener() = default;
+  virtual void on(const Executed& /*event*/) {}
+  virtual void on(const Waited& /*event*/) {}
+  virtual void on(const BlockEnded& /*event*/) {}
+};
+
+}  // namespace cubesim

@@ -1,0 +1,35 @@
+// What a device is asked to run: kernels in order, on buffers in its address space.
+#pragma once
+
+#include <functional>
+
+#include "models/chip.h"
+#include "sim/events/events.h"
+
+namespace cubesim {
+
+// Two buffers may share addresses. Their host bytes must then be shared in the same way.
+struct Buffer {
+  std::string name;
+  Bytes address, size;
+  uint8_t* bytes = nullptr;  // a timing-only run needs them only where a scalar is read
+};
+
+struct Launch {
+  std::vector<KernelSource*> kernels;
+  std::vector<Buffer> buffers;  // a GM tile's `argument` is a position here
+  int cores = 0;                // 0 for all
+  bool values = true;           // and hazards
+  int threads = 1;
+  std::vector<Listener*> listeners;
+  std::function<void(double)> progress;
+
+  // The cube cores that the largest kernel keeps busy.
+  int groups_on(const Chip& chip) const {
+    int64_t most = 1;
+    for (const KernelSource* kernel : kernels) most = std::max(most, kernel->info().blocks);
+    return static_cast<int>(std::min<int64_t>(most, cores > 0 ? cores : chip.cores));
+  }
+};
+
+}  // namespace cubesim

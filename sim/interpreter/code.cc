@@ -1,0 +1,152 @@
+#include "sim/interpreter/code.h"
+
+#include <map>
+
+#include "base/error.h"
+#include "sim/stream/support.h"
+
+namespace cubesim {
+namespace {
+
+class Compiler {
+ public:
+  Compiler(const Chip& chip, const ProgramCall& call) : chip_(chip), call_(call), program_(*call.program) {
+    code_.file = program_.file;
+    for (const size_t argument : call.buffer_arguments())
+      buffers_.emplace(program_.arguments[argument].name, static_cast<int32_t>(buffers_.size()));
+    for (const std::string& name : kBuiltinNames) register_of(name);
+    for (size_t i = 0; i < program_.arguments.size(); ++i) {
+      if (program_.arguments[i].is_scalar)
+        variables_[program_.arguments[i].name] = new_register(call.arguments[i].scalar);
+    }
+  }
+
+  Code finish(const Body& body) {
+    add(body, false);
+    return std::move(code_);
+  }
+
+ private:
+  using Step = Code::Step;
+
+  Register new_register(int64_t value) {
+    code_.registers.push_back(value);
+    return static_cast<int32_t>(code_.registers.size() - 1);
+  }
+
+  Register register_of(const std::string& name) {
+    if (!variables_.contains(name)) variables_[name] = new_register(0);
+    return variables_[name];
+  }
+
+  Register calculate(const Expr& expr) {
+    if (expr.constant()) {
+      if (!constants_.contains(*expr.constant()))
+        constants_[*expr.constant()] = new_register(*expr.constant());
+      return constants_[*expr.constant()];
+    }
+    if (expr.is_variable()) return register_of(expr.name());
+    std::array<Register, 3> operands{};
+    for (size_t i = 0; i < expr.operands().size(); ++i) operands[i] = calculate(expr.operands()[i]);
+    code_.calculations.push_back({expr.op(), new_register(0), operands[0], operands[1], operands[2]});
+    return code_.calculations.back().to;
+  }
+
+  int32_t here() const { return static_cast<int32_t>(code_.steps.size()); }
+
+  // The step takes all the calculations made since the one before it.
+  int32_t emit(Step step) {
+    step.first_calculation = code_.steps.empty() ? 0 : code_.steps.back().end_calculation;
+    step.end_calculation = static_cast<int32_t>(code_.calculations.size());
+    code_.steps.push_back(step);
+    return here() - 1;
+  }
+
+  void add(const Body& body, bool conditional) {
+    for (const Statement& statement : body) {
+      std::visit([&](const auto& what) { add(what, statement.line, conditional); }, statement.what);
+    }
+  }
+
+  void add(const Let& let, int line, bool /*conditional*/) {
+    emit(
+        {.kind = Step::kLet, .line = line, .variable = register_of(let.name), .value = calculate(let.value)});
+  }
+
+  void add(const For& loop, int line, bool conditional) {
+    const int32_t head = emit({.kind = Step::kLoop,
+                               .conditional = conditional,
+                               .line = line,
+                               .variable = register_of(loop.name),
+                               .value = calculate(loop.begin),
+                               .end = calculate(loop.end),
+                               .stride = calculate(loop.step)});
+    loops_.push_back(loop.name);
+    add(loop.body, false);
+    loops_.pop_back();
+    emit({.kind = Step::kRepeat, .line = line, .variable = register_of(loop.name), .target = head + 1});
+    code_.steps[head].target = here();
+  }
+
+  void add(const If& branch, int line, bool /*conditional*/) {
+    int32_t jump = emit({.kind = Step::kBranch, .line = line, .value = calculate(branch.condition)});
+    add(branch.then, true);
+    if (!branch.otherwise.empty()) {
+      const int32_t test = std::exchange(jump, emit({.kind = Step::kJump, .line = line}));
+      code_.steps[test].target = here();
+      add(branch.otherwise, true);
+    }
+    code_.steps[jump].target = here();
+  }
+
+  void bind_tile(Code::Pattern& pattern, size_t position, const Operand& operand) {
+    Tile& tile = pattern.op.operands.nth(position).tile;
+    if (tile.layout == Layout::kNative) tile.layout = chip_.native_layout(tile.space);
+    if (tile.space == Space::kGm) tile.argument = buffers_.at(operand.argument);
+    for (const OperandField& field : kOperandFields) {
+      const Expr& expr = operand.*field.expression;
+      tile.*field.value = clamped_field(tile.*field.value);
+      if (!expr.constant()) pattern.tile_patches.push_back({position, field.value, calculate(expr)});
+    }
+  }
+
+  void add(const Instruction& instruction, int line, bool /*conditional*/) {
+    Code::Pattern pattern{.site = {.place = {program_.file, line}}, .op = constant_part(instruction)};
+    for (const std::string& name : std::span(loops_).last(std::min(loops_.size(), kNamedLoops))) {
+      pattern.site.loops.push_back(name);
+      pattern.loop_variables.push_back(register_of(name));
+    }
+    size_t position = 0;
+    for (const auto& [role, use] : pattern.op.operands)
+      bind_tile(pattern, position++, instruction.tiles.at(*role));
+    position = 0;
+    for (const auto& [attr, value] : instruction.attrs) {
+      if (!value.constant()) pattern.attr_patches.push_back({position, calculate(value)});
+      ++position;
+    }
+    if (call_.saturate && instruction.def->execute != nullptr) pattern.op.attrs[Attr::kSaturate] = Scalar(1);
+    located(fmt::format("{}:{}", program_.file, line), [&] { require_support(chip_, pattern.op); });
+
+    Step step{.line = line, .target = static_cast<int32_t>(code_.patterns.size())};
+    if (!instruction.result.empty()) step.variable = register_of(instruction.result);
+    code_.patterns.push_back(std::move(pattern));
+    emit(step);
+  }
+
+  const Chip& chip_;
+  const ProgramCall& call_;
+  const Program& program_;
+  Code code_;
+  std::map<std::string, int32_t> buffers_;
+  std::map<std::string, Register> variables_;
+  std::map<int64_t, Register> constants_;
+  std::vector<std::string> loops_;  // their variables
+};
+
+}  // namespace
+
+Code compile(const Body& body, const Chip& chip, const ProgramCall& call) {
+  return Compiler(chip, call).finish(body);
+}
+
+}  // namespace cubesim

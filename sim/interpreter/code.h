@@ -1,0 +1,64 @@
+// A section compiled for the interpreter: flat steps over numbered registers. Its size is that of the source.
+#pragma once
+
+#include "sim/interpreter/program_call.h"
+#include "sim/stream/source.h"
+
+namespace cubesim {
+
+using Register = int32_t;
+
+struct Code {
+  // registers[to] = op(registers[a], registers[b], registers[c]). Constants have registers too.
+  struct Calculation {
+    Operator op;
+    Register to, a, b, c;
+  };
+
+  // `operand` and `attr` are positions in the Op's own lists.
+  struct TilePatch {
+    size_t operand;
+    int64_t Tile::*field;
+    Register from;
+  };
+  struct AttrPatch {
+    size_t attr;
+    Register from;
+  };
+
+  struct Step {
+    enum Kind : uint8_t { kLet, kLoop, kRepeat, kBranch, kJump, kInstruction };
+
+    Kind kind = kInstruction;
+    bool conditional = false;  // a loop that is inside a branch of the loop around it
+    int32_t line = 0;
+    int32_t first_calculation = 0, end_calculation = 0;  // done first
+    Register variable = 0;                               // the one that is set
+    Register value = 0, end = 0, stride = 0;
+    int32_t target = 0;  // the step to jump to, or the entry in `patterns`
+  };
+
+  // An instruction with its constant fields filled in, and how to fill in the rest.
+  struct Pattern {
+    Site site;
+    Op op;
+    std::vector<TilePatch> tile_patches;
+    std::vector<AttrPatch> attr_patches;
+    std::vector<Register> loop_variables;  // those that the site names
+  };
+
+  std::string file;
+  std::vector<Step> steps;
+  std::vector<Calculation> calculations;
+  std::vector<Pattern> patterns;
+  std::vector<int64_t> registers;  // their first values; the built-in variables come first
+};
+
+// Keeps the sizing of windows from overflowing. The bounds check rejects values this large.
+constexpr int64_t clamped_field(int64_t value) {
+  return std::clamp(value, -2 * kMaxElements, 2 * kMaxElements);
+}
+
+Code compile(const Body& body, const Chip& chip, const ProgramCall& call);
+
+}  // namespace cubesim

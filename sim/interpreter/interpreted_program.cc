@@ -1,0 +1,81 @@
+#include "sim/interpreter/interpreted_program.h"
+
+namespace cubesim {
+namespace {
+
+class InterpretedKernel : public KernelSource {
+ public:
+  InterpretedKernel(const Kernel& kernel, const ProgramCall& call, const Chip& chip, StepBudget& budget)
+      : info_{.name = kernel.name,
+              .blocks = call.blocks_of(kernel),
+              .has_cube_code = !kernel.cube.empty(),
+              .has_vector_code = !kernel.vector.empty(),
+              .inferred_sync = kernel.inferred_sync},
+        cube_(compile(kernel.cube, chip, call)),
+        vector_(compile(kernel.vector, chip, call)),
+        subblocks_(chip.vectors_per_core),
+        budget_(budget) {
+    const std::vector<ArgumentUse> uses = argument_uses(*call.program, kernel);
+    for (const size_t argument : call.buffer_arguments()) info_.writes.push_back(uses[argument].written);
+  }
+
+  const KernelInfo& info() const override { return info_; }
+
+  std::unique_ptr<InstructionSource> open(const BlockId& id) override {
+    const Builtins builtins{
+        .block = id.block, .blocks = info_.blocks, .subblock = id.subblock, .subblocks = subblocks_};
+    return std::make_unique<Interpreter>(id.kind == CoreKind::kCube ? cube_ : vector_, builtins, budget_);
+  }
+
+ private:
+  KernelInfo info_;
+  Code cube_, vector_;
+  int subblocks_;
+  StepBudget& budget_;
+};
+
+}  // namespace
+
+InterpretedProgram::InterpretedProgram(const ProgramCall& call, const Chip& chip) : budget_{call.max_steps} {
+  for (const Kernel& kernel : call.program->kernels)
+    kernels_.push_back(std::make_unique<InterpretedKernel>(kernel, call, chip, budget_));
+}
+
+std::vector<KernelSource*> InterpretedProgram::kernels() const {
+  std::vector<KernelSource*> list;
+  list.reserve(kernels_.size());
+  for (const auto& kernel : kernels_) list.push_back(kernel.get());
+  return list;
+}
+
+std::vector<Bytes> touched_sizes(const ProgramCall& call, const Chip& chip,
+                                 const std::vector<std::span<const uint8_t>>& data) {
+  const std::vector<size_t> arguments = call.buffer_arguments();
+  std::vector<Bytes> sizes(call.arguments.size());
+  Issued op;
+  const auto walk = [&](InstructionSource& source) {
+    while (source.next(op)) {
+      for (const auto& [role, use] : op.operands) {
+        const Tile& tile = use.tile;
+        if (tile.space != Space::kGm || tile.empty() || !has_sane_fields(tile)) continue;
+        const size_t argument = arguments[tile.argument];
+        const Bytes end(Geometry(tile).end_byte());
+        sizes[argument] = std::max(sizes[argument], end);
+        if (op.def->read == nullptr) continue;
+        const bool known = end.count() <= std::ssize(data[argument]);
+        source.deliver(known ? op.def->read(op, data[argument].data()) : Scalar());
+      }
+    }
+  };
+  const InterpretedProgram program(call, chip);
+  for (KernelSource* kernel : program.kernels()) {
+    for (int64_t block = 0; block < kernel->info().blocks; ++block) {
+      walk(*kernel->open({CoreKind::kCube, block, 0}));
+      for (int subblock = 0; subblock < chip.vectors_per_core; ++subblock)
+        walk(*kernel->open({CoreKind::kVector, block, subblock}));
+    }
+  }
+  return sizes;
+}
+
+}  // namespace cubesim

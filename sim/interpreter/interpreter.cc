@@ -1,0 +1,116 @@
+#include "sim/interpreter/interpreter.h"
+
+#include <cstring>
+
+#include "base/error.h"
+#include "base/interrupt.h"
+
+namespace cubesim {
+
+Interpreter::Interpreter(const Code& code, const Builtins& builtins, StepBudget& budget)
+    : code_(code), budget_(budget), block_(builtins.block), registers_(code.registers) {
+  std::ranges::copy(std::array{builtins.block, builtins.blocks, builtins.subblock, builtins.subblocks},
+                    registers_.begin());
+}
+
+void Interpreter::stop(const Code::Step& step, std::string cause) {
+  fault_ = {{code_.file, step.line}, std::move(cause)};
+  at_ = code_.steps.size();
+}
+
+void Interpreter::refuse(const Code::Step& step, double steps) const {
+  fail(
+      "{}:{}: the run needs {:.3g} steps or more, past the limit of {}; check the loop bounds, or raise "
+      "--max-steps",
+      code_.file, step.line, steps, budget_.limit);
+}
+
+inline void Interpreter::charge(const Code::Step& step) {
+  ++statements_;
+  if (++budget_.used > budget_.limit) refuse(step, static_cast<double>(budget_.used));
+  if (budget_.used % 1024 == 0) poll_interrupt();
+}
+
+inline bool Interpreter::calculate(const Code::Step& step) {
+  int64_t* registers = registers_.data();
+  for (int32_t i = step.first_calculation; i < step.end_calculation; ++i) {
+    const Code::Calculation& one = code_.calculations[i];
+    if (registers[one.b] == 0 && divides(one.op)) {
+      stop(step, "this divides by zero");
+      return false;
+    }
+    registers[one.to] = apply(one.op, registers[one.a], registers[one.b], registers[one.c]);
+  }
+  return true;
+}
+
+void Interpreter::enter_loop(const Code::Step& step) {
+  const int64_t begin = registers_[step.value];
+  const int64_t end = registers_[step.end];
+  const int64_t stride = registers_[step.stride];
+  if (stride <= 0) return stop(step, fmt::format("this loop's step is {}, and it must be positive", stride));
+  if (begin >= end) {
+    at_ = step.target;
+    return;
+  }
+  const uint64_t trips = (static_cast<uint64_t>(end) - static_cast<uint64_t>(begin) - 1) / stride + 1;
+  // An endless run is refused as soon as its loops show it, not when the budget is gone.
+  const double total =
+      static_cast<double>(trips) * (loops_.empty() || step.conditional ? 1 : loops_.back().total_trips);
+  if (total > static_cast<double>(budget_.limit)) refuse(step, total);
+  loops_.push_back({begin, stride, static_cast<int64_t>(trips), 0, total});
+  registers_[step.variable] = begin;
+}
+
+inline void Interpreter::repeat_loop(const Code::Step& step) {
+  Loop& loop = loops_.back();
+  if (++loop.done == loop.trips) return loops_.pop_back();
+  loop.index += loop.stride;
+  registers_[step.variable] = loop.index;
+  at_ = step.target;
+}
+
+inline void Interpreter::fill_in(const Code::Pattern& pattern, Issued& op) const {
+  static_cast<Op&>(op) = pattern.op;
+  for (const Code::TilePatch& patch : pattern.tile_patches)
+    op.operands.nth(patch.operand).tile.*patch.field = clamped_field(registers_[patch.from]);
+  for (const Code::AttrPatch& patch : pattern.attr_patches)
+    op.attrs.nth(patch.attr) = Scalar(registers_[patch.from]);
+  complete(op);
+  op.site = &pattern.site;
+  op.sequence = statements_;
+  op.block = block_;
+  for (size_t i = 0; i < pattern.loop_variables.size(); ++i)
+    op.loop_values[i] = registers_[pattern.loop_variables[i]];
+}
+
+bool Interpreter::next(Issued& op) {
+  while (at_ < code_.steps.size()) {
+    const Code::Step& step = code_.steps[at_++];
+    charge(step);
+    if (!calculate(step)) break;
+    switch (step.kind) {
+      case Code::Step::kInstruction: fill_in(code_.patterns[step.target], op); return true;
+      case Code::Step::kLet: registers_[step.variable] = registers_[step.value]; break;
+      case Code::Step::kLoop: enter_loop(step); break;
+      case Code::Step::kRepeat: repeat_loop(step); break;
+      case Code::Step::kJump: at_ = step.target; break;
+      case Code::Step::kBranch:
+        if (registers_[step.value] == 0) at_ = step.target;
+        break;
+    }
+  }
+  return false;
+}
+
+double Interpreter::progress() const {
+  double fraction = at_ >= code_.steps.size() ? 1 : 0;
+  double share = 1;
+  for (const Loop& loop : loops_) {
+    share /= static_cast<double>(loop.trips);
+    fraction += share * static_cast<double>(loop.done);
+  }
+  return fraction;
+}
+
+}  // namespace cubesim

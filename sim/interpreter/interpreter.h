@@ -1,0 +1,53 @@
+// Runs a section's scalar code, and stops at each instruction. Nothing is unrolled in memory.
+#pragma once
+
+#include "sim/interpreter/code.h"
+
+namespace cubesim {
+
+struct StepBudget {
+  int64_t limit;
+  int64_t used = 0;
+};
+
+// In the order of kBuiltinNames.
+struct Builtins {
+  int64_t block, blocks, subblock, subblocks;
+};
+
+class Interpreter : public InstructionSource {
+ public:
+  Interpreter(const Code& code, const Builtins& builtins, StepBudget& budget);
+
+  bool next(Issued& op) override;
+  void deliver(Scalar value) override { registers_[code_.steps[at_ - 1].variable] = value.integer(); }
+  int64_t statements() const override { return statements_; }
+  std::optional<ScalarFault> fault() const override { return fault_; }
+  // Judged by the loops that are running.
+  double progress() const override;
+
+ private:
+  struct Loop {
+    int64_t index, stride, trips, done;
+    double total_trips;  // with those of the loops that surely repeat it
+  };
+
+  void fill_in(const Code::Pattern& pattern, Issued& op) const;
+  bool calculate(const Code::Step& step);
+  void enter_loop(const Code::Step& step);
+  void repeat_loop(const Code::Step& step);
+  void charge(const Code::Step& step);
+  void stop(const Code::Step& step, std::string cause);
+  [[noreturn]] void refuse(const Code::Step& step, double steps) const;
+
+  const Code& code_;
+  StepBudget& budget_;
+  int64_t block_;
+  std::vector<int64_t> registers_;
+  std::vector<Loop> loops_;
+  size_t at_ = 0;
+  int64_t statements_ = 0;
+  std::optional<ScalarFault> fault_;
+};
+
+}  // namespace cubesim

@@ -1,0 +1,33 @@
+#include "sim/interpreter/program_call.h"
+
+#include "base/error.h"
+
+namespace cubesim {
+
+int64_t ProgramCall::evaluate(const Expr& expr, int64_t block_count) const {
+  const Expr value = expr.substitute([&](const std::string& name) {
+    return Expr(name == "blocks" ? block_count : arguments[*program->find_argument(name)].scalar);
+  });
+  if (!value.constant())
+    fail("{}: {} divides by zero; check the scalar arguments", program->file, expr.text());
+  return *value.constant();
+}
+
+int64_t ProgramCall::blocks_of(const Kernel& kernel) const {
+  const int64_t count = blocks ? *blocks : evaluate(kernel.blocks);
+  if (count < 1 || count > kMaxBlocks) {
+    fail("{}: kernel {} has {} blocks; give it from 1 to the limit of {}, and loop inside them",
+         program->file, kernel.name, count, kMaxBlocks);
+  }
+  return count;
+}
+
+std::vector<size_t> ProgramCall::buffer_arguments() const {
+  std::vector<size_t> positions;
+  for (size_t i = 0; i < program->arguments.size(); ++i) {
+    if (!program->arguments[i].is_scalar) positions.push_back(i);
+  }
+  return positions;
+}
+
+}  // namespace cubesim

@@ -1,0 +1,64 @@
+#include "sim/stream/recording.h"
+
+namespace cubesim {
+
+class RecordedKernel::Recorder : public InstructionSource {
+ public:
+  Recorder(std::unique_ptr<InstructionSource> original, Stream& stream)
+      : original_(std::move(original)), stream_(stream) {
+    stream_ = {};
+  }
+
+  bool next(Issued& op) override {
+    if (original_->next(op)) {
+      stream_.ops.push_back(op);
+      return true;
+    }
+    stream_.statements = original_->statements();
+    stream_.fault = original_->fault();
+    stream_.complete = true;
+    return false;
+  }
+  void deliver(Scalar value) override { original_->deliver(value); }
+  int64_t statements() const override { return original_->statements(); }
+  std::optional<ScalarFault> fault() const override { return original_->fault(); }
+  double progress() const override { return original_->progress(); }
+
+ private:
+  std::unique_ptr<InstructionSource> original_;
+  Stream& stream_;
+};
+
+class RecordedKernel::Player : public InstructionSource {
+ public:
+  explicit Player(const Stream& stream) : stream_(stream) {}
+
+  bool next(Issued& op) override {
+    if (played_ == stream_.ops.size()) {
+      statements_ = stream_.statements;
+      return false;
+    }
+    op = stream_.ops[played_++];
+    statements_ = op.sequence;
+    return true;
+  }
+  void deliver(Scalar /*value*/) override {}
+  int64_t statements() const override { return statements_; }
+  std::optional<ScalarFault> fault() const override { return stream_.fault; }
+  double progress() const override {
+    return static_cast<double>(played_) / static_cast<double>(stream_.ops.size() + 1);
+  }
+
+ private:
+  const Stream& stream_;
+  size_t played_ = 0;
+  int64_t statements_ = 0;
+};
+
+std::unique_ptr<InstructionSource> RecordedKernel::open(const BlockId& block) {
+  Stream& stream = streams_[block];
+  if (stream.complete) return std::make_unique<Player>(stream);
+  return std::make_unique<Recorder>(original_.open(block), stream);
+}
+
+}  // namespace cubesim

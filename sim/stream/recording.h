@@ -1,0 +1,35 @@
+// A kernel's instructions, kept so that they can run again under other timing without being worked out again.
+// The memory that this takes grows with the run.
+#pragma once
+
+#include <map>
+
+#include "sim/stream/source.h"
+
+namespace cubesim {
+
+// Passes each block of `original` on the first time that it is opened, and replays it from then on. A replay
+// takes the recorded path whatever values it reads. `original` keeps the sites, and so must outlive this.
+class RecordedKernel : public KernelSource {
+ public:
+  explicit RecordedKernel(KernelSource& original) : original_(original) {}
+
+  const KernelInfo& info() const override { return original_.info(); }
+  std::unique_ptr<InstructionSource> open(const BlockId& block) override;
+
+ private:
+  class Recorder;
+  class Player;
+
+  struct Stream {
+    std::vector<Issued> ops;
+    int64_t statements = 0;
+    std::optional<ScalarFault> fault;
+    bool complete = false;  // a block that hung is recorded again
+  };
+
+  KernelSource& original_;
+  std::map<BlockId, Stream> streams_;
+};
+
+}  // namespace cubesim

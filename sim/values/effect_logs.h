@@ -1,0 +1,67 @@
+// Values follow time without keeping step with it. Each cube core and its vector cores share a bounded log of
+// effects, which host threads apply in batches, so one core's buffers stay in the host's cache for a while.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "base/storage.h"
+#include "models/chip.h"
+#include "sim/events/events.h"
+
+namespace cubesim {
+
+class EffectLogs {
+ public:
+  EffectLogs(const Chip& chip, int groups, std::vector<uint8_t*> arguments, int threads);
+  ~EffectLogs();
+
+  void append(const CoreId& core, const Op& op);
+  // Applies all that has been appended, for one group or for all.
+  void drain(int group);
+  void drain();
+  // From here on each effect is applied as it comes. For cores that race in GM, whose order matters.
+  void go_serial();
+
+ private:
+  struct Effect {
+    Op op;
+    int vector;
+  };
+  // Its places are used again and again, so that an Op's operands need no new memory.
+  struct Batch {
+    std::vector<Effect> places;
+    size_t used = 0;
+  };
+  struct Log {
+    Storage buffers;
+    std::vector<Memories> views;  // of the cube core, then of each vector core
+    Batch open;
+    std::deque<Batch> closed;
+    bool busy = false;
+  };
+
+  void close(int group);
+  // Applies the oldest batch of `group`, or of any free log if that is negative. Returns false if there is
+  // none.
+  bool apply_one(std::unique_lock<std::mutex>& lock, int group);
+  void help_until(int group, const std::function<bool()>& enough);
+
+  std::vector<uint8_t*> arguments_;
+  std::vector<Log> logs_;
+  bool serial_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<int> waiting_;  // the group of each closed batch, oldest first
+  size_t unfinished_ = 0;
+  std::vector<Batch> spare_;
+  bool stopping_ = false;
+  std::exception_ptr failure_;
+  std::vector<std::thread> workers_;
+};
+
+}  // namespace cubesim
