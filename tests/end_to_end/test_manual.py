@@ -30,5 +30,6 @@ def test_page(page, tmp_path):
     for script in scripts:
         done = subprocess.run(script, cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, script[-1] + done.stderr
-    for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    for link in re.findall(r"\]\((?!http)([^)#]+)", prose):
         assert (page.parent / link).exists(), link

@@ -40,6 +40,12 @@ TEST(Chips, BadFilesNameTheLine) {
   EXPECT_THAT(problem("base: \"910b2\"\nhbm_gbps: 0"),
               HasSubstr("c.textproto:2: hbm_gbps is 0, outside its limits"));
   EXPECT_THAT(problem("base: \"910b2\"\n\ncors: 3"), HasSubstr("c.textproto:3:"));
+  for (const char* line :
+       {R"(route { from: "l1" to: "ub" })", R"(route { from: "l1" to: "l0a" bytes_per_cycle: "fast" })",
+        R"(route { from: "l2" to: "l1" })", R"(alignment { of: "l1" bytes: 48 })",
+        R"(vector_cost { of: "cheap" passes: 1 })", "l2_sector_bytes: 96"}) {
+    EXPECT_THAT(problem(std::string("base: \"910b2\"\n\n") + line), HasSubstr("c.textproto:3:")) << line;
+  }
   EXPECT_THAT(problem("cores: 3"), HasSubstr("is missing"));
   EXPECT_THAT(complaint([] { ChipFile::load("910b2").set("l1_kb", "3"); }),
               HasSubstr("did you mean 'l1_kib'"));

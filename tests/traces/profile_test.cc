@@ -44,6 +44,13 @@ TEST(Profile, TimeAddsUpByPipeByLineAndAlongTheCriticalPath) {
   }
 }
 
+TEST(Profile, OverlapPays) {
+  const std::string problem =
+      "--m 1024 --n 1024 --k 2048 --tile-m 128 --tile-n 256 --tile-k 64,256 --timing-only ";
+  EXPECT_LT(matmul(problem + "--buffers 2").cycles() * 3, matmul(problem + "--buffers 1").cycles() * 2);
+  EXPECT_LT(matmul(problem + "--unit-flag on").cycles(), matmul(problem + "--unit-flag off").cycles());
+}
+
 TEST(Profile, SplitsAHandWorkedRun) {
   // The move takes cycles 1 to 258. The wait is issued at 3 and ends at 260; the mmad then takes 514 + 21.
   const Report report = run_text(
