@@ -22,6 +22,10 @@ enum class FindingKind : uint8_t {
   kOverlap,
   kPitch,
   kUnwritten,
+  kDiscarded,
+  kChip,
+  kIgnored,
+  kIdle,
 };
 
 constexpr std::string_view name_of(FindingKind kind) {
@@ -39,6 +43,10 @@ constexpr std::string_view name_of(FindingKind kind) {
     case FindingKind::kOverlap: return "overlap";
     case FindingKind::kPitch: return "pitch";
     case FindingKind::kUnwritten: return "unwritten";
+    case FindingKind::kDiscarded: return "discarded";
+    case FindingKind::kChip: return "chip";
+    case FindingKind::kIgnored: return "ignored";
+    case FindingKind::kIdle: return "idle";
   }
   return "";
 }

@@ -217,6 +217,8 @@ OpDef fill() {
               fail("a fill runs on mte2 or mte1 in L1, and on vector in UB");
           },
       .shape = [](Op& op) { size_by(op, op.out()); },
+      .can_overtake = [](const Op& /*op*/, const TileUse& use,
+                         const CoreSpec& /*core*/) { return use.tile.space == kL1; },
       .cost =
           [](const Op& op, const CoreSpec& core) {
             return Cost{
@@ -301,6 +303,8 @@ OpDef fixpipe() {
           },
       .alignment = fixpipe_alignment,
       .check_limits = check_fixpipe_limits,
+      .can_overtake = [](const Op& /*op*/, const TileUse& use,
+                         const CoreSpec& /*core*/) { return use.tile.space == kFb; },
       .cost = fixpipe_cost,
       .execute = execute_fixpipe,
   };

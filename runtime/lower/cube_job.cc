@@ -177,6 +177,7 @@ class CubeWriter {
         out_.add(transfer("move", words,
                           row_in_l1(t_.words_l1, words_->slot(), DType::kU64).at(0, n.start - pass_.n.start),
                           1, n.size));
+        out_.add(barrier(Pipe::kFixpipe));
       }
       out_.add(std::move(fixpipe));
     });

@@ -68,13 +68,13 @@ void LocalRaces::check_barrier(const Started& started, const TileUse& use, const
   if (op.def->can_overtake == nullptr || !op.def->can_overtake(op, use, context_.chip)) return;
   const Footprint* before =
       histories_[use.tile.space].newest(op.pipe, Direction::kWrite, started.clock.local[op.pipe], footprint);
-  if (before == nullptr || before->def != op.def) return;
+  if (before == nullptr) return;
   context_.findings.add(
       FindingKind::kBarrier, Severity::kWarning, {before->site->place, footprint.site->place}, [&] {
-        const std::string what = use.access == Access::kUpdate
-                                     ? fmt::format("are mmads of fewer than {} fractals into one tile",
-                                                   context_.chip.safe_mmad_fractals)
-                                     : "load into the same bytes";
+        std::string what = use.writes() ? "write the same bytes" : "write and then read the same bytes";
+        if (use.access == Access::kUpdate)
+          what = fmt::format("are mmads of fewer than {} fractals into one tile",
+                             context_.chip.safe_mmad_fractals);
         return fmt::format(
             "Lines {} and {} {} in {} and may overlap in their pipe ({}). Put `barrier {}` between them.",
             before->line(), footprint.line(), what, title_of(use.tile.space), whereabouts(started),
@@ -91,9 +91,11 @@ void LocalRaces::check(const Started& started, const TileUse& use) {
       use.writes() && footprint.source == Space::kGm && check_clobbering(started, footprint);
   if (!context_.kernel.inferred_sync) {
     if (!clobbers) check_barrier(started, use, footprint);
+    PerPipe<uint32_t> known = started.clock.local;
+    if (use.tile.space == Space::kL0c)
+      known[Pipe::kFixpipe] = std::max(known[Pipe::kFixpipe], started.clock.sums_read);
     history.for_each_conflict(
-        op.pipe, direction, started.clock.local, footprint,
-        [&](Pipe pipe, Direction theirs, const Footprint& earlier) {
+        op.pipe, direction, known, footprint, [&](Pipe pipe, Direction theirs, const Footprint& earlier) {
           report_race(started, {earlier, pipe, theirs}, {footprint, op.pipe, direction});
         });
   }

@@ -156,6 +156,10 @@ void Core::follow_unit_flag(PipeUnit& unit, const Issued& op, const Moment& star
   const Cycles hand_over = run_->chip.costs.mmad_latency;
   Signal began = unit.signal_at_head(*op.site, {});
   began.moment = start + hand_over;
+  // An emptied block says that L0C has been read, not that the store has landed.
+  if (unit.pipe() == Pipe::kFixpipe)
+    began.clock.sums_read =
+        std::exchange(began.clock.local[Pipe::kFixpipe], unit.clock().local[Pipe::kFixpipe]);
   block_->unit_flags.flip(op, std::move(began), unit.free().time + hand_over);
   pipes_.mark(Pipe::kCube);
   pipes_.mark(Pipe::kFixpipe);

@@ -12,6 +12,8 @@ class Clock {
  public:
   // Every instruction in a pipe, flags included, has the next tick.
   PerPipe<uint32_t> local{};
+  // The fixpipe has read L0C up to this tick, though what it writes may still be on its way.
+  uint32_t sums_read = 0;
 
   bool knows(int own_core, int core, Pipe pipe, uint32_t tick) const {
     if (core == own_core) return local[pipe] >= tick;
@@ -20,6 +22,7 @@ class Clock {
 
   void join(const Clock& other) {
     raise(local, other.local);
+    sums_read = std::max(sums_read, other.sums_read);
     if (!other.remote_ || other.remote_ == remote_) return;
     Cores merged = remote_ ? *remote_ : Cores();
     merged.resize(std::max(merged.size(), other.remote_->size()));
