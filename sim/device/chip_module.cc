@@ -32,7 +32,7 @@ ChipModule::ChipModule(const sc_core::sc_module_name& name, const Chip& chip, in
 }
 
 void ChipModule::start(const Launch& launch, Bytes end_of_memory) {
-  launch_ = &launch;
+  launch_ = launch;
   origin_ = sc_core::sc_time_stamp();
   now_ = {};
   end_ = {};
@@ -48,6 +48,16 @@ void ChipModule::start(const Launch& launch, Bytes end_of_memory) {
     effects_.emplace(chip_, launch.groups_on(chip_), std::move(bytes), launch.threads);
   }
   settle();
+}
+
+void ChipModule::move_bytes(Bytes address, std::span<uint8_t> bytes) {
+  for (size_t i = 0; i < launch_->buffers.size(); ++i) {
+    Buffer& buffer = launch_->buffers[i];
+    const int64_t offset = (buffer.address - address).count();
+    if (offset < 0 || offset >= std::ssize(bytes)) continue;
+    buffer.bytes = bytes.data() + offset;
+    if (effects_) effects_->move_argument(i, buffer.bytes);
+  }
 }
 
 Outcome ChipModule::outcome() {

@@ -14,8 +14,9 @@ class ChipModule : public sc_core::sc_module, private Scheduler {
   ChipModule(const sc_core::sc_module_name& name, const Chip& chip, int groups, bool with_vector_cores);
 
   void empty_l2() { memory_.empty_l2(chip_); }
-  // `launch` must outlive the run.
+  // What `launch` points at must outlive the run.
   void start(const Launch& launch, Bytes end_of_memory);
+  void move_bytes(Bytes address, std::span<uint8_t> bytes);
   const sc_core::sc_event& finished() const { return finished_; }
   // Rethrows whatever ended the run early.
   Outcome outcome();
@@ -39,7 +40,7 @@ class ChipModule : public sc_core::sc_module, private Scheduler {
   int64_t sleepers_ = 0, wakes_ = 0;
 
   // Of the launch.
-  const Launch* launch_ = nullptr;
+  std::optional<Launch> launch_;
   std::optional<EffectLogs> effects_;
   Findings findings_;
   size_t kernels_begun_ = 0;

@@ -75,6 +75,8 @@ void Device::reset() {
   module_->empty_l2();
 }
 
+void Device::move_bytes(Bytes address, std::span<uint8_t> bytes) { module_->move_bytes(address, bytes); }
+
 Outcome Device::run(const Launch& launch) {
   const Size needed = size_for(launch, chip_);
   invariant(needed.groups <= size_.groups && (size_.vector_cores || !needed.vector_cores),

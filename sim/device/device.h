@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 
 #include "sim/device/outcome.h"
 #include "sim/events/launch.h"
@@ -36,6 +37,9 @@ class Device {
   void reset();
   // Returns when the last kernel has ended or hung.
   Outcome run(const Launch& launch);
+  // For another process of a platform, while `run` waits. Applies all effects so far to the old host bytes;
+  // the buffers from `address` on then use `bytes`, which the caller fills from the old.
+  void move_bytes(Bytes address, std::span<uint8_t> bytes);
 
  private:
   class Context;

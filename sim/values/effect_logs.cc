@@ -120,6 +120,11 @@ void EffectLogs::drain() {
   help_until(-1, [&] { return unfinished_ == 0; });
 }
 
+void EffectLogs::move_argument(size_t argument, uint8_t* bytes) {
+  drain();
+  arguments_[argument] = bytes;
+}
+
 void EffectLogs::go_serial() {
   if (!std::exchange(serial_, true)) drain();
 }

@@ -23,6 +23,8 @@ class EffectLogs {
   // Applies all that has been appended, for one group or for all.
   void drain(int group);
   void drain();
+  // Drains, so that only later effects see the new bytes.
+  void move_argument(size_t argument, uint8_t* bytes);
   // From here on each effect is applied as it comes. For cores that race in GM, whose order matters.
   void go_serial();
 
