@@ -79,7 +79,8 @@ cubesim_embed(cubesim_traces page_files traces/views/views.h ${page})
 add_executable(cubesim cli/main.cc)
 target_link_libraries(cubesim PRIVATE cubesim_cli)
 
-add_library(cubesim_api SHARED driver/api/cubesim.cc driver/api/npu.cc driver/api/result.cc)
+add_library(cubesim_api SHARED driver/api/cubesim.cc driver/api/npu.cc driver/api/result.cc
+  driver/api/tlm_memory.cc)
 target_link_libraries(cubesim_api PRIVATE cubesim_driver)
 target_include_directories(cubesim_api INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(cubesim_api INTERFACE cxx_std_17)

@@ -6,7 +6,6 @@
 #include <array>
 #include <cstring>
 #include <filesystem>
-#include <iostream>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -44,7 +43,25 @@ std::string read_text(const std::string& path) {
 
 std::string extension_of(const std::string& path) { return lower(fs::path(path).extension().string()); }
 
+std::optional<int> descriptor_named(const std::string& path) {
+  if (path == "-") return STDOUT_FILENO;
+  constexpr int kMostLinks = 8;
+  std::error_code ignored;
+  fs::path step = path;
+  for (int links = 0; links < kMostLinks && fs::is_symlink(step, ignored); ++links) {
+    if (fs::equivalent(step.parent_path(), "/proc/self/fd", ignored)) return std::stoi(step.filename());
+    step = step.parent_path() / fs::read_symlink(step, ignored);
+  }
+  return std::nullopt;
+}
+
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
+  // Opening it anew would empty the file behind it, and lose the place that the shell gave it.
+  if (const auto descriptor = descriptor_named(path_)) {
+    stream_.reset(fdopen(dup(*descriptor), "wb"));
+    check(stream_ != nullptr);
+    return;
+  }
   std::error_code ignored;
   const fs::file_status status = fs::status(path_, ignored);
   if (path_.empty() || fs::is_directory(status)) fail("cannot write '{}': name a file, not a folder", path_);
@@ -54,8 +71,9 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
     path_ = fs::canonical(path_);  // keeps a symbolic link a link
   }
   if (!fs::is_other(status)) draft_ = fmt::format("{}.{}.part", path_, getpid());
-  stream_.open(draft_.empty() ? path_ : draft_, std::ios::binary);
-  check();
+  stream_.reset(std::fopen((draft_.empty() ? path_ : draft_).c_str(), "wb"));
+  check(stream_ != nullptr);
+  if (fs::is_regular_file(status)) fs::permissions(draft_, status.permissions(), ignored);
 }
 
 OutputFile::~OutputFile() {
@@ -63,29 +81,22 @@ OutputFile::~OutputFile() {
   if (!draft_.empty()) fs::remove(draft_, ignored);
 }
 
-void OutputFile::check() const {
-  if (!stream_)
-    fail("cannot write {}: {}; choose another path or free some space", path_, std::strerror(errno));
+void OutputFile::check(bool succeeded) const {
+  if (succeeded) return;
+  if (path_ == "-") fail("cannot write to standard output: {}", std::strerror(errno));
+  fail("cannot write {}: {}; choose another path or free some space", path_, std::strerror(errno));
 }
 
 void OutputFile::write(std::string_view bytes) {
-  stream_.write(bytes.data(), std::ssize(bytes));
-  check();
+  check(bytes.empty() || std::fwrite(bytes.data(), 1, bytes.size(), stream_.get()) == bytes.size());
 }
 
 void OutputFile::commit() {
-  stream_.close();
-  if (stream_ && !draft_.empty() && std::rename(draft_.c_str(), path_.c_str()) != 0)
-    stream_.setstate(std::ios::failbit);
-  check();
+  check(std::fclose(stream_.release()) == 0);
+  check(draft_.empty() || std::rename(draft_.c_str(), path_.c_str()) == 0);
 }
 
 void write_file(const std::string& path, std::string_view bytes) {
-  if (path == "-") {
-    if (!(std::cout << bytes << std::flush))
-      fail("cannot write to standard output: {}", std::strerror(errno));
-    return;
-  }
   OutputFile file(path);
   file.write(bytes);
   file.commit();
@@ -94,7 +105,7 @@ void write_file(const std::string& path, std::string_view bytes) {
 void require_writable(const std::string& path) {
   std::error_code ignored;
   // Opening and closing a pipe would end its reader.
-  if (path != "-" && !fs::is_other(path, ignored)) const OutputFile trial(path);
+  if (!fs::is_other(path, ignored)) const OutputFile trial(path);
 }
 
 }  // namespace cubesim

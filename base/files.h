@@ -1,7 +1,10 @@
 // Files in and out. An output appears whole or not at all.
 #pragma once
 
+#include <cstdio>
 #include <fstream>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,7 +21,11 @@ std::string read_text(const std::string& path);
 // In lower case, with the dot.
 std::string extension_of(const std::string& path);
 
-// Writes beside `path` and renames on commit, so that a failure leaves the earlier file as it was.
+// The descriptor of this process that a path such as "-", /dev/stdout or /dev/fd/3 stands for.
+std::optional<int> descriptor_named(const std::string& path);
+
+// Writes beside `path` and renames on commit, so that a failure leaves the earlier file as it was. The new
+// file has the earlier one's permissions. "-" is standard output.
 class OutputFile {
  public:
   explicit OutputFile(std::string path);
@@ -30,14 +37,17 @@ class OutputFile {
   void commit();
 
  private:
-  void check() const;
+  struct Close {
+    void operator()(std::FILE* stream) const { std::fclose(stream); }
+  };
+
+  void check(bool succeeded) const;
 
   std::string path_;
-  std::string draft_;  // empty for a device or a pipe, which cannot be replaced
-  std::ofstream stream_;
+  std::string draft_;  // empty for a descriptor, a device or a pipe, which cannot be replaced
+  std::unique_ptr<std::FILE, Close> stream_;
 };
 
-// "-" is standard output.
 void write_file(const std::string& path, std::string_view bytes);
 void require_writable(const std::string& path);
 

@@ -76,7 +76,7 @@ std::string did_you_mean(std::string_view word, const std::vector<std::string>& 
   std::string hint;
   for (const std::string& choice : choices) {
     const size_t distance = edit_distance(lower(word.substr(0, 64)), lower(choice));
-    if (distance >= nearest) continue;
+    if (distance >= nearest || choice == word) continue;
     nearest = distance;
     hint = fmt::format("; did you mean '{}'?", choice);
   }

@@ -8,6 +8,7 @@
 #include "base/invariant.h"
 #include "base/text.h"
 #include "cli/usage.h"
+#include "driver/launch/output_paths.h"
 #include "driver/progress/progress.h"
 #include "driver/verbs/verbs.h"
 #include "traces/views/views.h"
@@ -21,8 +22,7 @@ constexpr int kInterrupted = 128 + SIGINT;
 
 // Unless something else has been sent there.
 void print(const std::string& text, const Options& options) {
-  const OutputRequest files = output_request(options);
-  if (files.json != "-" && files.csv != "-" && files.emit != "-") write_file("-", text);
+  if (!writes_to_standard_output(output_request(options))) write_file("-", text);
 }
 
 int show(const Finished& finished, const Options& options) {
@@ -33,7 +33,9 @@ int show(const Finished& finished, const Options& options) {
 
 int show(const pb::Sweep& sweep, const Options& options) {
   if (workload_request(options).list) {
-    for (const Report& row : sweep.rows()) write_file("-", row.name() + "\n");
+    std::string names;
+    for (const Report& row : sweep.rows()) names += row.name() + "\n";
+    write_file("-", names);
     return 0;
   }
   print(sweep_text(sweep), options);

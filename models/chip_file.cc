@@ -3,9 +3,11 @@
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>
 
+#include <algorithm>
 #include <bit>
 #include <filesystem>
 
+#include "base/digest.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -135,6 +137,7 @@ ChipFile ChipFile::fold(const std::string& text, const std::string& file, int de
     result = built_in != built_in_chip_files().end()
                  ? fold(std::string(built_in->second), built_in->first, depth + 1)
                  : fold(located(file + ": base", [&] { return read_text(path); }), path, depth + 1);
+    if (built_in == built_in_chip_files().end()) result.paths_.insert(result.paths_.begin(), path);
   } else if (text != built_in_chip_files().at(kCommonFile)) {
     result = fold(std::string(built_in_chip_files().at(kCommonFile)), kCommonFile, depth);
   }
@@ -159,7 +162,11 @@ ChipFile ChipFile::fold(const std::string& text, const std::string& file, int de
 
   pb::Chip merged = overlaid(result.fields_ ? *result.fields_ : pb::Chip(), own);
   if (!own.has_name()) merged.set_name(std::filesystem::path(file).stem());
+  const ChipFile base = result;
   result.fields_ = std::make_shared<pb::Chip>(std::move(merged));
+  const bool inherits_calibration = !own.has_calibration() && !result.fields_->calibration().empty();
+  if (inherits_calibration && result.digest() != base.digest())
+    result.set("calibration", "", "a field was changed");
   return result;
 }
 
@@ -194,7 +201,23 @@ ChipFile ChipFile::load(const std::string& name_or_path) {
     fail("unknown chip '{}', and no such file; use one of {}, or the path of a chip file", name_or_path,
          join(chip_names()));
   }
-  return parse(read_text(name_or_path), name_or_path);
+  ChipFile file = parse(read_text(name_or_path), name_or_path);
+  file.paths_.insert(file.paths_.begin(), name_or_path);
+  file.disown_copied_calibration();
+  return file;
+}
+
+// A built-in chip that was printed and then edited still has that chip's `calibration` line.
+void ChipFile::disown_copied_calibration() {
+  if (fields_->calibration().empty()) return;
+  bool copied = false;
+  for (const std::string& name : chip_names()) {
+    const ChipFile built_in = load(name);
+    if (built_in.fields_->calibration() != fields_->calibration()) continue;
+    if (built_in.digest() == digest()) return;
+    copied = true;
+  }
+  if (copied) set("calibration", "", "a field was changed");
 }
 
 void ChipFile::set(const std::string& field_name, const std::string& value, const std::string& provenance) {
@@ -247,6 +270,21 @@ std::string ChipFile::text() const {
           fmt::format("{} {{ {}}}{}\n", kind, value_text(*fields_, field, i), source(kind + key_of(list[i])));
   });
   return text;
+}
+
+std::string ChipFile::digest() const {
+  static const std::vector<std::string> kLabels = {"version", "name", "about", "calibration"};
+  std::string text;
+  for (const FieldDescriptor* field : settable_fields()) {
+    if (std::ranges::count(kLabels, field->name()) == 0)
+      text += fmt::format("{}: {}\n", field->name(), value_text(*fields_, field));
+  }
+  for_each_kind_of_line(*fields_, [&](const std::string& kind, const auto& list) {
+    const FieldDescriptor* field = pb::Chip::descriptor()->FindFieldByName(kind);
+    for (int i = 0; i < list.size(); ++i)
+      text += fmt::format("{}: {}\n", kind, value_text(*fields_, field, i));
+  });
+  return digest_of(text);
 }
 
 std::string chips_that(const std::function<bool(const Chip&)>& qualifies) {

@@ -17,6 +17,9 @@ const std::map<std::string, std::string_view>& built_in_chip_files();
 // Those that are whole chips, not families.
 const std::vector<std::string>& chip_names();
 
+// Baselines record this. Raise it with any change to the code that moves cycles or default schedules.
+inline constexpr int kTimingModel = 1;
+
 struct FreeParameter {
   std::string name;
   double value, least, most;
@@ -35,11 +38,17 @@ class ChipFile {
   Chip chip() const;
   // A file that stands alone.
   std::string text() const;
+  // Of the fields that bear on a run: not the name, the descriptions or the comments.
+  std::string digest() const;
+  // The user's files that it was read from: its own, then its bases'.
+  const std::vector<std::string>& paths() const { return paths_; }
 
  private:
   static ChipFile fold(const std::string& text, const std::string& file, int depth);
+  void disown_copied_calibration();
 
   std::shared_ptr<const pb::Chip> fields_;
+  std::vector<std::string> paths_;
   std::map<std::string, std::string> provenance_;
   std::map<std::string, std::string> line_places_;  // "file:line" of each product, route and so on
 };

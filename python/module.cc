@@ -67,10 +67,20 @@ class CatchCtrlC {
   bool active_;
 };
 
-// Without the GIL, and one at a time: SystemC has one kernel, and `tune` forks.
+// SystemC has one kernel, and `tune` forks.
+std::mutex one_call;
+
+// A child that was forked in the middle of another thread's call would wait for that call for ever.
+void fork_only_between_calls() {
+  const py::cpp_function lock([] { one_call.lock(); }, py::call_guard<py::gil_scoped_release>());
+  const py::cpp_function unlock([] { one_call.unlock(); });
+  py::module_::import("os").attr("register_at_fork")(
+      py::arg("before") = lock, py::arg("after_in_parent") = unlock, py::arg("after_in_child") = unlock);
+}
+
+// Without the GIL, and one at a time.
 template <class Work>
 auto exclusively(Work&& work) {
-  static std::mutex one_call;
   const py::module_ threading = py::module_::import("threading");
   const bool on_main_thread = threading.attr("current_thread")().is(threading.attr("main_thread")());
   const py::gil_scoped_release unlocked;
@@ -100,7 +110,7 @@ py::tuple dot_general(const Pairs& pairs, const Arrays& arrays, const std::array
   const Options options = options_of(kMatmul, pairs, arrays);
   return answer(exclusively([&] {
     const ViewRequest views = view_request(options);
-    check_output_paths(views.files);
+    check_output_paths(views.files, InputFiles(options));
     // Of what describes a matmul, a dot takes only the types.
     Options without_types = options;
     for (const char* flag : {"dtype", "a-dtype", "b-dtype", "out-dtype"}) without_types.erase(flag);
@@ -115,7 +125,7 @@ py::tuple dot_general(const Pairs& pairs, const Arrays& arrays, const std::array
     const DType result_type = types.out_type.value_or(usual_result_type(parse_dtype(dot.lhs.type)));
     dot.result = {.type = std::string(name_of(result_type)), .shape = dot_shape(dot)};
     const Setup setup(simulation_request(options));
-    const Operation operation = bind_operands(dot_problem(dot, setup.chip), operands);
+    const Operation operation = bind_operands(dot_problem(dot, setup.chip), operands, setup);
     Finished finished = run_operation(operation, setup, lowering_request(options), views);
     write_views(finished, views.files);
     return finished;
@@ -126,7 +136,10 @@ py::tuple dot_general(const Pairs& pairs, const Arrays& arrays, const std::array
 std::string run_one(const std::string& path, size_t index, const Pairs& pairs, const Arrays& arrays) {
   Options options = options_of(kSweep, pairs, arrays);
   return exclusively([&] {
-    if (path.empty()) return to_json(run_row({.place = "case"}, options));
+    if (path.empty()) {
+      check_output_paths(output_request(options), InputFiles(options));
+      return to_json(run_row({.place = "case"}, options));
+    }
     // A worker is sent many rows of one file, so it keeps the last that it read.
     static std::tuple<std::string, std::string, Pairs> last_key;
     static Workload last_workload;
@@ -153,7 +166,7 @@ std::vector<std::pair<size_t, std::string>> list_rows(const std::string& path, c
 }
 
 py::bytearray widen(const std::string& type, const Shape& shape, const py::buffer& codes) {
-  return bytes_of(converted(tensor_of(type, shape, codes), numpy_type(parse_dtype(type))).tensor);
+  return bytes_of(converted(tensor_of(type, shape, codes), numpy_type(parse_dtype(type))));
 }
 
 void translate_errors(
@@ -177,6 +190,7 @@ void translate_errors(
 
 void define(py::module_& module) {
   py::register_local_exception_translator(translate_errors);
+  fork_only_between_calls();
   module.attr("VERSION") = CUBESIM_VERSION;
   module.def("matmul", [](const Pairs& pairs, const Arrays& arrays) {
     const Options options = options_of(kMatmul, pairs, arrays);

@@ -29,3 +29,10 @@ target_link_libraries(example_platform PRIVATE cubesim_api cubesim_options ${SYS
 set_target_properties(example_platform PROPERTIES CXX_VISIBILITY_PRESET default)
 add_test(NAME Api.Matmul COMMAND example_matmul)
 add_test(NAME Api.InAPlatform COMMAND example_platform "${PROJECT_SOURCE_DIR}/examples/tiny.tile")
+
+add_executable(platform_tests platform/npu_test.cc)
+target_link_libraries(platform_tests PRIVATE cubesim_api cubesim_options ${SYSTEMC_LIBRARY} GTest::gmock)
+target_compile_definitions(platform_tests PRIVATE CUBESIM_ROOT="${PROJECT_SOURCE_DIR}")
+target_compile_options(platform_tests PRIVATE -O0)
+set_target_properties(platform_tests PROPERTIES CXX_VISIBILITY_PRESET default)
+add_test(NAME Api.Npu COMMAND platform_tests)

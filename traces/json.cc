@@ -58,6 +58,8 @@ std::string dump(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+std::string as_utf8(const std::string& text) { return Json::parse(dump(text)); }
+
 Json read_json(const std::string& path) {
   std::ifstream stream = open_input(path);
   try {

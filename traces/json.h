@@ -11,6 +11,8 @@ using Json = nlohmann::ordered_json;
 // Protobuf's own printer would quote the 64-bit integers.
 Json json_of(const google::protobuf::Message& message);
 std::string dump(const Json& json, int indent = -1);
+// With U+FFFD for any bytes that are not UTF-8.
+std::string as_utf8(const std::string& text);
 Json read_json(const std::string& path);
 
 }  // namespace cubesim

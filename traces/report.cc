@@ -95,6 +95,12 @@ std::string failure_of(const Report& report) {
   return message;
 }
 
+std::string values_word(const Report& report) {
+  if (!report.has_verification()) return "not compared";
+  if (report.verification().passed()) return "match";
+  return report.verification().mismatches() > 0 ? "wrong" : "inconclusive";
+}
+
 double busy_ratio(const Report& report, const std::string& pipe) {
   return report.pipes().contains(pipe) ? report.pipes().at(pipe).busy_ratio() : 0;
 }
@@ -108,6 +114,7 @@ pb::Sweep summarise(std::vector<Report> rows) {
   sweep.set_version(kReportVersion);
   pb::Summary& summary = *sweep.mutable_summary();
   add_accuracy(rows, summary);
+  summary.set_compared(std::ranges::count_if(rows, &Report::has_verification));
   std::map<Status, int64_t> by_status;
   for (Report& row : rows) {
     ++by_status[status_of(row)];

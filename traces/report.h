@@ -29,6 +29,9 @@ int exit_code(const pb::Sweep& sweep);
 // Why a report is not "ok", in one line.
 std::string failure_of(const Report& report);
 
+// What became of the values, for a table: "match", "wrong", "inconclusive" or "not compared".
+std::string values_word(const Report& report);
+
 double busy_ratio(const Report& report, const std::string& pipe);
 int64_t count_in(const google::protobuf::Map<std::string, int64_t>& counts, const std::string& key);
 

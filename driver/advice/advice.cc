@@ -10,21 +10,24 @@ namespace {
 // A pipe or a tier that is this busy limits the kernel.
 constexpr double kSaturated = 0.75;
 constexpr double kCubeSaturated = 0.88;
+// Below this HBM has time to spare, and a saturated pipe would hold the kernel up however fast HBM was.
+constexpr double kHbmSaturated = 0.88;
 // Read this often, a tensor is worth reading less.
 constexpr double kRereads = 1.5;
 constexpr double kShortRow = 200;
 
 class Adviser {
  public:
-  Adviser(const Report& report, const Chip& chip) : report_(report), chip_(chip) {}
+  Adviser(const Report& report, const Chip& chip, Author author)
+      : report_(report), chip_(chip), author_(author) {}
 
   std::pair<std::string, std::string> advise() const {
     if (report_.lines().empty()) return {"launch", "no instruction ran"};
     const double hbm = use_of("hbm") / chip_.timing.hbm_efficiency;
     if (busy("cube") >= kCubeSaturated) return {"cube", cube()};
-    if (hbm >= kSaturated)
-      return {"hbm", fmt::format("bound by HBM, at {:.0f}% of what it sustains: {}", 100 * hbm, hbm_cure())};
     const std::string pipe = limiting_pipe();
+    if (hbm >= (pipe.empty() ? kSaturated : kHbmSaturated))
+      return {"hbm", fmt::format("bound by HBM, at {:.0f}% of what it sustains: {}", 100 * hbm, hbm_cure())};
     if (pipe == "cube") return {"cube", cube()};
     if (pipe == "mte2" || pipe == "vector_mte2")
       return {pipe == "mte2" ? "gm_to_l1" : "gm_to_ub",
@@ -57,6 +60,8 @@ class Adviser {
 
  private:
   double busy(const std::string& pipe) const { return busy_ratio(report_, pipe); }
+
+  const char* if_lowered(const char* flag) const { return author_ == Author::kLowering ? flag : ""; }
 
   double use_of(const std::string& name) const {
     const pb::PathReport& path = *std::ranges::find(report_.paths(), name, &pb::PathReport::name);
@@ -112,9 +117,9 @@ class Adviser {
     const pb::TensorReport& tensor = heaviest(&pb::TensorReport::hbm_read);
     if (tensor.hbm_reads() >= kRereads) {
       return fmt::format(
-          "{} comes from it {:.3g} times; walking the tiles in bands (a larger --swizzle) would keep it in "
+          "{} comes from it {:.3g} times; walking the tiles in bands{} would keep it in "
           "L2",
-          tensor.name(), tensor.hbm_reads());
+          tensor.name(), tensor.hbm_reads(), if_lowered(" (a larger --swizzle)"));
     }
     return "each operand is read once, so only narrower types or a warm L2 would help";
   }
@@ -134,8 +139,8 @@ class Adviser {
     if (use_of("gm_to_l1") < 0.5 && report_.l2_hit_rate() >= kSaturated) {
       return fmt::format(
           "loads mostly hit L2 but run at {:.0f}% of their rate; pad rows to a multiple of {} B or, if they "
-          "are, let fewer cores read each tile at once (--core-tile)",
-          100 * use_of("gm_to_l1"), chip_.timing.aligned_pitch.count());
+          "are, let fewer cores read each tile at once{}",
+          100 * use_of("gm_to_l1"), chip_.timing.aligned_pitch.count(), if_lowered(" (--core-tile)"));
     }
     if (tensor.gm_reads() >= kRereads && tensor.has_feeds()) return rereading(tensor, tensor.gm_reads());
     return "each core loads as fast as it can, and little is read twice; more cores or narrower types would "
@@ -173,17 +178,18 @@ class Adviser {
 
   const Report& report_;
   const Chip& chip_;
+  Author author_;
 };
 
 }  // namespace
 
-void add_verdict(Report& report, const Chip& chip, bool finished) {
+void add_verdict(Report& report, const Chip& chip, bool finished, Author author) {
   if (!finished) {
     report.set_bound("deadlock");
     report.set_verdict("the kernel hangs; the figures stop where it did");
     return;
   }
-  const Adviser adviser(report, chip);
+  const Adviser adviser(report, chip, author);
   const auto [bound, verdict] = report.tensors().empty() ? std::pair<std::string, std::string>(
                                                                "latency", "the kernel has no GM argument")
                                                          : adviser.advise();

@@ -1,6 +1,7 @@
 #include "cubesim/npu.h"
 
 #include "driver/api/result.h"
+#include "driver/api/tlm_memory.h"
 #include "driver/launch/launch_program.h"
 #include "driver/launch/outputs.h"
 #include "driver/programs/binding.h"
@@ -8,75 +9,35 @@
 namespace cubesim {
 namespace {
 
-constexpr Bytes kBurst = kibibytes(4);
+std::vector<TlmMemory::Argument> arguments_at(const std::map<std::string, uint64_t>& addresses,
+                                              const ProgramCall& call) {
+  const Program& program = *call.program;
+  const std::vector<ArgumentUse> uses = argument_uses(program);
+  std::vector<TlmMemory::Argument> arguments;
+  for (const size_t i : call.buffer_arguments()) {
+    const std::string& name = program.arguments[i].name;
+    const Bytes size = call.arguments[i].size;
+    const auto address = addresses.find(name);
+    if (size > Bytes(0) && address == addresses.end())
+      fail("{}: the argument '{}' has no address; add it to `addresses`", program.file, name);
+    arguments.push_back({.name = name,
+                         .address = size > Bytes(0) ? address->second : 0,
+                         .size = size,
+                         .written = uses[i].written});
+  }
+  return arguments;
+}
 
-class TlmMemory : public ArgumentMemory {
+// Holds a launch's memory where invalidations will find it, however the launch ends.
+class LaunchInProgress {
  public:
-  explicit TlmMemory(tlm::tlm_initiator_socket<>& socket) : socket_(socket) {}
-
-  void add(const std::string& name, uint64_t address, Bytes size, bool written) {
-    Region& region = regions_.emplace_back(Region{name, address, written});
-    if (size == Bytes(0)) return;
-    tlm::tlm_generic_payload payload;
-    payload.set_command(written ? tlm::TLM_WRITE_COMMAND : tlm::TLM_READ_COMMAND);
-    payload.set_address(address);
-    tlm::tlm_dmi direct;
-    if (socket_->get_direct_mem_ptr(payload, direct) &&
-        (written ? direct.is_read_write_allowed() : direct.is_read_allowed()) &&
-        direct.get_start_address() <= address && address + size.count() - 1 <= direct.get_end_address()) {
-      region.bytes = {direct.get_dmi_ptr() + (address - direct.get_start_address()),
-                      static_cast<size_t>(size.count())};
-      return;
-    }
-    region.copy = Storage(size);
-    region.bytes = region.copy.span();
-    transfer(region, tlm::TLM_READ_COMMAND);
-  }
-
-  std::vector<Buffer> place(Device& device) override {
-    device.reset();
-    std::vector<Buffer> buffers;
-    for (const Region& region : regions_) {
-      const Bytes size(std::ssize(region.bytes));
-      buffers.push_back({region.name, device.allocate(size), size, region.bytes.data()});
-    }
-    return buffers;
-  }
-
-  void write_back() override {
-    for (const Region& region : regions_) {
-      if (region.written && region.copy.data() != nullptr) transfer(region, tlm::TLM_WRITE_COMMAND);
-    }
-  }
+  LaunchInProgress(TlmMemory*& current, TlmMemory& memory) : current_(current) { current_ = &memory; }
+  LaunchInProgress(const LaunchInProgress&) = delete;
+  LaunchInProgress& operator=(const LaunchInProgress&) = delete;
+  ~LaunchInProgress() { current_ = nullptr; }
 
  private:
-  struct Region {
-    std::string name;
-    uint64_t address = 0;
-    bool written = false;
-    Storage copy;
-    std::span<uint8_t> bytes;
-  };
-
-  void transfer(const Region& region, tlm::tlm_command command) {
-    for (size_t at = 0; at < region.bytes.size(); at += kBurst.count()) {
-      const auto length = static_cast<unsigned>(std::min<size_t>(kBurst.count(), region.bytes.size() - at));
-      tlm::tlm_generic_payload payload;
-      payload.set_command(command);
-      payload.set_address(region.address + at);
-      payload.set_data_ptr(region.bytes.data() + at);
-      payload.set_data_length(length);
-      payload.set_streaming_width(length);
-      sc_core::sc_time delay;
-      socket_->b_transport(payload, delay);
-      if (!payload.is_response_ok())
-        fail("the memory answered {} at address {:#x}; check the addresses", payload.get_response_string(),
-             region.address + at);
-    }
-  }
-
-  tlm::tlm_initiator_socket<>& socket_;
-  std::vector<Region> regions_;
+  TlmMemory*& current_;
 };
 
 }  // namespace
@@ -84,22 +45,22 @@ class TlmMemory : public ArgumentMemory {
 class Npu::Parts : public tlm::tlm_bw_transport_if<> {
  public:
   explicit Parts(const Options& given)
-      : options(given), setup(simulation_request(given)), device(setup.chip, {.groups = setup.cores, .vector_cores = true}, Device::Host::kPlatform) {}
+      : options(given),
+        setup(simulation_request(given)),
+        device(setup.chip, {.groups = setup.cores, .vector_cores = true}, Device::Host::kPlatform) {}
 
   tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload& /*payload*/, tlm::tlm_phase& /*phase*/,
                                      sc_core::sc_time& /*delay*/) override {
     return tlm::TLM_COMPLETED;
   }
-  void invalidate_direct_mem_ptr(sc_dt::uint64 /*start*/, sc_dt::uint64 /*end*/) override {
-    if (running)
-      SC_REPORT_ERROR("cubesim",
-                      "DMI was withdrawn during a launch; do not grant it for memory that can move");
+  void invalidate_direct_mem_ptr(sc_dt::uint64 first, sc_dt::uint64 last) override {
+    if (memory != nullptr) memory->invalidate(first, last);
   }
 
   Options options;
   Setup setup;
   Device device;
-  bool running = false;
+  TlmMemory* memory = nullptr;  // of the launch in progress, from the start of its delay
 };
 
 Npu::Npu(const sc_core::sc_module_name& name, const std::multimap<std::string, std::string>& options)
@@ -111,7 +72,7 @@ Npu::~Npu() = default;
 
 Result Npu::run(const std::string& program_path, const std::map<std::string, uint64_t>& addresses,
                 const std::multimap<std::string, std::string>& options) {
-  if (parts_->running) fail("{} is still running a launch; wait for it to return", name());
+  if (parts_->memory != nullptr) fail("{} is still running a launch; wait for it to return", name());
   const Options own = options_for(kRun, options);
   for (const char* flag : {"chip", "set", "cores"}) {
     if (own.has(flag)) fail("the chip is fixed when the module is built; give '{}' to its constructor", flag);
@@ -123,26 +84,20 @@ Result Npu::run(const std::string& program_path, const std::map<std::string, uin
       fail("'{}' does not apply inside a platform, whose memory holds the data; drop it", flag);
   }
   const ViewRequest views = view_request(all);
-  check_output_paths(views.files);
   const Setup setup(simulation_request(all));
   const RunRequest request = run_request(all);
   const Program program = read_program(program_path, request.kernel);
+  InputFiles inputs(all);
+  inputs.add_program(program_path, program.chip);
+  check_output_paths(views.files, inputs);
   BoundProgram bound = bind_arguments(program, setup, request);
-  const std::vector<ArgumentUse> uses = argument_uses(program);
-  TlmMemory memory(gm);
-  for (const size_t i : bound.call.buffer_arguments()) {
-    const std::string& argument = program.arguments[i].name;
-    const Bytes size = bound.call.arguments[i].size;
-    if (size > Bytes(0) && !addresses.contains(argument))
-      fail("{}: the argument '{}' has no address; add it to `addresses`", program.file, argument);
-    memory.add(argument, size > Bytes(0) ? addresses.at(argument) : 0, size, uses[i].written);
-  }
+  TlmMemory memory(gm, arguments_at(addresses, bound.call));
+  const LaunchInProgress launch(parts_->memory, memory);
   sc_core::wait(setup.launch_us, sc_core::SC_US);
-  parts_->running = true;
-  const std::unique_ptr<Parts, void (*)(Parts*)> until_it_ends(parts_.get(), [](Parts* parts) { parts->running = false; });
   Finished finished = launch_program(bound.call, memory, setup, views, {.device = &parts_->device});
+  for (const std::string& note : bound.notes) finished.report.add_notes(note);
   settle_status(finished.report, setup.strict);
-  emit_program(program, views.files);
+  emit_program(program, request, views.files);
   write_views(finished, views.files);
   return result_of(finished);
 }

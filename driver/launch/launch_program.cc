@@ -11,7 +11,8 @@ void require_timing_without_values(const Program& program) {
   for (size_t i = 0; i < uses.size(); ++i) {
     if (!uses[i].written || !uses[i].read_as_scalar) continue;
     fail(
-        "{}: the timing depends on values that the program writes to '{}', so it cannot run timing-only or with a "
+        "{}: the timing depends on values that the program writes to '{}', so it cannot run timing-only or "
+        "with a "
         "warm L2; drop that option",
         program.file, program.arguments[i].name);
   }
@@ -29,8 +30,8 @@ void warm_up(Device& device, const ProgramCall& call, const Chip& chip, const La
 
 }  // namespace
 
-Finished launch_program(const ProgramCall& call, ArgumentMemory& memory, const Setup& setup, const ViewRequest& views,
-                        const LaunchOptions& options) {
+Finished launch_program(const ProgramCall& call, ArgumentMemory& memory, const Setup& setup,
+                        const ViewRequest& views, const LaunchOptions& options) {
   const InterpretedProgram program(call, setup.chip);
   if (!setup.values || setup.warm_l2) require_timing_without_values(*call.program);
   Progress progress("simulating");
@@ -41,14 +42,14 @@ Finished launch_program(const ProgramCall& call, ArgumentMemory& memory, const S
                 .progress = [&](double fraction) { progress.show(fraction); }};
 
   std::optional<Device> own;
-  Device& device =
-      options.device != nullptr ? *options.device : own.emplace(setup.chip, Device::size_for(launch, setup.chip));
+  Device& device = options.device != nullptr ? *options.device
+                                             : own.emplace(setup.chip, Device::size_for(launch, setup.chip));
   launch.buffers = memory.place(device);
   Profiler profiler(setup, views, *call.program, launch);
   if (setup.warm_l2) warm_up(device, call, setup.chip, launch);
   const Outcome outcome = device.run(launch);
   memory.write_back();
-  return profiler.finish(outcome, options.flops);
+  return profiler.finish(outcome, options.flops, options.author);
 }
 
 }  // namespace cubesim

@@ -9,10 +9,11 @@ namespace cubesim {
 struct LaunchOptions {
   Device* device = nullptr;     // null for a new one that lasts for this call
   std::optional<double> flops;  // if not those that the products did
+  Author author = Author::kUser;
 };
 
 // Simulates, with progress on a terminal. The report's status is still to be settled.
-Finished launch_program(const ProgramCall& call, ArgumentMemory& memory, const Setup& setup, const ViewRequest& views,
-                        const LaunchOptions& options = {});
+Finished launch_program(const ProgramCall& call, ArgumentMemory& memory, const Setup& setup,
+                        const ViewRequest& views, const LaunchOptions& options = {});
 
 }  // namespace cubesim

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "driver/advice/advice.h"
-
 namespace cubesim {
 namespace {
 
@@ -43,7 +41,7 @@ Profiler::Profiler(const Setup& setup, const ViewRequest& views, const Program& 
   if (views.files.html) launch.listeners.push_back(&timeline_.emplace(window));
 }
 
-Finished Profiler::finish(const Outcome& outcome, std::optional<double> flops) {
+Finished Profiler::finish(const Outcome& outcome, std::optional<double> flops, Author author) {
   const Chip& chip = setup_.chip;
   Finished finished{
       .source = program_.source, .timeline = timeline_ ? timeline_->json() : "", .hung = !outcome.finished};
@@ -78,7 +76,7 @@ Finished Profiler::finish(const Outcome& outcome, std::optional<double> flops) {
     entry.set_message(finding.message);
     entry.set_count(finding.count);
   }
-  add_verdict(report, chip, outcome.finished);
+  add_verdict(report, chip, outcome.finished, author);
   if (trace_) {
     const std::string left_out = trace_->finish();
     if (!left_out.empty()) report.add_notes(left_out);

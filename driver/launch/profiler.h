@@ -1,6 +1,7 @@
 // Listens to one launch, and turns it into a report and whichever views were asked for.
 #pragma once
 
+#include "driver/advice/advice.h"
 #include "driver/launch/setup.h"
 #include "sim/device/outcome.h"
 #include "traces/critical_path.h"
@@ -24,7 +25,7 @@ class Profiler {
   // Adds itself to the launch's listeners.
   Profiler(const Setup& setup, const ViewRequest& views, const Program& program, Launch& launch);
   // `flops` defaults to what the mmads did. The status is still to be settled.
-  Finished finish(const Outcome& outcome, std::optional<double> flops);
+  Finished finish(const Outcome& outcome, std::optional<double> flops, Author author);
 
  private:
   const Setup& setup_;

@@ -22,7 +22,6 @@ struct Setup {
   int64_t max_steps;
   Bytes max_memory;
 
-  Overflow overflow() const { return saturate ? Overflow::kSaturate : Overflow::kPropagate; }
   Setup timing_only() const;
   // With its arguments still to be given.
   ProgramCall call_of(const Program& program) const;

@@ -1,8 +1,10 @@
 // Gives each tensor of an operation its data.
+#include <algorithm>
 #include <cmath>
 
 #include "driver/operations/operation.h"
 #include "driver/tensors/data.h"
+#include "driver/tensors/losses.h"
 
 namespace cubesim {
 namespace {
@@ -52,7 +54,7 @@ TensorPtr initial_data(const Operation& operation, const TensorSpec& spec, const
   if (spec.type == DType::kU64) return quant_words(operation, spec, setup, notes);
   const Source* source = file_for(operation, spec.name);
   if (source == nullptr) return std::make_shared<Tensor>(generate(spec, setup.seed, setup.threads));
-  TensorPtr tensor = source->load(spec.type, setup.overflow(), notes);
+  TensorPtr tensor = source->load(spec.type, Overflow::kPropagate, notes);
   return spec.axis_order.empty() ? tensor : std::make_shared<Tensor>(permuted(*tensor, spec.axis_order));
 }
 
@@ -77,6 +79,38 @@ void quantise(const Operation& operation, MatmulSide side, OperandData& data) {
   data.notes.push_back(fmt::format("{} was quantised from {} to MX {}, with a relative RMS error of {:.3g}",
                                    side == MatmulSide::kA ? "A" : "B", name_of(wide->type()),
                                    name_of(first.type), error));
+  if (count_non_finite(*wide) > 0) {
+    data.notes.back() +=
+        ". A block with a NaN or an infinity gets a NaN scale, so each result that uses it is NaN, and no "
+        "error counts it";
+  }
+}
+
+// Beside the user's own data, a tensor that they did not ask to have made up is more likely forgotten than
+// meant.
+void note_generated(const Operation& operation, OperandData& data) {
+  if (std::ranges::none_of(operation.sources, [](const auto& entry) { return entry.second.has_data(); }))
+    return;
+  const Problem& problem = operation.problem;
+  std::vector<bool> accounted_for(problem.tensors.size());
+  for (const Gemm& gemm : problem.gemms) {
+    for (const Input* input : {&gemm.a, &gemm.b}) {
+      // The scales of a generated operand are part of it.
+      if (input->scales && file_for(operation, problem.tensors[input->view.tensor].name) == nullptr)
+        accounted_for[input->scales.tensor] = true;
+    }
+  }
+  for (size_t i = 0; i < problem.tensors.size(); ++i) {
+    const TensorSpec& spec = problem.tensors[i];
+    const bool is_read = spec.use == TensorSpec::kInput || spec.use == TensorSpec::kDense;
+    if (!is_read || accounted_for[i] || data.tensors[i] || !spec.values.empty() ||
+        operation.sources.contains(spec.name))
+      continue;
+    data.notes.push_back(
+        fmt::format("'{}' was given no data, so its values are generated from the seed, and the result is "
+                    "not that of your tensors alone",
+                    spec.name));
+  }
 }
 
 }  // namespace
@@ -86,6 +120,7 @@ OperandData prepare_operands(const Operation& operation, const Setup& setup) {
   OperandData data{std::vector<TensorPtr>(problem.tensors.size())};
   if (setup.values && operation.quantise_a) quantise(operation, MatmulSide::kA, data);
   if (setup.values && operation.quantise_b) quantise(operation, MatmulSide::kB, data);
+  if (setup.values) note_generated(operation, data);
   for (size_t i = 0; i < problem.tensors.size(); ++i) {
     const TensorSpec& spec = problem.tensors[i];
     const bool holds_addresses = spec.type == DType::kS64 && !spec.values.empty();

@@ -137,8 +137,10 @@ class CallBuilder {
   }
 
   void add_bias() {
-    call_.bias =
-        add_source("bias", request_.operands.bias, is_complex(call_.a.type) ? call_.a.type : call_.sum);
+    std::optional<OperandName> bias = request_.operands.bias;
+    // An operand with no axis is refused later, and has no N to give.
+    if (request_.bias_of_n && !call_.b.shape.empty()) bias = {.text = std::to_string(call_.b_extents().cols)};
+    call_.bias = add_source("bias", bias, is_complex(call_.a.type) ? call_.a.type : call_.sum);
     if (!call_.bias) return;
     if (const auto type = request_.bias_type.get()) {
       call_.bias->type = *type;
@@ -203,7 +205,11 @@ Operation matmul_operation(const MatmulRequest& request, const Setup& setup) {
   return CallBuilder(request, setup).build();
 }
 
-Operation bind_operands(Problem problem, const OperandRequest& operands) {
+Operation bind_operands(Problem problem, const OperandRequest& operands, const Setup& setup) {
+  for (Gemm& gemm : problem.gemms) {
+    gemm.conversion.saturate = setup.saturate;
+    if (gemm.conversion.stochastic_seed) gemm.conversion.stochastic_seed = setup.seed;
+  }
   Operation operation{std::move(problem)};
   bind_operand(operation, "a", operands.a);
   bind_operand(operation, "b", operands.b);

@@ -20,8 +20,8 @@ struct Operation {
 
 // Reads only the headers of files.
 Operation matmul_operation(const MatmulRequest& request, const Setup& setup);
-// For a Problem from another front end.
-Operation bind_operands(Problem problem, const OperandRequest& operands);
+// For a Problem from another front end. Those say nothing of saturation or of seeds, so the setup does.
+Operation bind_operands(Problem problem, const OperandRequest& operands, const Setup& setup);
 
 // The target points at the setup and the operation.
 Target target_of(const Operation& operation, const Setup& setup, const LoweringRequest& request);

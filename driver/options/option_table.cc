@@ -115,7 +115,7 @@ std::vector<OptionInfo> matmul_options() {
       row_option("sparse", "a|b", kOperation, into(&MatmulRequest::sparse, sides),
                  "that operand keeps 2 of each 4 values along K"),
       row_option("bias", "OPERAND", kOperation, into(&OperandRequest::bias, operand()),
-                 "a row, added through the bias table"),
+                 "a row, added through the bias table; `true` generates one of N"),
       row_option("relu", "", kOperation, into(&MatmulRequest::relu, switch_on()), "in the fixpipe"),
       row_option("activation", "NAME[:P,Q]", kOperation, into(&MatmulRequest::activation, activation()),
                  "relu, gelu, silu, tanh, clamp:-1,1 and others"),

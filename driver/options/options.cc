@@ -22,6 +22,14 @@ std::vector<std::string> option_names(uint16_t verbs) {
   return names;
 }
 
+std::vector<std::string> row_option_names() {
+  std::vector<std::string> names;
+  for (const OptionInfo& option : option_table()) {
+    if (option.per_row) names.push_back(option.name);
+  }
+  return names;
+}
+
 void Options::set(std::string_view name, std::string value) {
   const OptionInfo* option = find_option(name);
   if (option == nullptr)

@@ -47,6 +47,8 @@ const std::vector<OptionInfo>& option_table();
 // Takes '_' for '-', and any letter case.
 const OptionInfo* find_option(std::string_view name);
 std::vector<std::string> option_names(uint16_t verbs);
+// Those that a row of a workload or a case of a suite may set.
+std::vector<std::string> row_option_names();
 
 class Options {
  public:

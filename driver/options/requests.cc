@@ -63,6 +63,12 @@ OperandRequest operand_request(const Options& options) {
 MatmulRequest matmul_request(const Options& options) {
   auto request = read<MatmulRequest>(options);
   request.operands = read<OperandRequest>(options);
+  // Lists of GEMMs say only whether there is a bias. As a shape, 0 or 1 would suit no other N.
+  std::optional<OperandName>& bias = request.operands.bias;
+  if (const auto wanted = bias && !bias->array ? to_switch(bias->text) : std::nullopt) {
+    request.bias_of_n = *wanted;
+    bias.reset();
+  }
   return request;
 }
 

@@ -125,6 +125,7 @@ enum class GmFormat : uint8_t { kNd, kNz };
 
 struct MatmulRequest {
   OperandRequest operands;
+  bool bias_of_n = false;  // the bias was given as a switch, which is on
   std::optional<int64_t> m, n, k;
   std::optional<Shape> batch, valid;
   Shape groups;

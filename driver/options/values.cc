@@ -4,21 +4,33 @@
 #include <array>
 #include <cmath>
 
+namespace cubesim {
+namespace {
+
+// pandas writes a column of 0s and 1s as decimals once it has an empty cell.
+const std::vector<std::pair<std::string, bool>>& switch_words() {
+  static const std::vector<std::pair<std::string, bool>> kWords = {
+      {"0", false},   {"1", true},   {"off", false}, {"on", true},   {"false", false},
+      {"true", true}, {"no", false}, {"yes", true},  {"0.0", false}, {"1.0", true}};
+  return kWords;
+}
+
+}  // namespace
+
+std::optional<bool> to_switch(std::string_view text) {
+  for (const auto& [word, value] : switch_words()) {
+    if (word == lower(trim(text))) return value;
+  }
+  return std::nullopt;
+}
+
+}  // namespace cubesim
+
 namespace cubesim::forms {
 namespace {
 
 bool read_switch(const Given& given) {
-  // pandas writes a column of 0s and 1s as decimals once it has an empty cell.
-  static const Form<bool> kWords = one_of<bool>({{"0", false},
-                                                 {"1", true},
-                                                 {"off", false},
-                                                 {"on", true},
-                                                 {"false", false},
-                                                 {"true", true},
-                                                 {"no", false},
-                                                 {"yes", true},
-                                                 {"0.0", false},
-                                                 {"1.0", true}});
+  static const Form<bool> kWords = one_of<bool>(switch_words());
   return kWords.read(given);
 }
 
@@ -75,6 +87,12 @@ std::vector<Assignment> read_assignments(const Given& given) {
 
 Shape read_extents(const Given& given, ListLimits limits) {
   std::string text = given.text();
+  const std::vector<std::string> parts = split(text, ",");
+  for (size_t i = 1; i < parts.size(); ++i) {
+    if (parts[i].size() == 3 && parts[i][0] == '0' && parts[i - 1][0] != '0' && to_integer(parts[i]))
+      fail("--{} is '{}', which seems to have a thousands comma; here commas separate numbers, so remove it",
+           given.flag(), text);
+  }
   std::ranges::replace(text, ',', 'x');
   const auto values = to_shape(text);
   const auto in_range = [&](int64_t value) { return value >= limits.least && value <= kMaxExtent; };

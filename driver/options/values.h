@@ -29,6 +29,9 @@ struct Form {
   std::function<Value(const Given&)> read;
 };
 
+// Nothing unless the text is 1, 0, true, off or the like.
+std::optional<bool> to_switch(std::string_view text);
+
 namespace forms {
 
 Form<bool> switch_on();

@@ -1,5 +1,7 @@
 #include "driver/programs/binding.h"
 
+#include <algorithm>
+
 #include "base/files.h"
 #include "base/text.h"
 #include "driver/tensors/host_memory.h"
@@ -16,6 +18,37 @@ Shape without_ones(Shape shape) {
   return shape;
 }
 
+bool asks_for_its_block(const Expr& expr) {
+  if (expr.is_variable()) return expr.name() == "block" || expr.name() == "blocks";
+  return std::ranges::any_of(expr.operands(),
+                             [](const Expr& operand) { return asks_for_its_block(operand); });
+}
+
+bool asks_for_its_block(const Body& body) {
+  bool asks = false;
+  for (const Statement& statement : body) {
+    if (const auto* let = std::get_if<Let>(&statement.what)) {
+      asks |= asks_for_its_block(let->value);
+    } else if (const auto* loop = std::get_if<For>(&statement.what)) {
+      for (const Expr& bound : {loop->begin, loop->end, loop->step}) asks |= asks_for_its_block(bound);
+      asks |= asks_for_its_block(loop->body);
+    } else if (const auto* branch = std::get_if<If>(&statement.what)) {
+      asks |= asks_for_its_block(branch->condition);
+      asks |= asks_for_its_block(branch->then) || asks_for_its_block(branch->otherwise);
+    } else {
+      const auto& instruction = std::get<Instruction>(statement.what);
+      for (const auto& [attr, value] : instruction.attrs) asks |= asks_for_its_block(value);
+      for (const auto& [role, tile] : instruction.tiles) {
+        for (const OperandField& field : kOperandFields) asks |= asks_for_its_block(tile.*field.expression);
+      }
+    }
+  }
+  return asks;
+}
+
+// Only the host's code launches a PTO kernel, so its file cannot state a block count.
+bool is_pto(const std::string& path) { return extension_of(path) == ".pto" || extension_of(path) == ".mlir"; }
+
 class Binder {
  public:
   Binder(const Program& program, const Setup& setup, const RunRequest& request)
@@ -27,6 +60,11 @@ class Binder {
 
   BoundProgram bind() {
     bound_.call.blocks = request_.blocks;
+    if (!request_.blocks && is_pto(program_.file) && asks_for_its_block(program_.kernels[0].cube)) {
+      bound_.notes.emplace_back(
+          "the kernel reads its block's index or the number of blocks, and was run as one block; give the "
+          "number with --blocks N");
+    }
     read_values();
     std::vector<size_t> unsized;
     for (size_t i = 0; i < program_.arguments.size(); ++i) {
@@ -133,8 +171,7 @@ class Binder {
 
 Program read_program(const std::string& path, const std::optional<std::string>& kernel) {
   const std::string extension = extension_of(path);
-  if (extension == ".pto" || extension == ".mlir")
-    return parse_pto(read_text(path), path, kernel.value_or(""));
+  if (is_pto(path)) return parse_pto(read_text(path), path, kernel.value_or(""));
   if (extension != ".tile" && extension != ".pb")
     fail("cannot tell what kind of program {} is; end its name with .tile, .pb or .pto", path);
   Program program =
@@ -144,19 +181,6 @@ Program read_program(const std::string& path, const std::optional<std::string>& 
   for (const Kernel& one : program.kernels) names.push_back(one.name);
   program.kernels = {program.kernels[located(path, [&] { return choose("kernel", *kernel, names); })]};
   return program;
-}
-
-size_t argument_index(const Program& program, const std::string& name_or_position) {
-  if (const auto index =
-          program.find_argument(name_or_position.substr(name_or_position.starts_with('%') ? 1 : 0)))
-    return *index;
-  if (const auto position = to_integer(name_or_position);
-      position && *position >= 0 && *position < std::ssize(program.arguments))
-    return *position;
-  std::vector<std::string> names;
-  for (const Argument& argument : program.arguments) names.push_back(argument.name);
-  fail("{} has no argument '{}'; use one of {}, or a position from 0", program.file, name_or_position,
-       join(names));
 }
 
 BoundProgram bind_arguments(const Program& program, const Setup& setup, const RunRequest& request) {

@@ -1,6 +1,7 @@
 // Reading a program, and binding its arguments as a RunRequest asks.
 #pragma once
 
+#include "driver/launch/argument_index.h"
 #include "driver/launch/setup.h"
 #include "driver/tensors/source.h"
 
@@ -8,7 +9,6 @@ namespace cubesim {
 
 // By the extension. If a kernel is named, only that one is kept.
 Program read_program(const std::string& path, const std::optional<std::string>& kernel);
-size_t argument_index(const Program& program, const std::string& name_or_position);
 
 struct BoundProgram {
   ProgramCall call;

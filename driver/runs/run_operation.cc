@@ -157,7 +157,8 @@ Finished run_operation(const Operation& operation, const Setup& setup, const Low
   HostMemory memory(call, std::move(bound));
   double flops = 0;
   for (const Gemm& gemm : problem.gemms) flops += gemm.flops();
-  Finished finished = launch_program(call, memory, setup, views, {.flops = flops});
+  Finished finished =
+      launch_program(call, memory, setup, views, {.flops = flops, .author = Author::kLowering});
 
   Report& report = finished.report;
   if (setup.verify) verify_into(report, problem, lowered, data, setup);

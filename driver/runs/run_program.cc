@@ -13,13 +13,27 @@ TensorPtr initial_data(const Argument& argument, const ArgumentUse& use, size_t 
   const std::optional<Source>& source = bound.sources[index];
   const Shape& shape = bound.shapes[index];
   if (source && source->has_data()) {
-    TensorPtr tensor = source->load(argument.type, setup.overflow(), bound.notes);
+    TensorPtr tensor = source->load(argument.type, Overflow::kPropagate, bound.notes);
     tensor->reinterpret(argument.type, shape);
     return tensor;
   }
   // Values that become addresses or loop bounds are safest as zeros.
   if (use.read_as_scalar || (use.written && !source)) return std::make_shared<Tensor>(argument.type, shape);
   return std::make_shared<Tensor>(generate({argument.name, argument.type, shape}, setup.seed, setup.threads));
+}
+
+// Beside the user's own data, a buffer that is made up is more likely forgotten than meant.
+void note_generated_arguments(const Program& program, const std::vector<ArgumentUse>& uses,
+                              BoundProgram& bound) {
+  const auto has_data = [](const std::optional<Source>& source) { return source && source->has_data(); };
+  if (std::ranges::none_of(bound.sources, has_data)) return;
+  for (size_t i = 0; i < uses.size(); ++i) {
+    const Argument& argument = program.arguments[i];
+    if (argument.is_scalar || bound.sources[i] || uses[i].written) continue;
+    bound.notes.push_back(
+        fmt::format("'{}' was given no data, so it holds {}; give it with --arg {}=FILE", argument.name,
+                    uses[i].read_as_scalar ? "zeros" : "values generated from the seed", argument.name));
+  }
 }
 
 }  // namespace
@@ -52,6 +66,7 @@ Finished run_program(const Program& program, const SimulationRequest& simulation
   }
 
   const std::vector<ArgumentUse> uses = argument_uses(program);
+  if (setup.values) note_generated_arguments(program, uses, bound);
   std::vector<TensorPtr> tensors(uses.size());
   for (size_t i = 0; i < uses.size(); ++i) {
     if (!program.arguments[i].is_scalar && (setup.values || uses[i].read_as_scalar))
@@ -77,7 +92,7 @@ Finished run_program(const Program& program, const SimulationRequest& simulation
     bound.notes.emplace_back("nothing was saved, because the kernel did not finish");
   for (const std::string& note : bound.notes) report.add_notes(note);
   settle_status(report, setup.strict);
-  emit_program(program, views.files);
+  emit_program(program, request, views.files);
   for (const auto& [name, path] : views.files.save) {
     const size_t index = argument_index(program, name);
     if (!hung) save_tensor(path, program.arguments[index].name, *tensors[index]);

@@ -9,11 +9,7 @@ namespace cubesim {
 // The same values for the same name, type, shape and seed, on any host and with any number of threads.
 Tensor generate(const TensorSpec& spec, uint64_t seed, int threads);
 
-struct Converted {
-  Tensor tensor;
-  int64_t out_of_range = 0;
-};
-Converted converted(const Tensor& from, DType type, Overflow overflow = Overflow::kPropagate);
+Tensor converted(const Tensor& from, DType type, Overflow overflow = Overflow::kPropagate);
 
 // Axis i of the result is axis order[i] of `from`.
 Tensor permuted(const Tensor& from, const std::vector<size_t>& order);

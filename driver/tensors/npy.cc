@@ -29,6 +29,7 @@ void read_type(const Token& description, TensorFile& file) {
   const std::string_view code = description.text.substr(description.text.find_first_of("<>|=") == 0 ? 1 : 0);
   file.big_endian = description.text.starts_with('>');
   file.untyped = code == "V1" || code == "V2" || code == "f1" || code == "u2";
+  file.truth_values = code == "b1";
   const auto known = std::ranges::find(kDescriptions, code, &std::pair<std::string, DType>::first);
   if (known == kDescriptions.end() && !file.untyped)
     fail("its type, {}, is not one that cubesim reads; save it as float32, or another plain number type",

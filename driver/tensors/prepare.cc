@@ -47,28 +47,22 @@ class Line {
 
 }  // namespace
 
-Converted converted(const Tensor& from, DType type, Overflow overflow) {
+Tensor converted(const Tensor& from, DType type, Overflow overflow) {
   if (is_complex(from.type()) && !is_complex(type))
     fail("complex values do not convert to {}; use c64 or c128", name_of(type));
-  Converted result{Tensor(type, from.shape())};
+  Tensor result(type, from.shape());
   if (is_complex(type) && !is_complex(from.type())) {
-    for (int64_t i = 0; i < from.count(); ++i) result.tensor.set(2 * i, from.value(i));
+    for (int64_t i = 0; i < from.count(); ++i) result.set(2 * i, from.value(i));
     return result;
   }
   const DType source = real_part(from.type());
   const DType target = real_part(type);
-  const double most = largest_value(target) + spacing_at(target, largest_value(target)) / 2;
-  const double least =
-      info(target).encoding == Encoding::kUnsigned ? -0.5 : -most - (is_integer(target) ? 1 : 0);
   std::array<double, 4096> values;
   for (int64_t first = 0; first < from.real_count(); first += values.size()) {
     poll_interrupt();
     const int64_t count = std::min<int64_t>(values.size(), from.real_count() - first);
     decode_run(source, from.data() + first * host_bytes(source), count, values.data());
-    result.out_of_range += std::count_if(values.data(), values.data() + count, [&](double x) {
-      return (x >= most || x <= least) && std::isfinite(x);
-    });
-    encode_run(target, values.data(), count, result.tensor.data() + first * host_bytes(target), overflow);
+    encode_run(target, values.data(), count, result.data() + first * host_bytes(target), overflow);
   }
   return result;
 }

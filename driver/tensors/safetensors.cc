@@ -43,6 +43,20 @@ Json read_header(std::ifstream& stream) {
   });
 }
 
+// Calls `read` on the header's tensors, by name. The stream is then at the start of their data.
+template <class Read>
+void with_entries(std::ifstream& stream, const std::string& path, Read&& read) {
+  located(path, [&] {
+    try {
+      Json header = read_header(stream);
+      header.erase("__metadata__");
+      read(header);
+    } catch (const Json::exception& error) {
+      fail("its header is not that of a safetensors file ({}); save it again", error.what());
+    }
+  });
+}
+
 const Json& find_entry(const Json& header, const std::string& name) {
   if (name.empty() && header.size() == 1) return header.front();
   if (header.contains(name)) return header[name];
@@ -59,29 +73,30 @@ TensorFile open_safetensors(const std::string& path, const std::string& name) {
   std::ifstream stream = open_input(path);
   TensorFile file{.path = path};
   Bytes size;
-  located(path, [&] {
-    try {
-      Json header = read_header(stream);
-      header.erase("__metadata__");
-      const Json& entry = find_entry(header, name);
-      file.type = parse_dtype(entry.at("dtype").get<std::string>());
-      file.shape = entry.at("shape").get<Shape>();
-      if (file.type == kE2m3 || file.type == kE3m2 || bits_of(file.type) == 4)
-        file.packed_bits = bits_of(file.type) == 4 ? 4 : 6;
-      size = Bytes(ceil_div(
-          element_count(file.shape) * (file.packed_bits != 0 ? file.packed_bits : bits_of(file.type)), 8));
-      const auto [begin, end] = entry.at("data_offsets").get<std::pair<int64_t, int64_t>>();
-      if (begin < 0 || begin > 16 * kMaxElements || end != begin + size.count()) {
-        fail("its offsets do not hold the {} bytes of a {} {} tensor; save it again", size.count(),
-             shape_text(file.shape), name_of(file.type));
-      }
-      file.start = Bytes(static_cast<int64_t>(stream.tellg()) + begin);
-    } catch (const Json::exception& error) {
-      fail("its header is not that of a safetensors file ({}); save it again", error.what());
+  with_entries(stream, path, [&](const Json& header) {
+    const Json& entry = find_entry(header, name);
+    file.type = parse_dtype(entry.at("dtype").get<std::string>());
+    file.shape = entry.at("shape").get<Shape>();
+    if (file.type == kE2m3 || file.type == kE3m2 || bits_of(file.type) == 4)
+      file.packed_bits = bits_of(file.type) == 4 ? 4 : 6;
+    size = Bytes(ceil_div(
+        element_count(file.shape) * (file.packed_bits != 0 ? file.packed_bits : bits_of(file.type)), 8));
+    const auto [begin, end] = entry.at("data_offsets").get<std::pair<int64_t, int64_t>>();
+    if (begin < 0 || begin > 16 * kMaxElements || end != begin + size.count()) {
+      fail("its offsets do not hold the {} bytes of a {} {} tensor; save it again", size.count(),
+           shape_text(file.shape), name_of(file.type));
     }
+    file.start = Bytes(static_cast<int64_t>(stream.tellg()) + begin);
   });
   require_data(file, size);
   return file;
+}
+
+size_t count_safetensors(const std::string& path) {
+  std::ifstream stream = open_input(path);
+  size_t count = 0;
+  with_entries(stream, path, [&](const Json& header) { count = header.size(); });
+  return count;
 }
 
 bool safetensors_has(DType type) { return kNames.contains(type); }

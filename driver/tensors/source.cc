@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "driver/tensors/data.h"
+#include "driver/tensors/losses.h"
 
 namespace cubesim {
 namespace {
@@ -33,7 +34,11 @@ TensorPtr as_codes(const Tensor& bytes, DType type, const std::string& name) {
 std::optional<Shape> to_shape(std::string_view text) {
   Shape shape;
   for (const std::string& part : split(text, "xX")) {
-    const auto extent = to_integer(part);
+    // pandas writes 64.0 in any column that has an empty cell.
+    const size_t point = part.find('.');
+    const bool zeros_follow =
+        point != std::string::npos && part.find_first_not_of('0', point + 1) == std::string::npos;
+    const auto extent = to_integer(zeros_follow ? part.substr(0, point) : part);
     if (!extent) return std::nullopt;
     shape.push_back(*extent);
   }
@@ -73,14 +78,15 @@ TensorPtr Source::load(DType type, Overflow overflow, Notes& notes) const {
   TensorPtr stored = array_ ? array_ : std::make_shared<Tensor>(file_->read());
   const bool words =
       bits_of(type) == 64 && is_integer(type) && bits_of(stored->type()) == 64 && is_integer(stored->type());
+  const bool plain_bytes = stored->type() == DType::kU8 && !(file_ && file_->truth_values);
+  if (stored->type() != type && (untyped() || words || (plain_bytes && is_small_float(type))))
+    stored = as_codes(*stored, type, name_);
+  if (const int64_t count = count_non_finite(*stored); count > 0)
+    notes.push_back(fmt::format("{} holds {} NaN or infinite value(s)", name_, count));
   if (stored->type() == type) return stored;
-  if (untyped() || words || (stored->type() == DType::kU8 && is_small_float(type)))
-    return as_codes(*stored, type, name_);
-  Converted result = located(name_, [&] { return converted(*stored, type, overflow); });
-  if (result.out_of_range > 0)
-    notes.push_back(fmt::format("{} value(s) in {} are outside the range of {}", result.out_of_range, name_,
-                                name_of(type)));
-  return std::make_shared<Tensor>(std::move(result.tensor));
+  auto result = std::make_shared<Tensor>(located(name_, [&] { return converted(*stored, type, overflow); }));
+  note_losses(*stored, *result, name_, notes);
+  return result;
 }
 
 }  // namespace cubesim

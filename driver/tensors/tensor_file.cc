@@ -65,7 +65,7 @@ void save_tensor(const std::string& path, const std::string& name, const Tensor&
   const DType type = !npy && safetensors_has(tensor.type()) ? tensor.type() : numpy_type(tensor.type());
   if (!npy && !safetensors_has(type)) fail("safetensors has no {}; save {} as .npy", name_of(type), path);
   const std::optional<Tensor> widened =
-      type == tensor.type() ? std::nullopt : std::optional(converted(tensor, type).tensor);
+      type == tensor.type() ? std::nullopt : std::optional(converted(tensor, type));
   const Tensor& saved = widened ? *widened : tensor;
   OutputFile file(path);
   file.write(npy ? npy_header(type, saved.shape()) : safetensors_header(name, saved));

@@ -12,7 +12,8 @@ struct TensorFile {
   std::string path;
   Shape shape;
   DType type = DType::kU8;
-  bool untyped = false;  // codes of `type`'s width, of a format that the header does not name
+  bool untyped = false;       // codes of `type`'s width, of a format that the header does not name
+  bool truth_values = false;  // stored as u8, but never a small float's codes
   Bytes start;
   bool fortran_order = false, big_endian = false;
   int packed_bits = 0;  // when not 0, the elements are packed at this many bits
@@ -23,6 +24,7 @@ struct TensorFile {
 TensorFile open_npy(const std::string& path);
 // `name` may be empty if the file holds one tensor.
 TensorFile open_safetensors(const std::string& path, const std::string& name);
+size_t count_safetensors(const std::string& path);
 // Refuses a header that promises more than the file holds.
 void require_data(const TensorFile& file, Bytes size);
 

@@ -2,6 +2,7 @@
 // bounds.
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 
 #include "base/text.h"
 #include "driver/launch/outputs.h"
@@ -90,7 +91,12 @@ class Calibrator {
       const std::vector<Report> reports = simulate(testing, {fit_to(training, share_of_budget)});
       for (size_t i = 0; i < reports.size(); ++i) held_out[fold + i * folds] = reports[i];
     }
-    if (folds > 0) summary_ += errors_by_file("held out", held_out);
+    if (folds > 0) {
+      summary_ +=
+          errors_by_file("by fold", held_out) +
+          "Each fold's fit starts from the chip's present values. If those were fitted to these rows, the\n"
+          "error by fold is too low: the rows that it left out have already been seen.\n";
+    }
     return {chip_text(best), summary_, summarise(fitted)};
   }
 
@@ -230,7 +236,13 @@ class Calibrator {
       chip_.set(name, value, "fitted");
       set_line(lines, name, fmt::format("{}: {}  # fitted", name, value));
     }
-    chip_.set("calibration", fmt::format("{} measured rows", samples_.size()), "");
+    const std::string calibration = fmt::format("{} measured rows", samples_.size());
+    chip_.set("calibration", calibration, "");
+    // Only the chip's own file says so: a base may serve chips that were not measured.
+    std::error_code ignored;
+    if (file_to_update_ && !chip_.paths().empty() &&
+        std::filesystem::equivalent(*file_to_update_, chip_.paths().front(), ignored))
+      set_line(lines, "calibration", fmt::format("calibration: \"{}\"", calibration));
     return file_to_update_ ? join(lines, "\n") : chip_.text();
   }
 
@@ -252,7 +264,14 @@ class Calibrator {
 
 Calibration calibrate_verb(const std::vector<std::string>& workload_paths, const Options& options) {
   const OutputRequest files = output_request(options);
-  check_output_paths(files);
+  InputFiles inputs(options);
+  for (const std::string& path : workload_paths) {
+    inputs.add({.path = path, .description = "a workload"});
+    add_inputs(read_workload(path, workload_request(options)).rows, inputs);
+  }
+  check_output_paths(files, inputs, {.out_is_a_chip = true});
+  if (files.update && files.out)
+    tell("warning: --out is ignored, as --update says where the fitted values go");
   if (files.update) read_text(*files.update);  // fail now, rather than after the fit
   Calibration calibration = Calibrator(workload_paths, options).run();
   write_views(calibration.fitted, "calibration", files);

@@ -8,9 +8,11 @@ namespace cubesim {
 
 Finished run_verb(const std::string& program_path, const Options& options) {
   const ViewRequest views = view_request(options);
-  check_output_paths(views.files);
   const RunRequest request = run_request(options);
   const Program program = read_program(program_path, request.kernel);
+  InputFiles inputs(options);
+  inputs.add_program(program_path, program.chip);
+  check_output_paths(views.files, inputs, {.program = &program});
   Finished finished = run_program(program, simulation_request(options), request, views);
   write_views(finished, views.files);
   return finished;
@@ -18,7 +20,7 @@ Finished run_verb(const std::string& program_path, const Options& options) {
 
 Finished matmul_verb(const Options& options) {
   const ViewRequest views = view_request(options);
-  check_output_paths(views.files);
+  check_output_paths(views.files, InputFiles(options));
   const Setup setup(simulation_request(options));
   const Operation operation = matmul_operation(matmul_request(options), setup);
   Finished finished = run_operation(operation, setup, lowering_request(options), views);

@@ -55,18 +55,21 @@ pb::Sweep names_only(const std::vector<Row>& rows) {
 
 pb::Sweep sweep_verb(const std::string& workload_path, const Options& options) {
   const OutputRequest files = output_request(options);
-  check_output_paths(files);
   const WorkloadRequest request = workload_request(options);
   Workload workload = read_workload(workload_path, request);
   std::vector<Row>& rows = workload.rows;
   for (const std::string& note : workload.notes) tell(note);
   cross_with_chip_values(rows, request);
+  InputFiles inputs(options);
+  inputs.add({.path = workload_path, .description = "the workload"});
+  add_inputs(rows, inputs);
   select_rows(rows, request);
+  check_output_paths(files, inputs, {.journal = Journal::path_for(files, rows.size())});
   if (request.list) return names_only(rows);
   const Options shared = options_for_rows(options, rows.size());
   check_shared_options(shared, rows);
 
-  Journal journal(workload_path, rows, options);
+  Journal journal(workload_path, rows, options, inputs);
   std::vector<Report> reports(rows.size());
   std::vector<size_t> left;
   for (size_t i = 0; i < rows.size(); ++i) {
@@ -93,6 +96,11 @@ pb::Sweep sweep_verb(const std::string& workload_path, const Options& options) {
         reports[left[job]] = std::move(report);
       });
   pb::Sweep sweep = summarise(std::move(reports));
+  const auto has_several_values = [](const Assignment& varied) {
+    return varied.value.find(',') != std::string::npos;
+  };
+  if (std::ranges::any_of(request.vary, has_several_values))
+    sweep.mutable_summary()->set_over_alternatives(true);
   write_views(sweep, workload_path, files);
   journal.remove();
   return sweep;

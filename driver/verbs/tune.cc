@@ -147,7 +147,7 @@ void write_winner(const Operation& operation, const Setup& setup, const Lowering
 
 Tuned tune_verb(const Options& options) {
   const OutputRequest files = output_request(options);
-  check_output_paths(files);
+  check_output_paths(files, InputFiles(options));
   const SearchRequest request = search_request(options);
   const Setup setup(simulation_request(options));
   const Operation operation = matmul_operation(matmul_request(options), setup);
@@ -174,8 +174,9 @@ Tuned tune_verb(const Options& options) {
 
 std::string tune_text(const Tuned& tuned) {
   const Report& standard = tuned.standard.report;
-  std::string text = fmt::format("{} on {}: {} schedules simulated; the default takes {:.2f} us\n",
-                                 standard.operation(), standard.chip(), tuned.tried, standard.time_us());
+  std::string text =
+      fmt::format("{} on {}: {} schedules timed, with no values compared; the default takes {:.2f} us\n",
+                  standard.operation(), standard.chip(), tuned.tried, standard.time_us());
   for (size_t i = 0; i < tuned.best.size(); ++i) {
     const Report& report = tuned.best[i].report;
     text += fmt::format("\n{}. {:.2f} us ({:+.1f}%), {} cycles: {}\n   {}\n", i + 1, report.time_us(),

@@ -1,63 +1,19 @@
 // Workload CSV files, as people and spreadsheets save them.
 #include <algorithm>
-#include <boost/tokenizer.hpp>
 #include <regex>
-#include <span>
+#include <set>
 #include <utility>
 
 #include "base/text.h"
+#include "driver/workloads/csv_records.h"
 #include "driver/workloads/workload.h"
+#include "traces/json.h"
 
 namespace cubesim {
 namespace {
 
 constexpr size_t kMostTitleLines = 20;
 constexpr size_t kLongestNumber = 40;
-constexpr char kEscape = '\x01';
-
-struct Record {
-  std::string text;
-  int line;
-};
-
-// A record ends at a line end outside quotes. A doubled quote is escaped, as Boost's tokenizer wants.
-std::vector<Record> records_of(std::string_view text, const std::string& file) {
-  std::vector<Record> records = {{"", 1}};
-  bool quoted = false;
-  for (int line = 1; !text.empty(); text.remove_prefix(1)) {
-    if (text.starts_with("\r\n")) continue;
-    const bool ends_line = text[0] == '\n' || text[0] == '\r';
-    line += ends_line ? 1 : 0;
-    std::string& record = records.back().text;
-    const size_t last = record.find_last_not_of(' ');
-    const bool opens =
-        text[0] == '"' && !quoted &&
-        (last == std::string::npos || std::string_view(",;\t|").find(record[last]) != std::string::npos);
-    const bool literal =
-        (text[0] == '"' && !opens && (!quoted || text.starts_with("\"\""))) || text[0] == kEscape;
-    if (literal) record += kEscape;
-    if (literal && quoted && text[0] == '"') text.remove_prefix(1);
-    if (text[0] == '"' && !literal) quoted = !quoted;
-    if (ends_line && !quoted) {
-      records.push_back({"", line});
-    } else {
-      record.push_back(text[0]);
-    }
-  }
-  if (quoted) fail("{}:{}: a quote opens here and never closes; close it", file, records.back().line);
-  return records;
-}
-
-std::vector<std::string> cells_of(const Record& record, char separator) {
-  std::vector<std::string> cells;
-  for (std::string cell :
-       boost::tokenizer(record.text, boost::escaped_list_separator<char>(kEscape, separator, '"'))) {
-    for (size_t at = 0; (at = cell.find("\u00A0")) != std::string::npos;) cell.replace(at, 2, " ");
-    cells.push_back(trim(cell));
-  }
-  while (!cells.empty() && cells.back().empty()) cells.pop_back();
-  return cells;
-}
 
 std::string column_key(const std::string& title) {
   std::string key = lower(title);
@@ -87,14 +43,25 @@ std::string plain_number(std::string cell, bool whole, char separator, const std
   return cell;
 }
 
+// For a column that takes shapes or lists. Where commas separate, as in tiles of "64,256", only a cell that
+// could be no list is one number.
+bool is_one_marked_number(const std::string& cell, const OptionInfo& option) {
+  if (cell.size() > kLongestNumber) return false;
+  static const std::regex kNoList(R"([1-9]\d{0,2}(,0\d\d|([.' _]\d{3})+))");
+  static const std::regex kCommas(R"([1-9]\d{0,2}(,\d{3})+(\.0+)?|\d+,0)");
+  const bool commas_separate =
+      option.kind != OptionInfo::kInput && option.name != "batch" && option.name != "split-k";
+  return std::regex_match(cell, kNoList) || (!commas_separate && std::regex_match(cell, kCommas));
+}
+
 class CsvReader {
  public:
-  CsvReader(const std::string& text, const std::string& file)
-      : file_(file), records_(records_of(text, file)) {}
+  CsvReader(const std::string& text, const std::string& file) : file_(file), records_(text, file) {}
 
   Workload read(int64_t max_rows) {
-    const size_t header = find_header();
-    for (const Record& record : std::span(records_).subspan(header + 1)) {
+    const int header_line = find_header();
+    while (const std::optional<Record> next = records_.next()) {
+      const Record& record = *next;
       const std::vector<std::string> cells = cells_of(record, separator_);
       if (cells.empty()) continue;
       if (record.text.starts_with('#') && cells.size() < 3) continue;
@@ -110,12 +77,13 @@ class CsvReader {
                                                  .place = fmt::format("{}:{}", file_, record.line)});
       try {
         for (size_t i = 0; i < cells.size(); ++i) read_cell(i, cells[i], row);
+        warn_of_unused_cells(row);
       } catch (const InputError& error) {
         row.error = error.what();
       }
     }
     if (workload_.rows.empty())
-      fail("{}:{}: there is a header but no rows; add one for each operation", file_, records_[header].line);
+      fail("{}:{}: there is a header but no rows; add one for each operation", file_, header_line);
     return std::move(workload_);
   }
 
@@ -126,10 +94,11 @@ class CsvReader {
     return known >= 2 || (known == 1 && keys.size() == 1 && keys[0] != "name");
   }
 
-  size_t find_header() {
+  // Returns its line.
+  int find_header() {
     size_t titles = 0;
-    for (size_t index = 0; index < records_.size() && titles < kMostTitleLines; ++index) {
-      const Record& record = records_[index];
+    for (auto next = records_.next(); next && titles < kMostTitleLines; next = records_.next()) {
+      const Record& record = *next;
       if (lower(record.text).find("ifmap") != std::string::npos) {
         fail(
             "{}:{}: this is a SCALE-Sim convolution list (IFMAP...), not a list of matmuls; give M, N and K "
@@ -145,7 +114,7 @@ class CsvReader {
           workload_.notes.push_back(fmt::format(
               "{}:{}: the {} line(s) above this header are taken as a title", file_, record.line, titles));
         check_columns(record.line);
-        return index;
+        return record.line;
       }
       titles += record.text.find_first_not_of(",;\t| ") == std::string::npos ? 0 : 1;
     }
@@ -165,9 +134,9 @@ class CsvReader {
       if (known && std::ranges::count(keys_, key) > 1)
         fail("{}:{}: there are two columns '{}'; remove one", file_, line, key);
       if (known || key.empty() || key == "note" || key == "source") continue;
-      workload_.notes.push_back(
-          fmt::format("{}:{}: warning: the column '{}' is unknown and is ignored{}", file_, line, key,
-                      option != nullptr ? "" : did_you_mean(key, option_names(kMatmul))));
+      workload_.notes.push_back(fmt::format("{}:{}: warning: the column '{}' is unknown and is ignored{}",
+                                            file_, line, key,
+                                            option != nullptr ? "" : did_you_mean(key, row_option_names())));
     }
   }
 
@@ -181,9 +150,21 @@ class CsvReader {
     return value;
   }
 
+  // Once for each column.
+  void warn_of_unused_cells(const Row& row) {
+    for (const auto& [name, values] : row.options.values()) {
+      if (applies_to(row, *find_option(name)) || !unused_columns_.insert(name).second) continue;
+      workload_.notes.push_back(fmt::format("{}: warning: the cell under '{}' is ignored: {}", row.place,
+                                            column_key(name), why_ignored(row)));
+    }
+  }
+
   void read_cell(size_t index, const std::string& cell, Row& row) {
     if (cell.empty()) return;
     const std::string key = index < keys_.size() ? keys_[index] : "";
+    const bool is_used = key == "name" || (index < columns_.size() && columns_[index] != nullptr);
+    if (is_used && as_utf8(cell) != cell)
+      fail("the cell under '{}' is not UTF-8 text; save the file as CSV UTF-8", key);
     if (key.empty()) {
       if (index >= keys_.size() && to_real(cell))
         fail(
@@ -208,16 +189,19 @@ class CsvReader {
       if (whole && separator_ == ',' && cell.size() == 3 && cell[0] == '0' && to_integer(cell))
         fail("{} is '{}', which looks like the end of a number with a thousands comma; remove the comma", key,
              cell);
-      const bool number = whole || option->kind == OptionInfo::kReal;
-      set_from_file(row.options, *option, number ? plain_number(cell, whole, separator_, key) : cell, file_);
+      const bool is_real = option->kind == OptionInfo::kReal;
+      const bool is_number = whole || is_real || is_one_marked_number(cell, *option);
+      set_from_file(row.options, *option, is_number ? plain_number(cell, !is_real, separator_, key) : cell,
+                    file_);
     }
   }
 
   const std::string& file_;
-  std::vector<Record> records_;
+  RecordReader records_;
   char separator_ = ',';
   std::vector<std::string> keys_;
   std::vector<const OptionInfo*> columns_;
+  std::set<std::string> unused_columns_;
   bool warned_of_extras_ = false;
   Workload workload_;
 };

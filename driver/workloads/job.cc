@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/digest.h"
 #include "base/invariant.h"
 #include "driver/launch/outputs.h"
 #include "driver/programs/binding.h"
@@ -10,22 +11,32 @@
 namespace cubesim {
 namespace {
 
-// Other libraries' files say nothing of saturation or of seeds, so those come from the setup.
-Operation translated(Problem problem, const OperandRequest& operands, const Setup& setup) {
-  for (Gemm& gemm : problem.gemms) {
-    gemm.conversion.saturate = setup.saturate;
-    if (gemm.conversion.stochastic_seed) gemm.conversion.stochastic_seed = setup.seed;
+pb::Fingerprint fingerprint_of(const Finished& finished, const ChipFile& chip) {
+  pb::Fingerprint fingerprint;
+  fingerprint.set_timing_model(kTimingModel);
+  fingerprint.set_chip(chip.digest());
+  for (const auto& [name, tensor] : finished.outputs) {
+    (*fingerprint.mutable_outputs())[name] =
+        digest_of({reinterpret_cast<const char*>(tensor->data()), tensor->bytes().size()});
   }
-  return bind_operands(std::move(problem), operands);
+  return fingerprint;
 }
 
 Finished simulate_job(const Job& job) {
+  Finished finished;
+  std::string chip_of_program;
   if (job.run) {
     const Program program = read_program(*job.run->program, job.run->kernel);
-    return run_program(program, job.simulation, *job.run, job.views);
+    chip_of_program = program.chip;
+    finished = run_program(program, job.simulation, *job.run, job.views);
+  } else {
+    const Setup setup(job.simulation);
+    finished = run_operation(job.operation(setup), setup, job.lowering, job.views);
   }
-  const Setup setup(job.simulation);
-  return run_operation(job.operation(setup), setup, job.lowering, job.views);
+  if (job.purpose == Purpose::kBaseline)
+    *finished.report.mutable_fingerprint() =
+        fingerprint_of(finished, chip_file(job.simulation.chip, chip_of_program));
+  return finished;
 }
 
 }  // namespace
@@ -69,7 +80,7 @@ Job job_of(const Row& row, const Options& shared) {
   }
   if (row.translate) {
     job.operation = [translate = row.translate, operands = operand_request(options)](const Setup& setup) {
-      return translated(translate(setup.chip), operands, setup);
+      return bind_operands(translate(setup.chip), operands, setup);
     };
   } else {
     job.operation = [request = matmul_request(options)](const Setup& setup) {
@@ -106,11 +117,15 @@ Report report_or_error(const std::string& prefix, const std::function<Report()>&
   }
 }
 
-Report run_row(const Row& row, const Options& shared) {
+Report run_row(const Row& row, const Options& shared, Purpose purpose) {
   const std::string prefix = row.place + ": ";
   Report report;
   try {
-    report = report_or_error(prefix, [&] { return run_job(row, job_of(row, shared)); });
+    report = report_or_error(prefix, [&] {
+      Job job = job_of(row, shared);
+      job.purpose = purpose;
+      return run_job(row, job);
+    });
   } catch (const BrokenInvariant& bug) {
     report = error_report(prefix + bug.what());
   }

@@ -10,6 +10,11 @@ namespace cubesim {
 Options options_for_rows(const Options& options, size_t rows);
 Options merged(const Options& shared, const Row& row);
 
+enum class Purpose : uint8_t {
+  kReport,
+  kBaseline,  // the report also gets a fingerprint, which takes a pass over the outputs
+};
+
 struct Job {
   SimulationRequest simulation;
   ViewRequest views;
@@ -18,6 +23,7 @@ struct Job {
   // or an operation, which may depend on the chip.
   std::function<Operation(const Setup&)> operation;
   LoweringRequest lowering;
+  Purpose purpose = Purpose::kReport;
 };
 Job job_of(const Row& row, const Options& shared);
 // The report has the row's name, and its errors against what the row measured.
@@ -26,6 +32,6 @@ Report run_job(const Row& row, const Job& job);
 // Bad input and a lack of memory become a report with the status "error", whose message starts with `prefix`.
 Report report_or_error(const std::string& prefix, const std::function<Report()>& work);
 // One row of many, which spoils no other: even a bug of ours becomes its error.
-Report run_row(const Row& row, const Options& shared);
+Report run_row(const Row& row, const Options& shared, Purpose purpose = Purpose::kReport);
 
 }  // namespace cubesim

@@ -4,7 +4,6 @@
 #include <filesystem>
 
 #include "base/files.h"
-#include "driver/tensors/source.h"
 
 namespace cubesim {
 namespace {
@@ -23,27 +22,30 @@ void mix_file(size_t& hash, const std::string& path) {
 
 void mix_options(size_t& hash, const Options& options) {
   for (const auto& [name, values] : options.values()) {
-    const OptionInfo& option = *find_option(name);
-    if (!option.per_row) continue;
-    boost::hash_combine(hash, std::pair(name, values));
-    for (const std::string& value : values) {
-      if (option.kind == OptionInfo::kInput) mix_file(hash, operand_path(value));
-      if (option.kind == OptionInfo::kList) mix_file(hash, operand_path(value.substr(value.find('=') + 1)));
-    }
+    if (find_option(name)->per_row) boost::hash_combine(hash, std::pair(name, values));
   }
 }
 
 }  // namespace
 
-Journal::Journal(const std::string& workload_path, const std::vector<Row>& rows, const Options& options) {
+std::optional<std::string> Journal::path_for(const OutputRequest& files, size_t rows) {
   std::error_code ignored;
-  const OutputRequest files = output_request(options);
-  for (const auto& file : {files.junit, files.html, files.csv, files.json}) {
-    if (file && *file != "-" && !fs::is_other(*file, ignored) && rows.size() > 1) path_ = *file + ".journal";
+  for (const auto& file : {files.json, files.csv, files.html, files.junit}) {
+    if (file && !descriptor_named(*file) && !fs::is_other(*file, ignored) && rows > 1)
+      return *file + ".journal";
   }
+  return std::nullopt;
+}
+
+Journal::Journal(const std::string& workload_path, const std::vector<Row>& rows, const Options& options,
+                 const InputFiles& inputs)
+    : path_(path_for(output_request(options), rows.size()).value_or("")) {
   if (path_.empty()) return;
   size_t hash = boost::hash_value(std::string(CUBESIM_VERSION) + read_text(workload_path));
   mix_file(hash, "/proc/self/exe");
+  for (const InputFile& input : inputs.all()) {
+    if (input.path != workload_path) mix_file(hash, input.path);
+  }
   mix_options(hash, options);
   boost::hash_combine(hash, workload_request(options).tensile_fp8);
   for (const Row& row : rows) {
@@ -65,6 +67,7 @@ Journal::Journal(const std::string& workload_path, const std::vector<Row>& rows,
     if (!earlier.read(bytes.data(), std::ssize(bytes)) || !report.ParseFromString(bytes)) break;
     finished[header.row] = std::move(report);
   }
+  std::error_code ignored;
   fs::resize_file(path_, good, ignored);
 }
 

@@ -10,9 +10,13 @@ namespace cubesim {
 
 class Journal {
  public:
-  // It lies beside the sweep's first output file; with none, nothing is kept. What an earlier journal holds
-  // counts only if the workload, the options, the files that they name and cubesim itself are unchanged.
-  Journal(const std::string& workload_path, const std::vector<Row>& rows, const Options& options);
+  // Beside the sweep's first output file. With none, or with one row, nothing is kept.
+  static std::optional<std::string> path_for(const OutputRequest& files, size_t rows);
+
+  // What an earlier journal holds counts only if the workload, the options, every other input and cubesim
+  // itself are unchanged.
+  Journal(const std::string& workload_path, const std::vector<Row>& rows, const Options& options,
+          const InputFiles& inputs);
 
   std::map<size_t, Report> finished;
   void add(size_t row, const Report& report);

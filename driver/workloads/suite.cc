@@ -1,10 +1,12 @@
 #include "driver/workloads/suite.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
 
 #include "base/text.h"
 #include "runtime/front/yaml.h"
+#include "traces/json.h"
 
 namespace cubesim {
 namespace {
@@ -16,6 +18,8 @@ class SuiteReader {
   Suite read(const YAML::Node& root) {
     YAML::Node cases;
     Options defaults;
+    KeyLines default_keys;
+    std::optional<int> tolerance_line;
     for_each_entry(root, "a suite", [&](const std::string& key, const YAML::Node& value) {
       const std::vector<std::string> keys = {"version", "defaults", "baseline", "tolerance", "cases"};
       const std::string& known = keys[choose("key", key, keys)];
@@ -25,12 +29,13 @@ class SuiteReader {
                word(value));
       } else if (known == "defaults") {
         for_each_entry(value, "defaults", [&](const std::string& name, const YAML::Node& setting) {
-          set_option(defaults, name, setting);
+          set_option(defaults, default_keys, name, setting);
         });
       } else if (known == "baseline") {
         suite_.baseline = std::filesystem::path(file_).parent_path() / word(value);
       } else if (known == "tolerance") {
         suite_.tolerance = number(value);
+        tolerance_line = line_;
       } else if (known == "cases") {
         cases.reset(value);
       }
@@ -39,10 +44,26 @@ class SuiteReader {
     if (cases.size() > kDefaultMaxRows)
       fail("there are more cases than the limit of {}; split the suite", kDefaultMaxRows);
     for (const YAML::Node& entry : cases) read_case(entry, defaults);
+    for (const auto& key : default_keys) {
+      const auto uses_it = [&](const Row& row) { return applies_to(row, *find_option(key.first)); };
+      if (std::ranges::none_of(suite_.rows, uses_it))
+        warn(key.second, fmt::format("the default '{}' is ignored, as it applies to no case", key.first));
+    }
+    if (tolerance_line && suite_.baseline.empty())
+      warn(
+          *tolerance_line,
+          "`tolerance` is ignored, as it is the baseline's and there is none; for values, use rtol and atol");
     return std::move(suite_);
   }
 
  private:
+  // Where each option of a case, or of the defaults, is set.
+  using KeyLines = std::map<std::string, int>;
+
+  void warn(int line, const std::string& message) {
+    suite_.warnings.push_back(fmt::format("{}:{}: warning: {}", file_, line, message));
+  }
+
   template <class Visit>
   void for_each_entry(const YAML::Node& map, std::string_view what, Visit&& visit) {
     if (!map.IsMap()) fail("{} must be a map of `key: value` lines", what);
@@ -78,11 +99,26 @@ class SuiteReader {
     return percent ? value / 100 : value;
   }
 
-  void set_option(Options& options, const std::string& key, const YAML::Node& value) {
+  [[noreturn]] static void refuse_key(const std::string& key, const OptionInfo* option) {
+    std::vector<std::string> keys = {"name", "findings", "budget"};
+    if (std::ranges::count(keys, lower(key)) > 0) fail("'{}' cannot be a default; give it in each case", key);
+    if (option != nullptr && (option->verbs & kCheck) != 0)
+      fail("'{}' is for the whole command, not for a case; give --{} to `cubesim check`", key, option->name);
+    if (option != nullptr && (option->verbs & (kRun | kMatmul)) != 0) {
+      fail("a case cannot have '{}', as a suite only checks and writes no data; give --{} to `cubesim {}`",
+           key, option->name, (option->verbs & kRun) != 0 ? "run" : "matmul");
+    }
+    std::ranges::copy(row_option_names(), std::back_inserter(keys));
+    fail("a case has no key '{}'; use the names of matmul's and run's flags{}", key, did_you_mean(key, keys));
+  }
+
+  void set_option(Options& options, KeyLines& keys, const std::string& key, const YAML::Node& value) {
     const OptionInfo* option = find_option(lower(key) == "args" ? "arg" : key);
-    if (option == nullptr || !option->per_row)
-      fail("a case has no key '{}'; use the names of matmul's and run's flags{}", key,
-           did_you_mean(key, option_names(kMatmul | kRun)));
+    if (option == nullptr || !option->per_row) refuse_key(key, option);
+    const auto [earlier, is_new] = keys.emplace(option->name, line_);
+    if (!is_new && option->kind != OptionInfo::kList)
+      warn(earlier->second,
+           fmt::format("'{}' is given again in another spelling, so this value is ignored", key));
     if (option->kind != OptionInfo::kList) {
       set_from_file(options, *option, join(words(value), ","), file_);
       return;
@@ -107,6 +143,8 @@ class SuiteReader {
         bounds.most = bound;
       }
     });
+    if (!bounds.least && !bounds.most)
+      fail("the budget for '{}' bounds nothing; give it a min or a max", key);
     return bounds;
   }
 
@@ -114,17 +152,20 @@ class SuiteReader {
     line_ = line_of(entry);
     Row row{.place = fmt::format("{}:{}", file_, line_), .options = defaults};
     Demands demands;
+    KeyLines keys;
     for_each_entry(entry, "a case", [&](const std::string& key, const YAML::Node& value) {
       if (lower(key) == "name") {
-        row.name = word(value);
+        row.name = as_utf8(word(value));
+        if (row.name != word(value))
+          warn(line_, "this name is not UTF-8 text, so part of it is lost; save the file as UTF-8");
       } else if (lower(key) == "findings") {
-        demands.findings = words(value);
+        std::ranges::copy(words(value), std::back_inserter(demands.findings));
       } else if (lower(key) == "budget") {
         for_each_entry(value, "budget", [&](const std::string& name, const YAML::Node& limit) {
           demands.budgets.push_back(budget(name, limit));
         });
       } else {
-        set_option(row.options, key, value);
+        set_option(row.options, keys, key, value);
       }
     });
     line_ = line_of(entry);
@@ -133,6 +174,10 @@ class SuiteReader {
       fail("two cases are named '{}'; rename one", row.name);
     if (row.options.has("expect") && !row.options.has("program"))
       fail("`expect` goes with `program`; a matmul is checked against the reference");
+    for (const auto& [key, line] : keys) {
+      if (!applies_to(row, *find_option(key)))
+        warn(line, fmt::format("'{}' is ignored: {}", key, why_ignored(row)));
+    }
     suite_.rows.push_back(std::move(row));
   }
 

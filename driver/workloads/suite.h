@@ -22,6 +22,7 @@ struct Suite {
   std::map<std::string, Demands> demands;  // by case
   std::string baseline;
   double tolerance = 0.02;
+  std::vector<std::string> warnings;
 };
 
 Suite read_suite(const std::string& text, const std::string& file);

@@ -2,9 +2,11 @@
 
 #include <filesystem>
 #include <regex>
+#include <set>
 
 #include "base/files.h"
 #include "base/text.h"
+#include "driver/programs/binding.h"
 #include "runtime/front/tensile/tensile.h"
 #include "runtime/front/xla/dot.h"
 
@@ -60,6 +62,31 @@ void set_from_file(Options& options, const OptionInfo& option, const std::string
     options.set(option.name, value.substr(0, sign + 1) + beside(value.substr(sign + 1), file));
   } else {
     options.set(option.name, option.kind == OptionInfo::kInput ? beside(value, file) : value);
+  }
+}
+
+bool applies_to(const Row& row, const OptionInfo& option) {
+  return option.name == "program" || (option.verbs & (row.options.has("program") ? kRun : kMatmul)) != 0;
+}
+
+std::string why_ignored(const Row& row) {
+  return row.options.has("program") ? "it describes a matmul, and a `program` is run here"
+                                    : "it goes with a `program`, and a matmul is run here";
+}
+
+void add_inputs(const std::vector<Row>& rows, InputFiles& inputs) {
+  std::set<std::string> programs;
+  for (const Row& row : rows) {
+    inputs.add_named_by(row.options, row.place);
+    if (!row.options.has("program")) continue;
+    const std::string& path = row.options.values().at("program").back();
+    // A .pto file can name only a built-in chip.
+    if (extension_of(path) == ".pto" || !programs.insert(path).second) continue;
+    try {
+      inputs.add_chip(read_program(path, std::nullopt).chip);
+    } catch (const InputError&) {
+      continue;  // it will be that row's error
+    }
   }
 }
 

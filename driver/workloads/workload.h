@@ -1,6 +1,7 @@
 // A list of things to run, from a CSV, TensileLite, HLO or StableHLO file, or from a suite.
 #pragma once
 
+#include "driver/launch/input_files.h"
 #include "driver/options/requests.h"
 #include "runtime/problem/problem.h"
 
@@ -27,6 +28,12 @@ Workload read_csv_workload(const std::string& text, const std::string& file, int
 // Sets an option from a workload or a suite, whose files are named relative to it.
 void set_from_file(Options& options, const OptionInfo& option, const std::string& value,
                    const std::string& file);
+// Whether a row of this kind, a program's or an operation's, makes any use of the option.
+bool applies_to(const Row& row, const OptionInfo& option);
+// "this row runs a program", or its opposite.
+std::string why_ignored(const Row& row);
+// The files that the rows name, and the chips of their programs.
+void add_inputs(const std::vector<Row>& rows, InputFiles& inputs);
 // Applies --filter, --shard and --limit.
 void select_rows(std::vector<Row>& rows, const WorkloadRequest& request);
 

@@ -2,6 +2,8 @@
 //
 // The bytes are reached through DMI where the target grants it; otherwise they are read with b_transport when
 // a launch starts and written back when it ends. Time comes from the chip's own model of its L2 and HBM.
+// If the target invalidates DMI to an argument during a launch, that argument is copied at once, and written
+// back at the end. Arguments may overlap, and races between them are then found.
 #pragma once
 
 #include <memory>

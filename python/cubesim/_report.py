@@ -38,7 +38,8 @@ class Report(Mapping[str, Any]):
             return self._text
         messages = [finding["message"] for finding in self.get("findings", [])]
         mismatch = self.get("verification", {}).get("first_mismatch")
-        outcome = self.get("error") or mismatch or f"{self['time_us']:.2f} us"
+        compared = "match" if "verification" in self else "not compared"
+        outcome = self.get("error") or mismatch or f"{self['time_us']:.2f} us, values {compared}"
         return "\n".join([f"<{self.get('name', '')} {self['status']}: {outcome}>", *messages])
 
     def _repr_html_(self) -> str:

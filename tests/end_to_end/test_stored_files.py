@@ -20,6 +20,12 @@ def test_programs_chip_suite_and_baseline_of_version_1():
     assert report("check", STORED / "v1" / "suite.yaml")["summary"]["ok"] == 3
 
 
+def test_a_baseline_of_version_2():
+    rows = report("check", STORED / "v2" / "suite.yaml")["rows"]
+    stored = json.loads((STORED / "v2" / "baseline.json").read_text())["cases"]
+    assert [row["fingerprint"]["outputs"] for row in rows] == [stored[row["name"]]["outputs"] for row in rows]
+
+
 def test_reports_of_version_1_keep_their_keys_and_still_compare(tmp_path):
     fresh = {
         "report.json": report("matmul", *"--chip 950pr --a 2x20x100 --b 100x24 --mx --bias 24 --split-k 2".split()),

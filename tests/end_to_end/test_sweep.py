@@ -1,4 +1,6 @@
 import csv
+import resource
+import xml.etree.ElementTree as xml
 
 import pytest
 from command import EXAMPLES, SHARED, cubesim, needs_shared, refusal, report
@@ -36,6 +38,60 @@ def test_a_bad_row_names_its_line_and_spoils_no_other(tmp_path, row, message):
 def test_switches_as_pandas_writes_them(tmp_path):
     text = "m,n,k,trans_b\n64,32,512,1{0}\n64,32,512,0{0}\n"
     assert sweep(tmp_path, text.format(".0")) == sweep(tmp_path, text.format(""))
+
+
+@pytest.mark.parametrize("column, marked, plain", [
+    ("batch", '"1,024"', "1024"), ("batch", '"2,560"', "2560"), ("batch", "1 024", "1024"), ("batch", "2.0", "2"),
+    ("batch", '"2,4"', "2x4"), ("tile_m", "32.0", "32"), ("tile_k", '"16,1 024"', None), ("batch", "1.024", None),
+    ("groups", '"16,1,024"', None), ("bias", "64.0", "64"), ("bias", "True", "64"), ("bias", "1", "64"),
+    ("bias", "FALSE", ""), ("bias", "0.0", ""),
+])
+def test_numbers_and_switches_in_columns_that_take_shapes(tmp_path, column, marked, plain):
+    text = f"m,n,k,{column}\n64,64,64,%s\n"
+    if plain is None:
+        assert marked.strip('"') in sweep(tmp_path, text % marked, status=2)["rows"][0]["error"]
+    else:
+        assert sweep(tmp_path, text % marked) == sweep(tmp_path, text % plain)
+
+
+def test_text_that_is_not_utf8_is_refused_where_it_is_used(tmp_path):
+    (tmp_path / "w.csv").write_bytes("name,m,n,k,note\ncafé,8,8,8\ntea,8,8,8,café\n".encode("latin-1"))
+    bad, good = report("sweep", tmp_path / "w.csv", status=2)["rows"]
+    assert "w.csv:2: the cell under 'name' is not UTF-8" in bad["error"] and good["status"] == "ok"
+
+
+def test_a_cell_that_does_not_apply_gets_one_warning(tmp_path):
+    (tmp_path / "w.csv").write_text("m,n,k,expect\n" + "8,8,8,out=c.npy\n" * 2)
+    assert cubesim("sweep", tmp_path / "w.csv").stderr.count("the cell under 'expect' is ignored") == 1
+
+
+def test_blank_lines_and_long_cells_take_little_memory_and_keep_the_line_numbers(tmp_path):
+    (tmp_path / "w.csv").write_text("m,n,k,note\n" + "\n" * 10**7 + "8,8,8,a" + " \u00a0" * 10**6 + "b\n")
+    cap = 300 << 20
+    rows = report("sweep", tmp_path / "w.csv", "--timing-only",
+                  preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (cap, cap)))["rows"]
+    assert [row["name"] for row in rows] == [f"line {10**7 + 2}"]
+
+
+def test_a_report_is_written_a_row_at_a_time(tmp_path):
+    (tmp_path / "w.csv").write_text("m,n,k\n" + "16,16,16\n" * 4000)
+    cap = 160 << 20
+    rows = report("sweep", tmp_path / "w.csv", "--timing-only", "--threads", 2,
+                  preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (cap, cap)))["rows"]
+    assert [row["status"] for row in rows] == ["ok"] * 4000
+
+
+def test_junit_is_well_formed_and_its_names_are_distinct(tmp_path):
+    names = ["x", "x", "x #2", "x", "\ufffe", "\uffff", "a\x02b", "a b"]
+    sweep(tmp_path, "name,m,n,k\n" + "".join(f"{name},8,8,8\n" for name in names), "--junit", tmp_path / "j.xml")
+    assert [case.get("name") for case in xml.parse(tmp_path / "j.xml").iter("testcase")] == [
+        "x", "x #3", "x #2", "x #4", "\ufffd", "\ufffd #2", "a b", "a b #2"]
+
+
+def test_alternatives_have_no_total():
+    command = ["sweep", EXAMPLES / "layers.csv", "--timing-only", "--limit", 2, "--vary"]
+    assert "In all" in cubesim(*command, "cores=8").stdout
+    assert "In all" not in cubesim(*command, "cores=8,16").stdout
 
 
 def test_a_convolution_list_is_not_misread(tmp_path):

@@ -77,6 +77,28 @@ def test_calibrate_recovers_made_up_parameters(tmp_path):
     assert report("sweep", tmp_path / "m.csv", "--chip", tmp_path / "c.textproto")["summary"]["worst_abs_error"] < 0.01
 
 
+def test_the_error_by_fold_says_what_it_has_seen(tmp_path):
+    (tmp_path / "m.csv").write_text("m,n,k,measured_us\n16,16,16,5\n32,32,32,6\n")
+    said = cubesim("calibrate", tmp_path / "m.csv", "--fit", "launch_us", "--folds", 2, "--out", tmp_path / "c").stdout
+    assert "by fold" in said and "already been seen" in said and "held out" not in said
+
+
+def test_a_verdict_names_the_flags_of_a_schedule_only_where_they_exist(tmp_path):
+    problem = "--m 2048 --n 2048 --k 2048 --swizzle 1 --emit".split()
+    chip = "--set l2_mib=1 --set hbm_gbps=200 --timing-only".split()
+    lowered = report("matmul", *problem, tmp_path / "k.tile", *chip)["verdict"]
+    assert " (a larger --swizzle)" in lowered
+    assert report("run", tmp_path / "k.tile", *chip)["verdict"] == lowered.replace(" (a larger --swizzle)", "")
+
+
+@pytest.mark.parametrize("gbps", [1000, 1800, 2400, 2700, 3000])
+def test_if_the_verdict_is_hbm_a_faster_hbm_helps(gbps):
+    problem = "matmul --m 16 --n 6400 --k 5120 --trans-b --timing-only --set".split()
+    slow, fast = (report(*problem, f"hbm_gbps={rate}") for rate in (gbps, 8000))
+    assert slow["bound"] == "hbm" or gbps > 1800
+    assert slow["bound"] != "hbm" or fast["cycles"] < 0.98 * slow["cycles"]
+
+
 def test_the_default_loads_unaligned_rows_whole():
     shape = ("matmul", "--m", 777, "--n", 333, "--k", 555, "--timing-only")
     assert report(*shape)["cycles"] < 0.8 * report(*shape, "--tile-k", "32,128,128")["cycles"]

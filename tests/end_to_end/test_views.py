@@ -75,4 +75,6 @@ def test_the_vendor_profilers_files(tmp_path):
     for rows in tables.values():
         assert len(rows) == 16 and list(rows[0])[:4] == ["block_id", "sub_block_id", "aic_time(us)", "aic_total_cycles"]
     assert float(tables["Memory"][0]["GM_to_L1_datas(KB)"]) == 2 * 128 * 512 * 2 / 1024
+    seconds = float(tables["Memory"][0]["aic_time(us)"]) / 1e6
+    assert float(tables["Memory"][0]["aic_main_mem_read_bw(GB/s)"]) * seconds == pytest.approx(2**18 / 2**30, rel=1e-4)
     assert tables["PipeUtilization"][0]["aic_mte3_ratio"] == ""

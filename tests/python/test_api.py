@@ -1,14 +1,18 @@
+import contextlib
+import multiprocessing
 import os
 import signal
 import subprocess
+import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
 
 import cubesim
 import numpy as np
 import pytest
 from command import EXAMPLES
+from cubesim._workers import LocalWorkers
 
 
 def whole(*shape, dtype=np.float16):
@@ -55,6 +59,21 @@ def test_dot_general():
     a, b = whole(5, 2, 7, 3), whole(3, 7, 2, 4)
     c, _ = cubesim.dot_general(a, b, (((2, 3), (1, 0)), ((1,), (2,))), np.float32)
     np.testing.assert_array_equal(c, np.einsum("mbxy,yxbn->bmn", a.astype(float), b))
+
+
+def test_dot_general_saturates():
+    a = np.full((1, 16), 300, np.float16)
+    results = [cubesim.dot_general(a, a, (((1,), (1,)), ((), ())), saturate=on)[0].item() for on in (False, True)]
+    assert results == [np.inf, 65504]
+
+
+def test_no_call_writes_over_its_operand(tmp_path):
+    path = tmp_path / "a.npy"
+    np.save(path, whole(4, 4))
+    with pytest.raises(cubesim.InputError, match="would write over"):
+        cubesim.dot_general(path, path, (((1,), (0,)), ((), ())), out=path)
+    assert "would write over" in cubesim.sweep([{"a": path, "b": path, "out": path}])[0].error
+    np.testing.assert_array_equal(np.load(path), whole(4, 4))
 
 
 def test_run_leaves_the_callers_arrays_alone_and_the_assertion_shows_the_findings():
@@ -114,6 +133,58 @@ def test_sweep_on_local_processes():
     assert [(report.name, report.status) for report in cubesim.sweep(cases)] == [("x", "ok"), ("case 1", "error")]
     reports = cubesim.sweep(EXAMPLES / "layers.csv", timing_only=True, filter="decode|quant")
     assert [report.flops for report in reports] == [2 * 8 * 4096 * 1024, 2 * 256 * 1024 * 1024]
+
+
+def test_sweep_beside_a_thread_in_a_script_with_no_main_guard(tmp_path):
+    (tmp_path / "script.py").write_text("""
+import concurrent.futures, multiprocessing, threading
+import cubesim
+
+def keep_busy():
+    while not done:
+        cubesim.matmul(m=512, n=512, k=512, threads=1)
+        started.set()
+
+done, started = False, threading.Event()
+threading.Thread(target=keep_busy).start()
+started.wait()
+with concurrent.futures.ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as forked:
+    for executor in (None, forked):
+        print(*[row.status for row in cubesim.sweep([{"m": 8, "n": 8, "k": 8}] * 2, executor)])
+done = True
+""")
+    environment = {**os.environ, "PYTHONPATH": os.path.dirname(cubesim.__path__[0])}
+    done = subprocess.run([sys.executable, tmp_path / "script.py"], env=environment, capture_output=True, timeout=120)
+    assert done.stdout == b"ok ok\nok ok\n", done.stderr
+
+
+def test_a_local_worker_that_dies_is_replaced():
+    with contextlib.closing(LocalWorkers(1)) as workers:
+        first = workers.submit(os.getpid).result()
+        os.kill(first, signal.SIGKILL)
+        assert workers.submit(os.getpid).result() != first
+        with pytest.raises(BrokenExecutor, match="status 3"):
+            workers.submit(os._exit, 3).result()
+        last = workers.submit(os.getpid).result()
+    with pytest.raises(ProcessLookupError):
+        os.kill(last, 0)
+
+
+class Fatal:
+    """Ends the process that unpickles it."""
+
+    def __reduce__(self):
+        return os._exit, (1,)
+
+
+def test_a_row_that_kills_its_worker_loses_no_other(monkeypatch):
+    monkeypatch.setattr("cubesim._options.to_raw", lambda value: value)
+    cases = [{"m": 8, "n": 8, "k": 8}, {"a": Fatal(), "b": (8, 8)}, {"m": 8, "n": 8, "k": 8}]
+    rows = cubesim.sweep(cases, threads=1)
+    assert [row.status for row in rows] == ["ok", "error", "ok"] and "died" in rows[1].error
+    # This executor does not outlive a worker, but what it had finished is kept.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as executor:
+        assert [row.status for row in cubesim.sweep(cases, executor)] == ["ok", "error", "error"]
 
 
 def test_sweep_on_dask_survives_the_loss_of_a_worker():

@@ -76,7 +76,8 @@ function listing() {
 
 headline();
 addSection("Memory tiers: bytes and share of peak bandwidth", true, tierDiagram(report));
-addSection("Pipes", false, table(["pipe", "", "busy", "waiting", "mostly for"], pipeRows()));
+addSection("Pipes", false, table(["pipe", "", "busy", "waiting", "mostly for"], pipeRows()),
+  note("Shares of the whole run, over the cores that have the pipe. The report's busy_ratio leaves out the time in which a core had no work."));
 addSection("Roofline", false, roofline());
 addSection("Timeline", true, timelineView(data.timeline, sourceLines));
 addSection("Tensors: times read, where 1 is the least", false,

@@ -6,6 +6,7 @@ const columns = [
   ["name", "name", String], ["status", "status", String], ["chip", "chip", String], ["time_us", "µs", rounded],
   ...(measured ? [["measured_us", "measured µs", rounded], ["time_error", "error", signedPercent]] : []),
   ["tflops", "TFLOPS", rounded], ["cube", "cube busy", percent], ["bound", "bound by", String],
+  ["values", "values", String],
 ];
 
 function plot() {
@@ -33,7 +34,7 @@ function sortableTable() {
     body.replaceChildren();
     for (const row of data.rows) {
       const line = tableRow(columns.map(([key, , show]) => (key in row ? show(row[key]) : "")));
-      line.title = row.message;
+      line.title = [row.message, ...(row.notes ?? [])].join("\n");
       body.append(line);
       if (row.status !== "ok") body.append(html("tr", {}, html("td", { class: "finding error", colspan: columns.length }, row.message)));
     }
@@ -51,8 +52,8 @@ function sortableTable() {
 
 document.title = `cubesim: ${data.title}`;
 addSection("", true, html("h1", {}, data.title), html("div", { class: "figures" },
-  figure(`${summary.ok} of ${summary.rows}`, "rows ok"), figure(`${rounded(summary.time_us ?? 0)} µs`, "in all"),
-  figure(rounded(summary.tflops), "TFLOPS"),
+  figure(`${summary.ok} of ${summary.rows}`, "rows ok"), figure(`${summary.compared} of ${summary.rows}`, "had their values compared"),
+  summary.over_alternatives ? [] : [figure(`${rounded(summary.time_us ?? 0)} µs`, "in all"), figure(rounded(summary.tflops), "TFLOPS")],
   measured ? ["mean", "median", "worst"].map((kind) => figure(`${(100 * summary[`${kind}_abs_error`]).toFixed(1)}%`, `${kind} error`)) : []));
 addSection(measured ? "Predicted against measured" : "Rate against size", true, plot());
 addSection("Rows", true, sortableTable());

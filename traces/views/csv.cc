@@ -3,13 +3,15 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "traces/json.h"
 #include "traces/views/views.h"
 
 namespace cubesim {
 namespace {
 
 // A leading apostrophe keeps a spreadsheet from taking the cell for a formula.
-std::string text_cell(const std::string& text) {
+std::string text_cell(const std::string& raw) {
+  const std::string text = as_utf8(raw);
   const bool formula = text.find_first_of("=+-@\t\r") == 0;
   if (!formula && text.find_first_of(",;\"\r\n") == std::string::npos) return text;
   return fmt::format("\"{}{}\"", formula ? "'" : "", boost::replace_all_copy(text, "\"", "\"\""));
@@ -53,6 +55,7 @@ Columns sweep_columns(const Report& row) {
                                  {"time_error", number_cell(row.has_time_error(), row.time_error())},
                                  {"schedule", text_cell(row.schedule())},
                                  {"message", text_cell(is_ok(row) ? "" : failure_of(row))}});
+  columns.emplace_back("values", values_word(row));
   return columns;
 }
 
@@ -109,7 +112,8 @@ class CoreProfile {
  private:
   static std::string real(double value) { return fmt::format("{:.6f}", value); }
   static std::string share(double part, double whole) { return whole > 0 ? real(100 * part / whole) : ""; }
-  std::string rate(double bytes) const { return real(bytes / time_us_ / 1000); }
+  // The profiler's GB is 2^30 bytes (Ascend/msopprof, pmu_calculate.h).
+  std::string rate(double bytes) const { return real(bytes / 0x1p30 / (time_us_ / 1e6)); }
   std::string kb(const char* path) const { return real(bytes({path}) / 1024); }
   double bytes(std::initializer_list<const char*> paths) const {
     int64_t total = 0;
@@ -127,6 +131,13 @@ std::string sweep_csv(const pb::Sweep& sweep) {
   std::string file;
   for (const Report& row : sweep.rows()) append_row(file, sweep_columns(row));
   return file;
+}
+
+std::vector<std::string> msprof_names() {
+  const pb::CoreReport idle;
+  std::vector<std::string> names;
+  for (const auto& [name, columns] : CoreProfile(Report(), idle).files()) names.push_back(name);
+  return names;
 }
 
 std::map<std::string, std::string> msprof_files(const Report& report) {

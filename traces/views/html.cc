@@ -30,6 +30,7 @@ std::string sweep_html(const pb::Sweep& sweep, const std::string& title) {
   for (const Report& row : sweep.rows()) {
     Json entry = {{"name", row.name()},
                   {"status", row.status()},
+                  {"values", values_word(row)},
                   {"message", is_ok(row) ? row.verdict() : failure_of(row)}};
     if (row.has_cycles())
       entry.update({{"chip", row.chip()},
@@ -40,6 +41,8 @@ std::string sweep_html(const pb::Sweep& sweep, const std::string& title) {
                     {"bound", row.bound()}});
     if (row.has_time_error())
       entry.update({{"measured_us", row.measured_us()}, {"time_error", row.time_error()}});
+    if (!row.notes().empty())
+      entry["notes"] = std::vector<std::string>(row.notes().begin(), row.notes().end());
     rows.push_back(std::move(entry));
   }
   return page({{"title", title}, {"rows", rows}, {"summary", json_of(sweep.summary())}},

@@ -1,5 +1,8 @@
 #include "traces/json.h"
 
+#include <boost/algorithm/string/replace.hpp>
+
+#include "base/error.h"
 #include "base/text.h"
 #include "traces/views/views.h"
 
@@ -7,6 +10,16 @@ namespace cubesim {
 
 std::string to_json(const google::protobuf::Message& message, int indent) {
   return dump(json_of(message), indent) + "\n";
+}
+
+void write_json(const pb::Sweep& sweep, OutputFile& file) {
+  const auto nested = [](const google::protobuf::Message& message, const char* line_start) {
+    return boost::replace_all_copy(dump(json_of(message), 1), "\n", line_start);
+  };
+  file.write(fmt::format("{{\n \"version\": {},\n \"rows\": [", sweep.version()));
+  for (int row = 0; row < sweep.rows_size(); ++row)
+    file.write((row == 0 ? "\n  " : ",\n  ") + nested(sweep.rows(row), "\n  "));
+  file.write(fmt::format("\n ],\n \"summary\": {}\n}}\n", nested(sweep.summary(), "\n ")));
 }
 
 std::optional<double> number_at(const Report& report, const std::string& key) {

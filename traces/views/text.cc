@@ -10,6 +10,7 @@ namespace cubesim {
 namespace {
 
 constexpr int kMostFindings = 12;
+constexpr size_t kMostNotes = 12;
 constexpr size_t kLongestQuote = 150;
 constexpr int kBarWidth = 20;
 
@@ -33,7 +34,8 @@ std::string check_line(const Report& report) {
 }
 
 std::string pipe_table(const Report& report) {
-  std::string text = fmt::format("\n{:<14}{:>5}  {:<{}}  waits most for\n", "pipe", "busy", "", kBarWidth);
+  std::string text = fmt::format("\n{:<14}{:>5}  {:<{}}  waits most for\n", "pipe", "busy",
+                                 "while cores had work", kBarWidth);
   for (const char* name : {"mte2", "mte1", "cube", "fixpipe", "vector_mte2", "vector", "vector_mte3"}) {
     if (!report.pipes().contains(name) || report.pipes().at(name).cores() == 0) continue;
     const pb::PipeReport& pipe = report.pipes().at(name);
@@ -67,6 +69,33 @@ std::string path_table(const Report& report) {
                                 tensor.gm_reads(), tensor.l1_reads()));
   }
   return reads.empty() ? text : text + fmt::format("times read from HBM/L2/L1: {}\n", join(reads));
+}
+
+// Each once, with the first row that has it.
+std::string notes_of_rows(const pb::Sweep& sweep) {
+  std::vector<std::pair<std::string, std::string>> notes_and_rows;
+  std::map<std::string, int64_t> counts;
+  for (const Report& row : sweep.rows()) {
+    for (const std::string& note : row.notes()) {
+      if (++counts[note] == 1 && notes_and_rows.size() < kMostNotes)
+        notes_and_rows.emplace_back(note, row.name());
+    }
+  }
+  std::string text;
+  for (const auto& [note, row] : notes_and_rows) {
+    const int64_t others = counts[note] - 1;
+    text +=
+        fmt::format("note on {}{}: {}\n", row, others > 0 ? fmt::format(" and {} more", others) : "", note);
+  }
+  if (counts.size() > kMostNotes)
+    text += fmt::format("and {} more notes; --json has them all\n", counts.size() - kMostNotes);
+  return text.empty() ? "" : "\n" + text;
+}
+
+std::string totals_of(const pb::Summary& summary) {
+  if (summary.over_alternatives()) return "There is no total, as the rows are alternatives.";
+  return fmt::format("In all {:.2f} us, {:.4g} TFLOPS, {} from HBM.", summary.time_us(), summary.tflops(),
+                     size_text(Bytes(count_in(summary.traffic(), "hbm_read"))));
 }
 
 }  // namespace
@@ -117,11 +146,12 @@ std::string sweep_text(const pb::Sweep& sweep) {
   const pb::Summary& summary = sweep.summary();
   size_t width = 4;
   for (const Report& row : sweep.rows()) width = std::clamp<size_t>(row.name().size(), width, 72);
-  std::string text =
-      fmt::format("{:<{}}  {:<6}{:>12}{:>12}{:>9}{:>6}  {:<16}{}\n", "name", width, "status", "cycles", "us",
-                  "TFLOPS", "cube", "bound by", summary.has_measured_rows() ? " measured   error" : "");
+  std::string text = fmt::format("{:<{}}  {:<8}{:<12}{:>12}{:>12}{:>9}{:>6}  {:<16}{}\n", "name", width,
+                                 "status", "values", "cycles", "us", "TFLOPS", "cube", "bound by",
+                                 summary.has_measured_rows() ? " measured   error" : "");
   for (const Report& row : sweep.rows()) {
-    std::string line = fmt::format("{:<{}}  {:<6}", row.name(), width, verdict_word(row));
+    std::string line =
+        fmt::format("{:<{}}  {:<8}{:<12}", row.name(), width, verdict_word(row), values_word(row));
     if (row.has_cycles())
       line += fmt::format("{:>12}{:>12.2f}{:>9.2f}{:>6}  {:<16}", row.cycles(), row.time_us(), row.tflops(),
                           percent(busy_ratio(row, "cube")), row.bound());
@@ -130,10 +160,10 @@ std::string sweep_text(const pb::Sweep& sweep) {
     text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
     if (status_of(row) == Status::kFailed) text += "    " + failure_of(row) + "\n";
   }
-  text += fmt::format(
-      "\n{} row(s): {} ok, {} failed, {} refused. In all {:.2f} us, {:.4g} TFLOPS, {} from HBM.\n",
-      summary.rows(), summary.ok(), summary.failed(), summary.errors(), summary.time_us(), summary.tflops(),
-      size_text(Bytes(count_in(summary.traffic(), "hbm_read"))));
+  text += notes_of_rows(sweep);
+  text += fmt::format("\n{} row(s): {} ok, {} failed, {} refused; values were compared in {}. {}\n",
+                      summary.rows(), summary.ok(), summary.failed(), summary.errors(), summary.compared(),
+                      totals_of(summary));
   if (summary.has_measured_rows()) {
     text +=
         fmt::format("Error against {} measured rows: mean {:.1f}%, median {:.1f}%, worst {:.1f}% ({}).\n",

@@ -4,11 +4,14 @@
 #include <map>
 #include <optional>
 
+#include "base/files.h"
 #include "traces/report.h"
 
 namespace cubesim {
 
 std::string to_json(const google::protobuf::Message& message, int indent = 1);
+// As to_json, but a row at a time: a long sweep's whole tree would fill the host's memory.
+void write_json(const pb::Sweep& sweep, OutputFile& file);
 // The number under a dotted key of the JSON report, such as "traffic.gm_to_l1".
 std::optional<double> number_at(const Report& report, const std::string& key);
 // What changed between two stored reports or sweeps, the largest changes first.
@@ -22,6 +25,7 @@ std::string sweep_text(const pb::Sweep& sweep);
 std::string sweep_csv(const pb::Sweep& sweep);
 // The vendor profiler's files, by name.
 std::map<std::string, std::string> msprof_files(const Report& report);
+std::vector<std::string> msprof_names();
 std::string junit_xml(const pb::Sweep& sweep, const std::string& suite);
 
 // `timeline` is JSON from a Timeline.

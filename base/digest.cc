@@ -1,0 +1,16 @@
+#include "base/digest.h"
+
+#include <fmt/core.h>
+
+#include <boost/crc.hpp>
+#include <cstdint>
+
+namespace cubesim {
+
+std::string digest_of(std::string_view bytes) {
+  boost::crc_optimal<64, 0x42F0E1EBA9EA3693, UINT64_MAX, UINT64_MAX, true, true> crc;
+  crc.process_bytes(bytes.data(), bytes.size());
+  return fmt::format("{:016x}", crc.checksum());
+}
+
+}  // namespace cubesim

@@ -1,0 +1,64 @@
+#include "driver/launch/input_files.h"
+
+#include "base/text.h"
+#include "models/chip_file.h"
+
+namespace cubesim {
+
+using Role = InputFile::Role;
+
+void InputFiles::add(InputFile file) { files_.push_back(std::move(file)); }
+
+void InputFiles::add_operand(const std::string& text, const Options& options, InputFile file) {
+  if (options.arrays.contains(text) || to_shape(text)) return;
+  file.path = operand_path(text);
+  add(std::move(file));
+}
+
+void InputFiles::add_named_by(const Options& options, const std::string& place) {
+  const std::string where = place.empty() ? "" : " at " + place;
+  for (const auto& [flag, values] : options.values()) {
+    for (const std::string& value : values) {
+      if (flag == "chip") {
+        add_chip(value);
+      } else if (flag == "program") {
+        add({.path = value, .description = "the program" + where});
+      } else if (flag == "arg" || flag == "expect") {
+        const size_t sign = value.find('=');
+        const std::string name = trim(value.substr(0, sign));
+        add_operand(trim(value.substr(sign + 1)), options,
+                    {.role = flag == "arg" ? Role::kArgument : Role::kDefinition,
+                     .description = fmt::format("the file of --{} {}{}", flag, name, where),
+                     .argument = name});
+      } else if (find_option(flag)->kind == OptionInfo::kInput) {
+        add_operand(value, options,
+                    {.role = flag == "c" ? Role::kAddend : Role::kOperand,
+                     .description = fmt::format("the file of --{}{}", flag, where)});
+      }
+    }
+  }
+}
+
+void InputFiles::add_chip(const std::string& chip) {
+  if (chip.empty() || !chips_.insert(chip).second) return;
+  std::vector<std::string> paths;
+  try {
+    paths = ChipFile::load(chip).paths();
+  } catch (const InputError&) {
+    paths = {chip};
+  }
+  for (const std::string& path : paths) {
+    if (path == chip) {
+      add({.path = path, .role = Role::kChip, .description = "the chip's file"});
+    } else {
+      add({.path = path, .role = Role::kBaseOfChip, .description = "a base of the chip " + chip});
+    }
+  }
+}
+
+void InputFiles::add_program(const std::string& path, const std::string& chip) {
+  add({.path = path, .description = "the program"});
+  add_chip(chip);
+}
+
+}  // namespace cubesim
