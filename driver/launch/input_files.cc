@@ -1,5 +1,7 @@
 #include "driver/launch/input_files.h"
 
+#include <filesystem>
+
 #include "base/text.h"
 #include "models/chip_file.h"
 
@@ -40,7 +42,9 @@ void InputFiles::add_named_by(const Options& options, const std::string& place) 
 }
 
 void InputFiles::add_chip(const std::string& chip) {
-  if (chip.empty() || !chips_.insert(chip).second) return;
+  // A pipe can be read only once, and nothing in it can be lost.
+  std::error_code ignored;
+  if (chip.empty() || std::filesystem::is_other(chip, ignored) || !chips_.insert(chip).second) return;
   std::vector<std::string> paths;
   try {
     paths = ChipFile::load(chip).paths();

@@ -49,7 +49,8 @@ void set_line(std::vector<std::string>& lines, const std::string& field, const s
 
 class Calibrator {
  public:
-  Calibrator(const std::vector<std::string>& paths, const Options& options)
+  Calibrator(const std::vector<std::string>& paths, const std::vector<Workload>& workloads,
+             const Options& options)
       : paths_(paths),
         shared_(options.per_row()),
         chip_(chip_file(chip_request(options))),
@@ -61,7 +62,7 @@ class Calibrator {
     shared_.set("timing-only", "1");
     shared_.set("threads", "1");
     choose_parameters();
-    for (size_t file = 0; file < paths.size(); ++file) add_samples(file);
+    for (size_t file = 0; file < paths.size(); ++file) add_samples(file, workloads[file]);
     if (samples_.empty())
       fail("no row has a measured_us for {}'s family; add that column, or name the rows' chip with --chip",
            chip_.chip().name);
@@ -119,8 +120,7 @@ class Calibrator {
                               &FreeParameter::value);
   }
 
-  void add_samples(size_t file) {
-    Workload workload = read_workload(paths_[file], workload_request_);
+  void add_samples(size_t file, Workload workload) {
     for (const std::string& note : workload.notes) tell(note);
     select_rows(workload.rows, workload_request_);
     // With no --chip, the first row says which chip is being fitted.
@@ -265,15 +265,17 @@ class Calibrator {
 Calibration calibrate_verb(const std::vector<std::string>& workload_paths, const Options& options) {
   const OutputRequest files = output_request(options);
   InputFiles inputs(options);
+  std::vector<Workload> workloads;
   for (const std::string& path : workload_paths) {
     inputs.add({.path = path, .description = "a workload"});
-    add_inputs(read_workload(path, workload_request(options)).rows, inputs);
+    workloads.push_back(read_workload(path, workload_request(options)));
+    add_inputs(workloads.back().rows, inputs);
   }
   check_output_paths(files, inputs, {.out_is_a_chip = true});
   if (files.update && files.out)
     tell("warning: --out is ignored, as --update says where the fitted values go");
   if (files.update) read_text(*files.update);  // fail now, rather than after the fit
-  Calibration calibration = Calibrator(workload_paths, options).run();
+  Calibration calibration = Calibrator(workload_paths, workloads, options).run();
   write_views(calibration.fitted, "calibration", files);
   if (const auto& path = files.update ? files.update : files.out) write_file(*path, calibration.chip_text);
   return calibration;

@@ -80,8 +80,11 @@ void add_inputs(const std::vector<Row>& rows, InputFiles& inputs) {
     inputs.add_named_by(row.options, row.place);
     if (!row.options.has("program")) continue;
     const std::string& path = row.options.values().at("program").back();
-    // A .pto file can name only a built-in chip.
-    if (extension_of(path) == ".pto" || !programs.insert(path).second) continue;
+    // A .pto file can name only a built-in chip, and a pipe can be read only once.
+    std::error_code ignored;
+    if (extension_of(path) == ".pto" || !programs.insert(path).second ||
+        std::filesystem::is_other(path, ignored))
+      continue;
     try {
       inputs.add_chip(read_program(path, std::nullopt).chip);
     } catch (const InputError&) {

@@ -122,6 +122,13 @@ def test_a_file_that_is_named_like_a_chip_or_a_shape_is_no_input(folder):
         assert "cycles" in (folder / name).read_text()
 
 
+@pytest.mark.parametrize("command, piped", [
+    ("run k.tile --chip /dev/stdin", "base.textproto"), ("calibrate /dev/stdin --fit launch_us", "measured.csv"),
+])
+def test_an_input_may_be_a_pipe(folder, command, piped):
+    cubesim(*command.split(), input=(folder / piped).read_text())
+
+
 @pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/1", "to_stdout"])
 def test_standard_output_by_name_is_added_to(folder, name):
     os.symlink("/dev/stdout", "to_stdout")
