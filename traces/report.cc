@@ -18,6 +18,11 @@ bool has_mismatch(const Report& report) {
   return report.has_verification() && !report.verification().passed();
 }
 
+// A total stops at the largest that it can hold.
+int64_t plus_times(int64_t total, int64_t count, int64_t each) {
+  return count > 0 && each > (INT64_MAX - total) / count ? INT64_MAX : total + count * each;
+}
+
 void add_accuracy(const std::vector<Report>& rows, pb::Summary& summary) {
   std::vector<double> errors;
   std::vector<double> ratio_errors;
@@ -88,8 +93,10 @@ int exit_code(const pb::Sweep& sweep) {
 
 std::string failure_of(const Report& report) {
   if (report.has_error()) return report.error();
-  if (report.findings().empty() || (has_mismatch(report) && !is_error(report.findings(0))))
-    return report.verification().first_mismatch();
+  if (report.findings().empty() || (has_mismatch(report) && !is_error(report.findings(0)))) {
+    const pb::Verification& check = report.verification();
+    return check.has_inconclusive() ? "inconclusive: " + check.inconclusive() : check.first_mismatch();
+  }
   std::string message = report.findings(0).kind() + ": " + report.findings(0).message();
   std::ranges::replace(message, '\n', ' ');
   return message;
@@ -116,20 +123,25 @@ pb::Sweep summarise(std::vector<Report> rows) {
   add_accuracy(rows, summary);
   summary.set_compared(std::ranges::count_if(rows, &Report::has_verification));
   std::map<Status, int64_t> by_status;
+  double flops = 0;
   for (Report& row : rows) {
     ++by_status[status_of(row)];
-    summary.set_cycles(summary.cycles() + row.cycles());
-    summary.set_time_us(summary.time_us() + row.time_us());
-    summary.set_flops(summary.flops() + row.flops());
-    for (const auto& [path, bytes] : row.traffic()) (*summary.mutable_traffic())[path] += bytes;
+    const int64_t count = row.has_count() ? row.count() : 1;
+    summary.set_cycles(plus_times(summary.cycles(), count, row.cycles()));
+    summary.set_time_us(summary.time_us() + static_cast<double>(count) * row.time_us());
+    summary.set_flops(plus_times(summary.flops(), count, row.flops()));
+    flops += static_cast<double>(count) * static_cast<double>(row.flops());
+    for (const auto& [path, bytes] : row.traffic()) {
+      int64_t& total = (*summary.mutable_traffic())[path];
+      total = plus_times(total, count, bytes);
+    }
     *sweep.add_rows() = std::move(row);
   }
   summary.set_rows(std::ssize(rows));
   summary.set_ok(by_status[Status::kOk]);
   summary.set_failed(by_status[Status::kFailed]);
   summary.set_errors(by_status[Status::kError]);
-  summary.set_tflops(summary.time_us() > 0 ? static_cast<double>(summary.flops()) / summary.time_us() / 1e6
-                                           : 0);
+  summary.set_tflops(summary.time_us() > 0 ? flops / summary.time_us() / 1e6 : 0);
   return sweep;
 }
 

@@ -37,7 +37,8 @@ class Report(Mapping[str, Any]):
         if self._text:
             return self._text
         messages = [finding["message"] for finding in self.get("findings", [])]
-        mismatch = self.get("verification", {}).get("first_mismatch")
+        check = self.get("verification", {})
+        mismatch = check.get("first_mismatch") or check.get("inconclusive")
         compared = "match" if "verification" in self else "not compared"
         outcome = self.get("error") or mismatch or f"{self['time_us']:.2f} us, values {compared}"
         return "\n".join([f"<{self.get('name', '')} {self['status']}: {outcome}>", *messages])

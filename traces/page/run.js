@@ -14,6 +14,7 @@ function headline() {
   const check = report.verification;
   let values = "not compared";
   if (check) values = check.passed ? "match" : `${check.mismatches} wrong`;
+  if (check?.inconclusive) values = "inconclusive";
   document.title = `cubesim: ${report.operation}`;
   addSection("", true,
     html("h1", {}, html("span", { class: `badge ${report.status}` }, report.status), `${report.operation} on ${report.chip}`),
@@ -25,6 +26,7 @@ function headline() {
     html("p", { class: "verdict" }, report.verdict),
     html("code", { class: "faint" }, report.schedule ?? ""),
     report.notes.map(note), check?.first_mismatch ? note(check.first_mismatch) : [],
+    check?.inconclusive ? note(check.inconclusive) : [],
     report.findings.slice(0, 50).map((finding) => findingBox(finding)));
 }
 

@@ -4,6 +4,7 @@ const measured = summary.measured_rows > 0;
 const signedPercent = (fraction) => `${fraction > 0 ? "+" : ""}${(100 * fraction).toFixed(1)}%`;
 const columns = [
   ["name", "name", String], ["status", "status", String], ["chip", "chip", String], ["time_us", "µs", rounded],
+  ...(data.rows.some((row) => (row.count ?? 1) !== 1) ? [["count", "count", String]] : []),
   ...(measured ? [["measured_us", "measured µs", rounded], ["time_error", "error", signedPercent]] : []),
   ["tflops", "TFLOPS", rounded], ["cube", "cube busy", percent], ["bound", "bound by", String],
   ["values", "values", String],

@@ -56,6 +56,7 @@ Columns sweep_columns(const Report& row) {
                                  {"schedule", text_cell(row.schedule())},
                                  {"message", text_cell(is_ok(row) ? "" : failure_of(row))}});
   columns.emplace_back("values", values_word(row));
+  columns.emplace_back("count", number_cell(row.has_count(), row.count()));
   return columns;
 }
 

@@ -27,6 +27,7 @@ std::string check_line(const Report& report) {
                                           check.max_abs_error())
                             : fmt::format("{} of {} values are WRONG: {}", check.mismatches(),
                                           check.compared(), check.first_mismatch());
+    if (check.has_inconclusive()) values = "INCONCLUSIVE: " + check.inconclusive();
   }
   if (!report.findings().empty()) values += fmt::format("; {} finding(s)", report.findings_size());
   if (report.findings().empty() && report.sync() == "checked") values += "; no hazards";
@@ -157,6 +158,7 @@ std::string sweep_text(const pb::Sweep& sweep) {
                           percent(busy_ratio(row, "cube")), row.bound());
     if (row.has_time_error())
       line += fmt::format("{:>9.2f}{:>+7.1f}%", row.measured_us(), 100 * row.time_error());
+    if (row.has_count() && row.count() != 1) line += fmt::format("  counted {} times", row.count());
     text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
     if (status_of(row) == Status::kFailed) text += "    " + failure_of(row) + "\n";
   }
