@@ -130,6 +130,7 @@ Report run_row(const Row& row, const Options& shared, Purpose purpose) {
     report = error_report(prefix + bug.what());
   }
   report.set_name(row.name);
+  report.set_count(row.count);
   return report;
 }
 

@@ -51,7 +51,8 @@ Workload read_workload(const std::string& path, const WorkloadRequest& request) 
   for (FrontRow& row : front.rows)
     workload.rows.push_back({.name = row.name,
                              .place = fmt::format("{}:{}", path, row.line),
-                             .translate = std::move(row.translate)});
+                             .translate = std::move(row.translate),
+                             .count = row.count});
   return workload;
 }
 

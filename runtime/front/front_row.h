@@ -12,6 +12,7 @@ namespace cubesim {
 struct FrontRow {
   std::string name;
   int line = 0;
+  int64_t count = 1;  // how many times the file runs it
   std::function<Problem(const Chip&)> translate;
 };
 

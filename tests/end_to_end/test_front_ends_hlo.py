@@ -155,6 +155,19 @@ def test_cublas_f8_scales_come_before_the_bias(run_call, whole):
     assert_array_equal(out, 1.5 * a @ b + bias)
 
 
+def test_cublas_d_scale_comes_after_the_bias(run_call, whole):
+    a, b, bias = whole(M, K), whole(K, N), whole(N)
+    operands = [f"f8e4m3fn[{M},{K}]", f"f8e4m3fn[{K},{N}]", "f32[]", "f32[]", f"f32[{N}]", "f32[]"]
+    text = custom_call(operands, f"f32[{M},{N}]", "__cublas$lt$matmul$f8", epilogue="BIAS")
+    (out,) = run_call(text, "out", a=a, b=b, a_factor=[3.0], b_factor=[0.5], bias=bias, d_factor=[0.25])
+    assert_array_equal(out, (1.5 * a @ b + bias) / 4)
+
+
+def test_cublas_operands_that_nothing_uses_have_a_note(tmp_path):
+    (tmp_path / "f.hlo").write_text(custom_call([f"f32[{M},{K}]", f"f32[{K},{N}]", f"f32[{N}]"], f"f32[{M},{N}]"))
+    assert "1 operand(s) of this call are left out" in cubesim("sweep", tmp_path / "f.hlo", "--list").stderr
+
+
 @needs_shared
 @pytest.mark.parametrize("suffix", ["mlir", "before_optimizations.hlo"])
 @pytest.mark.parametrize("name", ["attention_scores", "int8_matmul", "fp8_matmul"])

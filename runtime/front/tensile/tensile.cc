@@ -2,6 +2,7 @@
 #include "runtime/front/tensile/tensile.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "runtime/front/yaml.h"
@@ -13,6 +14,20 @@ using namespace tensile;  // NOLINT(google-build-using-namespace)
 
 constexpr size_t kMostWords = 4096;
 constexpr size_t kMostGroups = 1024;
+
+const std::vector<std::string> kFinalParameters = {"ProblemSizes", "BiasTypeArgs", "ActivationArgs",
+                                                   "FactorDimArgs"};
+// `Activation` has no effect of its own, in TensileLite or here.
+const std::vector<std::string> kProblemTypeKeys = split(
+    "OperationType DataType DataTypeA DataTypeB DataTypeE DataTypeAmaxD DataTypeMXSA DataTypeMXSB "
+    "DestDataType "
+    "ComputeDataType MacDataTypeA MacDataTypeB HighPrecisionAccumulate F32XdlMathOp TransposeA TransposeB "
+    "ComplexConjugateA ComplexConjugateB Batched StridedBatched GroupedGemm Sparse MXBlockA MXBlockB UseBeta "
+    "UseBias BiasSrc BiasDataTypeList UseE Gradient Activation ActivationType UseScaleAB UseScaleCD "
+    "UseScaleAlphaVec UseGateResidual OutputAmaxD StochasticRounding SetConstStrideA SetConstStrideB "
+    "SetConstStrideC SetConstStrideD SetConstStrideE SetConstStrideBias MirrorDimsA MirrorDimsB "
+    "MirrorDimsMetadata SwizzleTensorA SwizzleTensorB UseInitialStridesAB UseInitialStridesCD",
+    " ");
 
 void flatten(const YAML::Node& node, std::vector<std::string>& words, int depth = 0) {
   if (words.size() > kMostWords || depth > 3)
@@ -58,6 +73,10 @@ class FileReader {
       line_ = line_of(problem);
       if (!problem.IsSequence() || problem.size() < 2)
         fail("each entry must list a ProblemType and then groups of sizes");
+      if (problem[0].IsMap()) {
+        for (const auto& entry : problem[0])
+          note_unless_read(entry.first.Scalar(), kProblemTypeKeys, line_of(entry.first));
+      }
       type_ = std::make_shared<ProblemType>(settings_of(problem[0]), globals, fnuz_, file_.notes);
       for (size_t i = 1; i < problem.size(); ++i) read_group(problem[i]);
     }
@@ -71,6 +90,15 @@ class FileReader {
     int line;
   };
 
+  void note(int line, const std::string& text) {
+    file_.notes.push_back(fmt::format("line {}: {}", line, text));
+  }
+
+  void note_unless_read(const std::string& key, const std::vector<std::string>& read, int line) {
+    if (std::ranges::count(read, lower(key), lower) == 0 && unread_keys_.insert(key).second)
+      note(line, fmt::format("the key {} is not read{}", key, did_you_mean(key, read)));
+  }
+
   void require_rows(double more) const {
     if (static_cast<double>(file_.rows.size()) + more > static_cast<double>(max_rows_)) {
       fail("these sizes make more rows than the limit of {}; use larger steps, or raise --max-rows",
@@ -78,8 +106,10 @@ class FileReader {
     }
   }
 
+  size_t index_count() const { return type_->batched ? 4 : 3; }
+
   Size size_of(const Shape& values) const {
-    const size_t count = type_->batched ? 4 : 3;
+    const size_t count = index_count();
     if (values.size() != count && values.size() != count + 4)
       fail("a size has {} numbers; give {}, optionally followed by ldd, ldc, lda, ldb", values.size(),
            type_->batched ? "[M, N, batch, K]" : "[M, N, K]");
@@ -115,7 +145,8 @@ class FileReader {
   }
 
   void add_range(const YAML::Node& node, std::vector<Placed>& sizes) const {
-    if (!node.IsSequence() || node.size() > 8) fail("a Range lists one entry for each index");
+    if (!node.IsSequence() || node.size() == 0 || node.size() > 8)
+      fail("a Range lists one entry for each index");
     std::vector<Shape> choices;
     double count = 1;
     for (const YAML::Node& entry : node) {
@@ -134,6 +165,8 @@ class FileReader {
                source);
         values[i] = values[source];
       }
+      // As in TensileLite, the indices that a short Range leaves out copy index 0.
+      values.resize(std::max(values.size(), index_count()), values[0]);
       sizes.push_back({size_of(values), line_});
     }
   }
@@ -149,7 +182,7 @@ class FileReader {
         require_rows(static_cast<double>(sizes.size()) + 1);
         if (kind == 0) sizes.push_back({exact(entry.second), line_});
         if (kind == 1) add_range(entry.second, sizes);
-        if (kind == 2 && (min_strides = numbers_of(entry.second)).size() != (type_->batched ? 4 : 3))
+        if (kind == 2 && (min_strides = numbers_of(entry.second)).size() != index_count())
           fail("MinStride needs one value for each index");
       }
     }
@@ -200,9 +233,10 @@ class FileReader {
   }
 
   void add_row(const std::string& name, int line, std::vector<Case> cases) {
-    file_.rows.push_back({name, line, [type = type_, cases = std::move(cases)](const Chip& /*chip*/) {
-                            return translate(*type, cases);
-                          }});
+    const auto translation = [type = type_, cases = std::move(cases)](const Chip& chip) {
+      return translate(*type, cases, chip);
+    };
+    file_.rows.push_back({.name = name, .line = line, .translate = translation});
   }
 
   void read_group(const YAML::Node& group) {
@@ -211,7 +245,13 @@ class FileReader {
     if (group.IsMap() && group["BenchmarkFinalParameters"]) {
       for (const YAML::Node& item : group["BenchmarkFinalParameters"]) {
         if (!item.IsMap()) fail("BenchmarkFinalParameters must be a list of `- Key: value` entries");
-        for (const auto& entry : item) given[lower(entry.first.Scalar())].reset(entry.second);
+        for (const auto& entry : item) {
+          const std::string& key = entry.first.Scalar();
+          note_unless_read(key, kFinalParameters, line_of(entry.first));
+          if (given.contains(lower(key)))
+            note(line_of(entry.first), key + " is given again, and only the last is read");
+          given[lower(key)].reset(entry.second);
+        }
       }
     }
     if (!given.contains("problemsizes") || !given["problemsizes"].IsSequence())
@@ -238,6 +278,7 @@ class FileReader {
   int& line_;
   std::shared_ptr<const ProblemType> type_;
   FrontFile file_;
+  std::set<std::string> unread_keys_;
 };
 
 }  // namespace

@@ -50,7 +50,7 @@ struct Case {
   int64_t factor_dim = 0;
 };
 
-Problem translate(const ProblemType& type, const std::vector<Case>& cases);
+Problem translate(const ProblemType& type, const std::vector<Case>& cases, const Chip& chip);
 
 }  // namespace tensile
 }  // namespace cubesim

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "runtime/front/tensile/tensile.h"
+#include "runtime/front/unit_scale.h"
 #include "runtime/problem/building.h"
 
 namespace cubesim::tensile {
@@ -54,8 +55,11 @@ class Translator {
 
   // 0, 1 and 2 stand for themselves; any other kind is seeded.
   std::vector<double> initial(const std::string& what, int64_t fallback) const {
-    const int64_t kind =
-        to_integer(type_.globals.word("DataInitType" + what, std::to_string(fallback))).value_or(3);
+    std::string given = type_.globals.word("DataInitType" + what);
+    // A and B default to DataInitTypeAB, which -1 also asks for.
+    if ((what == "A" || what == "B") && (given.empty() || given == "-1"))
+      given = type_.globals.word("DataInitTypeAB");
+    const int64_t kind = given.empty() ? fallback : to_integer(given).value_or(3);
     return kind >= 0 && kind <= 2 ? std::vector{static_cast<double>(kind)} : std::vector<double>();
   }
 
@@ -298,11 +302,13 @@ class Translator {
 
 }  // namespace
 
-Problem translate(const ProblemType& type, const std::vector<Case>& cases) {
+Problem translate(const ProblemType& type, const std::vector<Case>& cases, const Chip& chip) {
   Problem problem;
-  for (size_t i = 0; i < cases.size(); ++i)
-    problem.gemms.push_back(
-        Translator(type, cases[i], problem, cases.size() > 1 ? std::to_string(i) : "").translate());
+  for (size_t i = 0; i < cases.size(); ++i) {
+    Gemm gemm = Translator(type, cases[i], problem, cases.size() > 1 ? std::to_string(i) : "").translate();
+    add_unit_scale_if_needed(gemm, problem.type_of(gemm.out), chip);
+    problem.gemms.push_back(std::move(gemm));
+  }
   return problem;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "runtime/front/unit_scale.h"
 #include "runtime/problem/building.h"
 
 namespace cubesim {
@@ -21,6 +22,25 @@ DType type_of(const XlaArray& array) {
         array.type));
   }
   return *type;
+}
+
+constexpr std::string_view kTf32 = "tf32_tf32_f32";
+
+bool has_f32_operands(const Dot& dot) { return dot.lhs.type == "f32" && dot.rhs.type == "f32"; }
+
+// The type that the dot's algorithm rounds f32 operands to, if it is one product of 16-bit floats.
+std::optional<DType> narrowed_type(const Dot& dot) {
+  if (!has_f32_operands(dot)) return std::nullopt;
+  if (dot.algorithm == "bf16_bf16_f32") return DType::kBf16;
+  if (dot.algorithm == "f16_f16_f32") return DType::kF16;
+  return std::nullopt;
+}
+
+bool algorithm_is_followed(const Dot& dot) {
+  const std::string usual =
+      lower(dot.lhs.type + "_" + dot.rhs.type) + (dot.lhs.type == "f64" ? "_f64" : "_f32");
+  return dot.algorithm.empty() || dot.algorithm == usual || narrowed_type(dot) ||
+         (dot.algorithm == kTf32 && has_f32_operands(dot));
 }
 
 Shape free_dimensions(const XlaArray& array, const Shape& batch, const Shape& contracting) {
@@ -65,10 +85,11 @@ class Translator {
     gemm_.b = {right("b", dot_.rhs), type_of(dot_.rhs)};
     gemm_.out = like_result("out", dot_.result, TensorSpec::kOutput);
     promote();
+    follow_algorithm();
     gemm_.sum = widest_sum(chip_, gemm_.a.type, gemm_.b.type);
-    if (dot_.tf32 && gemm_.a.type == DType::kF32) gemm_.hf32 = Hf32::kNearestEven;
     if (dot_.lhs_scale) add_block_scales();
     add_epilogue();
+    add_unit_scale_if_needed(gemm_, problem_.type_of(gemm_.out), chip_);
     gemm_.compute = compute_type(gemm_);
     if (gemm_.out.column_major) swap_operands(gemm_);
     problem_.gemms.push_back(std::move(gemm_));
@@ -138,6 +159,11 @@ class Translator {
                                : std::max(a, b, [&](DType x, DType y) { return rank(x) < rank(y); });
   }
 
+  void follow_algorithm() {
+    if (dot_.algorithm == kTf32 && gemm_.a.type == DType::kF32) gemm_.hf32 = Hf32::kNearestEven;
+    if (const auto type = narrowed_type(dot_)) gemm_.a.type = gemm_.b.type = *type;
+  }
+
   void add_block_scales() {
     for (const auto& [array, scale, contracting] :
          {std::tie(dot_.lhs, *dot_.lhs_scale, dot_.lhs_contracting),
@@ -172,18 +198,18 @@ class Translator {
   void add_epilogue() {
     std::vector<Step>& steps = gemm_.steps;
     if (dot_.alpha != 1.0) steps.push_back({.kind = Step::kScale, .constant = dot_.alpha});
-    if (dot_.scalar_scales >= 2)
+    if (dot_.has_input_scales)
       steps.insert(steps.end(),
                    {{Step::kMultiply, scalar("a_factor")}, {Step::kMultiply, scalar("b_factor")}});
     if (dot_.c)
       steps.push_back({Step::kAdd, like_result("c", *dot_.c, TensorSpec::kInput),
-                       dot_.scalar_scales == 4 ? scalar("c_factor") : View(), dot_.beta});
+                       dot_.has_c_scale ? scalar("c_factor") : View(), dot_.beta});
     if (dot_.bias) steps.push_back({Step::kAdd, bias()});
     if (dot_.aux) steps.push_back({Step::kSave, like_result("aux", *dot_.aux, TensorSpec::kOutput)});
     if (dot_.activation != Activation::kNone)
       steps.push_back({.kind = Step::kActivate, .function = dot_.activation});
     if (dot_.amax) steps.push_back({Step::kAmax, scalar("amax", TensorSpec::kOutput)});
-    if (dot_.scalar_scales >= 3) steps.push_back({Step::kMultiply, scalar("d_factor")});
+    if (dot_.has_d_scale) steps.push_back({Step::kMultiply, scalar("d_factor")});
     if (steps.empty() || steps.back().function != Activation::kRelu) return;
     steps.pop_back();  // the fixpipe can do a last ReLU
     gemm_.conversion.relu = true;
@@ -216,18 +242,22 @@ Shape dot_shape(const Dot& dot) {
 
 Problem dot_problem(const Dot& dot, const Chip& chip) { return Translator(dot, chip).translate(); }
 
-void add_dot_row(FrontFile& rows, const std::string& name, int line, const std::function<Dot()>& read) {
-  try {
-    rows.rows.push_back({name, line, [dot = read()](const Chip& chip) { return dot_problem(dot, chip); }});
-  } catch (const InputError& error) {
-    rows.rows.push_back({name, line, [error](const Chip& /*chip*/) -> Problem { throw error; }});
+std::vector<std::string> dot_notes(const Dot& dot) {
+  std::vector<std::string> notes;
+  if (!algorithm_is_followed(dot)) {
+    notes.push_back(
+        fmt::format("the algorithm {} is not followed: this dot is one product in its operands' type, with "
+                    "the widest sums",
+                    dot.algorithm));
   }
-}
-
-std::string other_operations_note(const std::string& file, size_t others) {
-  return fmt::format(
-      "{}: only the dots are run, each on its own operands; {} other operation(s) were not run", file,
-      others);
+  if (dot.unused_operands > 0) {
+    notes.push_back(
+        fmt::format("{} operand(s) of this call are left out: its beta and epilogue have no use for them",
+                    dot.unused_operands));
+  }
+  if (const auto result = find_dtype(dot.result.type); result && is_integer(*result) && bits_of(*result) <= 8)
+    notes.push_back(fmt::format("an {} result saturates here, where XLA's wraps around", name_of(*result)));
+  return notes;
 }
 
 }  // namespace cubesim

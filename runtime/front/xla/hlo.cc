@@ -1,188 +1,206 @@
-// Finds the dots and the cuBLAS calls in HLO text.
+// Walks the computations of HLO text, for its dots and for the calls and loops that run them.
 #include <algorithm>
-#include <map>
+#include <deque>
 
-#include "base/error.h"
-#include "base/lexer.h"
 #include "base/text.h"
-#include "runtime/front/xla/dot.h"
+#include "runtime/front/xla/hlo_dot.h"
+#include "runtime/front/xla/module.h"
+#include "runtime/front/xla/trip_count.h"
 
 namespace cubesim {
 namespace {
 
-constexpr Syntax kSyntax{.word_letters = "%.$-", .openers = "([{"};
-
-struct HloInstruction {
-  std::string name;
-  int line;
-  std::span<const Token> type;
-  std::string_view opcode;
-  const Token* operands;
-  std::span<const Token> attributes;
-};
-
-std::string plain_name(std::string_view name) {
-  return std::string(name.substr(name.starts_with('%') ? 1 : 0));
+std::vector<std::string> names_in(const Token& group) {
+  std::vector<std::string> names;
+  for (const Tokens& entry : comma_separated(group.inner)) names.push_back(plain_name(entry.back().text));
+  return names;
 }
 
-// `name = type opcode(operands), attributes`, however it is spread over lines.
-std::vector<HloInstruction> instructions_in(const Tokens& tokens) {
-  std::vector<HloInstruction> list;
-  for (size_t at = 0; at < tokens.size(); ++at) {
-    const bool named =
-        at + 4 < tokens.size() && tokens[at + 1].is("=") && (at == 0 || !tokens[at - 1].is(","));
-    size_t opcode = at + 3;
-    while (named && opcode + 2 < tokens.size() && tokens[opcode].kind == Token::kGroup) ++opcode;
-    if (named && tokens[opcode].kind == Token::kWord && tokens[opcode + 1].is_group('(')) {
-      list.push_back({plain_name(tokens[at].text),
-                      tokens[at].line,
-                      {&tokens[at + 2], &tokens[opcode]},
-                      tokens[opcode].text,
-                      &tokens[opcode + 1],
-                      {&tokens[opcode + 1] + 1, 0}});
-      at = opcode + 1;
-    } else if (!list.empty()) {
-      list.back().attributes = {list.back().attributes.data(), &tokens[at] + 1};
-    }
+// The value of one of the instruction's own attributes; `find_value` would look inside its metadata too.
+const Token* attribute(const HloInstruction& instruction, std::string_view key) {
+  const std::span<const Token> tokens = instruction.attributes;
+  for (size_t i = 0; i + 2 < tokens.size(); ++i) {
+    if (tokens[i].is(key) && tokens[i + 1].is("=")) return &tokens[i + 2];
   }
-  return list;
+  return nullptr;
 }
 
-// Up to any ':', which starts a layout's tiling. Numbers may be quoted.
-Shape numbers_in(const Token* group) {
-  Shape numbers;
-  for (const Token& token : group == nullptr ? Tokens() : group->inner) {
-    if (token.is(":")) break;
-    if (token.is(",")) continue;
-    const auto number = to_integer(token.text);
-    if (!number)
-      fail("{} holds '{}' where a fixed whole number is needed; export the module with static shapes",
-           group->text, token.text);
-    numbers.push_back(*number);
-  }
-  return numbers;
+// The computations that an attribute names, alone or in braces.
+std::vector<std::string> callees(const HloInstruction& instruction, std::string_view key) {
+  const Token* value = attribute(instruction, key);
+  if (value == nullptr) return {};
+  return value->is_group('{') ? names_in(*value) : std::vector{plain_name(value->text)};
 }
 
-XlaArray array_of(std::span<const Token> type) {
-  if (type.size() < 2 || !type[1].is_group('[')) fail("expected an array's type, such as f32[3,4]");
-  XlaArray array{std::string(type[0].text), numbers_in(&type[1]),
-                 type.size() > 2 && type[2].is_group('{') ? numbers_in(&type[2]) : Shape()};
-  element_count(array.shape);
-  return array;
+bool gives_a_counter(const HloInstruction& instruction) {
+  const Token& type = instruction.type[0];
+  return type.is("s32") || type.is("s64") || type.is("u32") || type.is("u64");
 }
 
-class DotReader {
+class Computation {
  public:
-  DotReader(const HloInstruction& instruction, const std::map<std::string, const HloInstruction*>& defined)
-      : instruction_(instruction) {
-    for (const Tokens& operand : comma_separated(instruction.operands->inner)) {
-      const auto found = defined.find(plain_name(operand.back().text));
-      if (operand.size() == 1 && found == defined.end())
-        fail("the operand {} is not defined in this computation; define it", operand[0].text);
-      operands_.push_back(array_of(operand.size() > 1 ? std::span(operand) : found->second->type));
+  Computation(std::string name, const Tokens& tokens)
+      : name(std::move(name)), instructions(instructions_in(tokens)) {
+    for (const HloInstruction& instruction : instructions) {
+      defined[instruction.name] = &instruction;
+      if (gives_a_counter(instruction)) values_[instruction.name] = value_of(instruction);
     }
   }
+  Computation(const Computation&) = delete;  // `defined` points into `instructions`
+  Computation& operator=(const Computation&) = delete;
 
-  Dot read() {
-    Dot dot{.lhs = next("its left operand"), .rhs = next("its right operand")};
-    if (instruction_.opcode == "custom-call") return read_call(std::move(dot));
-    dot.result = array_of(instruction_.type);
-    read_dimensions(dot, instruction_.attributes, "dims");
-    if (instruction_.opcode == "scaled-dot") {
-      dot.lhs_scale = next("its left scales");
-      dot.rhs_scale = next("its right scales");
-    }
-    if (used_ < operands_.size())
-      throw Refusal("UNSUPPORTED: this dot has further operands, as a sparse one does; use a dense dot");
-    const Token* algorithm = find_value(instruction_.attributes, "algorithm");
-    dot.tf32 = algorithm != nullptr && algorithm->is("dot_tf32_tf32_f32");
-    return dot;
+  const std::string name;
+  const std::vector<HloInstruction> instructions;
+  std::map<std::string, const HloInstruction*> defined;
+
+  const HloInstruction* root() const {
+    if (instructions.empty()) return nullptr;
+    const auto marked = std::ranges::find_if(instructions, &HloInstruction::is_root);
+    return marked == instructions.end() ? &instructions.back() : &*marked;
+  }
+
+  const HloInstruction* only_operand(const HloInstruction& instruction) const {
+    const std::vector<std::string> names = names_in(*instruction.operands);
+    return names.size() == 1 && defined.contains(names[0]) ? defined.at(names[0]) : nullptr;
+  }
+
+  // Nothing unless the instruction has that opcode.
+  std::vector<KnownValue> operand_values(const HloInstruction* instruction, std::string_view opcode) const {
+    std::vector<KnownValue> list;
+    if (instruction == nullptr || instruction->opcode != opcode) return list;
+    for (const std::string& operand : names_in(*instruction->operands))
+      list.push_back(values_.contains(operand) ? values_.at(operand) : std::nullopt);
+    return list;
   }
 
  private:
-  XlaArray next(std::string_view what) {
-    if (used_ >= operands_.size()) fail("this {} lacks {}; add it", instruction_.opcode, what);
-    return operands_[used_++];
+  // The elements of the parameter are what a loop carries.
+  KnownValue value_of(const HloInstruction& instruction) const {
+    const Tokens& operands = instruction.operands->inner;
+    if (instruction.opcode == "constant")
+      return operands.size() == 1 ? constant_value(operands[0].text) : std::nullopt;
+    if (instruction.opcode != "get-tuple-element")
+      return computed_value(instruction.opcode, operand_values(&instruction, instruction.opcode));
+    const HloInstruction* tuple = only_operand(instruction);
+    const Token* index = attribute(instruction, "index");
+    const auto position = index == nullptr ? std::nullopt : to_integer(index->text);
+    if (tuple == nullptr || tuple->opcode != "parameter" || !position) return std::nullopt;
+    return LoopValue{.carried = static_cast<size_t>(*position)};
   }
 
-  static void read_dimensions(Dot& dot, std::span<const Token> tokens, const std::string& suffix) {
-    dot.lhs_batch = numbers_in(find_value(tokens, "lhs_batch_" + suffix));
-    dot.rhs_batch = numbers_in(find_value(tokens, "rhs_batch_" + suffix));
-    dot.lhs_contracting = numbers_in(find_value(tokens, "lhs_contracting_" + suffix));
-    dot.rhs_contracting = numbers_in(find_value(tokens, "rhs_contracting_" + suffix));
-  }
-
-  Dot read_call(Dot dot) {
-    const Token* given = find_value(instruction_.attributes, "backend_config");
-    // Older dumps put the JSON in a string.
-    std::string text(given == nullptr ? "" : given->text);
-    std::erase(text, '\\');
-    const Tokens config = tokenise(text, kSyntax, "backend_config");
-    const auto word = [&](std::string_view key, std::string_view fallback) {
-      const Token* value = find_value(config, key);
-      return value == nullptr ? fallback : value->text;
-    };
-    const auto number = [&](std::string_view key, std::string_view fallback) {
-      const auto value = to_real(word(key, fallback));
-      if (!value) fail("{} is '{}'; give a number", key, word(key, fallback));
-      return *value;
-    };
-    read_dimensions(dot, config, "dimensions");
-    dot.alpha = {number("alpha_real", "1"), number("alpha_imag", "0")};
-    dot.beta = number("beta", "0");
-    dot.amax = word("damax_output", "false") == "true";
-    const std::vector<Tokens> results = instruction_.type[0].is_group('(')
-                                            ? comma_separated(instruction_.type[0].inner)
-                                            : comma_separated(instruction_.type);
-    dot.result = array_of(results.empty() ? Tokens() : results[0]);
-    if (dot.beta != 0) dot.c = next("C, which its beta asks for");
-    for (; used_ < operands_.size() && operands_[used_].shape.empty() && dot.scalar_scales < 4; ++used_)
-      ++dot.scalar_scales;
-    for (const std::string& part : split(word("epilogue", "DEFAULT"), "_")) {
-      const size_t kind = choose("epilogue", part, {"BIAS", "AUX", "DEFAULT", "RELU", "GELU", "SILU"});
-      if (kind == 0) dot.bias = next("the bias, which its epilogue asks for");
-      if (kind == 1)
-        dot.aux = results.size() > 1 && array_of(results[1]).shape == dot.result.shape ? array_of(results[1])
-                                                                                       : dot.result;
-      if (kind >= 3)
-        dot.activation = std::array{Activation::kRelu, Activation::kGelu, Activation::kSilu}[kind - 3];
-    }
-    return dot;
-  }
-
-  const HloInstruction& instruction_;
-  std::vector<XlaArray> operands_;
-  size_t used_ = 0;
+  std::map<std::string, KnownValue> values_;
 };
 
-bool is_product(const HloInstruction& instruction) {
-  if (instruction.opcode == "dot" || instruction.opcode == "scaled-dot") return true;
-  const Token* target = instruction.opcode == "custom-call"
-                            ? find_value(instruction.attributes, "custom_call_target")
-                            : nullptr;
-  return target != nullptr &&
-         (target->text.starts_with("__cublas$gemm") || target->text.starts_with("__cublas$lt$matmul"));
+// XLA's optimiser writes it into the loop's backend_config.
+std::optional<int64_t> stated_trip_count(const HloInstruction& loop) {
+  const std::string text = backend_config(loop);
+  const Tokens config = tokenise(text, kHloSyntax, "backend_config");
+  const Token* known = find_value(config, "known_trip_count");
+  const Token* count = known == nullptr ? nullptr : find_value(known->inner, "n");
+  const auto trips = count == nullptr ? std::nullopt : to_integer(count->text);
+  return trips >= 0 ? trips : std::nullopt;
 }
+
+class HloReader {
+ public:
+  explicit HloReader(const std::string& file) : module_(file) {}
+
+  FrontFile read(const Tokens& tokens) {
+    // A name starts its line, unless ENTRY does.
+    std::string name;
+    for (size_t at = 0; at < tokens.size(); ++at) {
+      const Token& token = tokens[at];
+      if (token.is("HloModule")) read_module();
+      const bool starts_heading = at == 0 || tokens[at - 1].line != token.line || tokens[at - 1].is("ENTRY");
+      const bool continues_heading = at > 0 && tokens[at - 1].is("->");
+      if (token.kind == Token::kWord && starts_heading && !continues_heading) name = plain_name(token.text);
+      if (!token.is_group('{')) continue;
+      const Computation& computation = computations_.emplace_back(name, token.inner);
+      // Layouts and attributes are in braces too.
+      if (computation.instructions.empty()) {
+        computations_.pop_back();
+      } else {
+        by_name_[name] = &computation;
+      }
+    }
+    read_module();
+    return module_.finish();
+  }
+
+ private:
+  // A file may hold several modules, whose computations may share names.
+  XlaModule::Body body_named(const std::string& name) {
+    return module_.body_named(std::to_string(modules_read_) + " " + name);
+  }
+
+  void read_module() {
+    for (const Computation& computation : computations_) {
+      for (const HloInstruction& instruction : computation.instructions)
+        read_instruction(instruction, computation);
+    }
+    by_name_.clear();
+    computations_.clear();
+    ++modules_read_;
+  }
+
+  void read_instruction(const HloInstruction& instruction, const Computation& computation) {
+    const XlaModule::Body here = body_named(computation.name);
+    const int line = instruction.line;
+    if (is_dot(instruction)) {
+      module_.add_dot(here, instruction.name, line,
+                      [&] { return read_dot(instruction, computation.defined); });
+      return;
+    }
+    if (instruction.opcode != "parameter") module_.add_other_operation();
+    const std::vector<std::string> condition = callees(instruction, "condition");
+    const std::vector<std::string> body = callees(instruction, "body");
+    if (condition.size() == 1 && body.size() == 1) {
+      std::optional<int64_t> trips = stated_trip_count(instruction);
+      if (!trips) trips = counted_trips(instruction, computation, condition[0], body[0]);
+      module_.add_loop(here, body_named(condition[0]), body_named(body[0]), trips, line);
+    }
+    for (const char* key : {"true_computation", "false_computation", "branch_computations"}) {
+      for (const std::string& branch : callees(instruction, key))
+        module_.add_branch(here, body_named(branch), line);
+    }
+    // The later parts of an asynchronous call may name its computation again.
+    if (instruction.opcode == "async-update" || instruction.opcode == "async-done") return;
+    for (const char* key : {"calls", "to_apply", "called_computations", "select", "scatter"}) {
+      for (const std::string& callee : callees(instruction, key)) {
+        if (instruction.opcode == "call" || std::string_view(key) == "calls") {
+          module_.add_call(here, body_named(callee), line);
+        } else {
+          module_.add_applied(here, body_named(callee), instruction.opcode, line);
+        }
+      }
+    }
+  }
+
+  std::optional<int64_t> counted_trips(const HloInstruction& loop, const Computation& around,
+                                       const std::string& condition_name,
+                                       const std::string& body_name) const {
+    if (!by_name_.contains(condition_name) || !by_name_.contains(body_name)) return std::nullopt;
+    const Computation& condition = *by_name_.at(condition_name);
+    const Computation& body = *by_name_.at(body_name);
+    const std::vector<KnownValue> compared = condition.operand_values(condition.root(), "compare");
+    const Token* direction = attribute(*condition.root(), "direction");
+    if (compared.size() != 2 || direction == nullptr) return std::nullopt;
+    return trip_count(
+        {.initial = around.operand_values(around.only_operand(loop), "tuple"),
+         .next = body.operand_values(body.root(), "tuple"),
+         .test = {.direction = std::string(direction->text), .left = compared[0], .right = compared[1]}});
+  }
+
+  XlaModule module_;
+  int modules_read_ = 0;
+  std::deque<Computation> computations_;
+  std::map<std::string, const Computation*> by_name_;
+};
 
 }  // namespace
 
 FrontFile read_hlo(const std::string& text, const std::string& file) {
-  FrontFile rows;
-  size_t others = 0;
-  for (const Token& computation : tokenise(text, kSyntax, file)) {
-    if (!computation.is_group('{')) continue;
-    const std::vector<HloInstruction> instructions = instructions_in(computation.inner);
-    std::map<std::string, const HloInstruction*> defined;
-    for (const HloInstruction& instruction : instructions) defined[instruction.name] = &instruction;
-    for (const HloInstruction& instruction : instructions) {
-      if (is_product(instruction))
-        add_dot_row(rows, instruction.name, instruction.line,
-                    [&] { return DotReader(instruction, defined).read(); });
-      others += is_product(instruction) || instruction.opcode == "parameter" ? 0 : 1;
-    }
-  }
-  rows.notes.push_back(other_operations_note(file, others));
-  return rows;
+  return HloReader(file).read(tokenise(text, kHloSyntax, file));
 }
 
 }  // namespace cubesim
