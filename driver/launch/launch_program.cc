@@ -39,6 +39,7 @@ Finished launch_program(const ProgramCall& call, ArgumentMemory& memory, const S
                 .cores = setup.cores,
                 .values = setup.values,
                 .threads = setup.threads,
+                .listeners = options.listeners,
                 .progress = [&](double fraction) { progress.show(fraction); }};
 
   std::optional<Device> own;

@@ -10,6 +10,7 @@ struct LaunchOptions {
   Device* device = nullptr;     // null for a new one that lasts for this call
   std::optional<double> flops;  // if not those that the products did
   Author author = Author::kUser;
+  std::vector<Listener*> listeners;  // besides the profiler
 };
 
 // Simulates, with progress on a terminal. The report's status is still to be settled.

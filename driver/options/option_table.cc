@@ -192,9 +192,9 @@ std::vector<OptionInfo> program_options() {
       command_option("save", "NAME=FILE", kRun, into(&OutputRequest::save, assignments()),
                      "save an argument after the run"),
       row_option("expect", "NAME=FILE", kRun, into(&RunRequest::expected, operand_assignments()),
-                 "compare an argument with a file, or with matmul(A,B)"),
+                 "compare an argument with a file, or with an expression such as relu(matmul(a,b.T)+bias)"),
       row_option("rtol", "X", kRun, into(&RunRequest::rtol, real()),
-                 "relative tolerance for a file (default: exact)"),
+                 "relative tolerance (default: exact for a file; the rounding bound for an expression)"),
       row_option("atol", "X", kRun, into(&RunRequest::atol, real()), "absolute tolerance"),
   };
 }

@@ -110,7 +110,7 @@ struct RunRequest {
   std::optional<int64_t> blocks;
   std::vector<OperandAssignment> arguments;  // only the program says which of them are scalars
   std::vector<OperandAssignment> expected;
-  IfNeeded<double> rtol, atol;
+  IfNeeded<std::optional<double>> rtol, atol;
 };
 RunRequest run_request(const Options& options);
 

@@ -104,12 +104,13 @@ std::map<std::string, TensorPtr> outputs_of(const Problem& problem, const Operan
 
 void record(const Verdict& verdict, Report& report) {
   pb::Verification& check = *report.mutable_verification();
-  check.set_passed(verdict.mismatches == 0);
+  check.set_passed(verdict.mismatches == 0 && verdict.inconclusive.empty());
   check.set_mismatches(verdict.mismatches);
   check.set_max_abs_error(verdict.max_abs_error);
   check.set_compared(verdict.compared);
   check.set_exact_samples(verdict.samples);
   if (verdict.mismatches > 0) check.set_first_mismatch(verdict.first_mismatch);
+  if (verdict.mismatches == 0 && !verdict.inconclusive.empty()) check.set_inconclusive(verdict.inconclusive);
 }
 
 Finished run_operation(const Operation& operation, const Setup& setup, const LoweringRequest& lowering,

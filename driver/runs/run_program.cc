@@ -1,4 +1,4 @@
-#include "driver/expect/expectation.h"
+#include "driver/expect/expectations.h"
 #include "driver/launch/launch_program.h"
 #include "driver/launch/outputs.h"
 #include "driver/runs/runs.h"
@@ -9,7 +9,7 @@ namespace cubesim {
 namespace {
 
 TensorPtr initial_data(const Argument& argument, const ArgumentUse& use, size_t index, BoundProgram& bound,
-                       const Setup& setup) {
+                       const Setup& setup, const Expectations& expectations) {
   const std::optional<Source>& source = bound.sources[index];
   const Shape& shape = bound.shapes[index];
   if (source && source->has_data()) {
@@ -17,8 +17,9 @@ TensorPtr initial_data(const Argument& argument, const ArgumentUse& use, size_t 
     tensor->reinterpret(argument.type, shape);
     return tensor;
   }
+  const bool only_an_output = use.written && !source && !expectations.reads(index);
   // Values that become addresses or loop bounds are safest as zeros.
-  if (use.read_as_scalar || (use.written && !source)) return std::make_shared<Tensor>(argument.type, shape);
+  if (use.read_as_scalar || only_an_output) return std::make_shared<Tensor>(argument.type, shape);
   return std::make_shared<Tensor>(generate({argument.name, argument.type, shape}, setup.seed, setup.threads));
 }
 
@@ -36,6 +37,13 @@ void note_generated_arguments(const Program& program, const std::vector<Argument
   }
 }
 
+// Only for its values: it writes no view, and its findings would be those of the first run.
+bool run_again(const ProgramCall& call, Setup setup, const std::vector<TensorPtr>& tensors) {
+  setup.warm_l2 = false;
+  HostMemory memory(call, tensors);
+  return !launch_program(call, memory, setup, {}).hung;
+}
+
 }  // namespace
 
 Finished run_program(const Program& program, const SimulationRequest& simulation, const RunRequest& request,
@@ -44,13 +52,7 @@ Finished run_program(const Program& program, const SimulationRequest& simulation
   if (!setup.values && !views.files.save.empty())
     fail("--timing-only computes no values for --save; drop one of them");
   BoundProgram bound = bind_arguments(program, setup, request);
-  std::vector<Expectation> expectations;
-  for (const OperandAssignment& expected : request.expected) {
-    located("--expect " + expected.name, [&] {
-      const Tolerance tolerance{.relative = request.rtol.get(), .absolute = request.atol.get()};
-      expectations.emplace_back(program, bound, expected, tolerance);
-    });
-  }
+  Expectations expectations(program, bound, request, setup);
   if (!setup.verify && !expectations.empty())
     bound.notes.emplace_back("the expected values were not compared, because verification is off");
   for (const auto& [name, path] : views.files.save) {
@@ -70,17 +72,18 @@ Finished run_program(const Program& program, const SimulationRequest& simulation
   std::vector<TensorPtr> tensors(uses.size());
   for (size_t i = 0; i < uses.size(); ++i) {
     if (!program.arguments[i].is_scalar && (setup.values || uses[i].read_as_scalar))
-      tensors[i] = initial_data(program.arguments[i], uses[i], i, bound, setup);
+      tensors[i] = initial_data(program.arguments[i], uses[i], i, bound, setup, expectations);
   }
+  LaunchOptions options;
+  if (setup.verify) options.listeners = expectations.prepare(tensors);
   HostMemory memory(bound.call, tensors);
-  Finished finished = launch_program(bound.call, memory, setup, views);
+  Finished finished = launch_program(bound.call, memory, setup, views, options);
 
   Report& report = finished.report;
   const bool hung = finished.hung;
   if (setup.verify && !expectations.empty() && !hung) {
-    Verdict verdict;
-    for (const Expectation& expectation : expectations) verdict.merge(expectation.check(tensors, setup));
-    record(verdict, report);
+    const auto rerun = [&](const std::vector<TensorPtr>& data) { return run_again(bound.call, setup, data); };
+    record(expectations.check(tensors, rerun, bound.notes), report);
   }
   for (size_t i = 0; i < uses.size(); ++i) {
     if (!uses[i].written) continue;

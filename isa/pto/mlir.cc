@@ -26,8 +26,8 @@ std::optional<size_t> operation_at(const Tokens& tokens, size_t at, std::vector<
   const auto is = [&](size_t index, std::string_view spelling) {
     return index < tokens.size() && tokens[index].is(spelling);
   };
-  if (at > 0 && (is(at - 1, ":") || is(at - 1, "->") || is(at - 1, "=") || is(at - 1, ",") ||
-                 is(at - 1, "@")))
+  if (at > 0 &&
+      (is(at - 1, ":") || is(at - 1, "->") || is(at - 1, "=") || is(at - 1, ",") || is(at - 1, "@")))
     return std::nullopt;
   const bool alias =
       tokens[at].kind == Token::kWord && tokens[at].text.find_first_of("!#") == 0 && is(at + 1, "=");

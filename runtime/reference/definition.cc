@@ -181,20 +181,20 @@ double unit_roundoff(DType type) {
   return is_integer(type) ? 0 : std::ldexp(1.0, -1 - info(type).mantissa_bits);
 }
 
-double defined_sum(const Operands& operands, int64_t row, int64_t col) {
+double defined_sum(const Operands& operands, int64_t row, int64_t col, double start) {
   static thread_local Block a;
   static thread_local Block b;
   const Gemm& gemm = operands.gemm;
   const int64_t depth = gemm.k * operands.parts;
   const int64_t slice = operands.summation.slice > 0 ? operands.summation.slice : depth;
-  double total = gemm.bias ? round_to(gemm.sum, operands.value(gemm.bias, row, col)) : 0;
+  double total = gemm.bias ? round_to(gemm.sum, operands.value(gemm.bias, row, col)) : start;
   for (int64_t first = 0; first < depth; first += slice) {
     const int64_t count = std::min(slice, depth - first);
     operands.read(true, row, 1, first, count, a);
     operands.read(false, col, 1, first, count, b);
-    const double start = first == 0 ? total : 0;
-    const double sum = gemm.a.scales ? mx_chain(operands, a, b, row, col, first, static_cast<float>(start))
-                                     : chain(operands, a.values.data(), b.values.data(), count, start);
+    const double from = first == 0 ? total : 0;
+    const double sum = gemm.a.scales ? mx_chain(operands, a, b, row, col, first, static_cast<float>(from))
+                                     : chain(operands, a.values.data(), b.values.data(), count, from);
     total = first == 0 ? sum : round_to(gemm.sum, total + sum);
   }
   return total;

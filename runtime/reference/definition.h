@@ -16,8 +16,8 @@ using Element = std::array<Bounded, 2>;  // the second is an imaginary part
 // Half the relative gap between neighbouring values; 0 for integers.
 double unit_roundoff(DType type);
 
-// The chain of fused multiply-adds for row `row` and real column `col`.
-double defined_sum(const Operands& operands, int64_t row, int64_t col);
+// The chain of fused multiply-adds for row `row` and real column `col`, from the bias or else from `start`.
+double defined_sum(const Operands& operands, int64_t row, int64_t col, double start = 0);
 
 // Is shown each value that goes to an output, before it is rounded to that output's type. `step` is null for
 // the result.

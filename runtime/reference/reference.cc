@@ -239,6 +239,7 @@ Totals check_gemm(const Problem& problem, const Gemm& gemm, std::span<const Tens
 
 void Verdict::merge(const Verdict& other) {
   if (mismatches == 0) first_mismatch = other.first_mismatch;
+  if (inconclusive.empty()) inconclusive = other.inconclusive;
   compared += other.compared;
   samples += other.samples;
   mismatches += other.mismatches;

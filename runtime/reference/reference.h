@@ -18,13 +18,14 @@ struct Summation {
   int64_t slice = 0;  // of K, under split-K
   int64_t tile_m = 16, tile_n = 16;
   int hf32_mantissa_bits = 10;
-  bool exact = true;  // false for a kernel whose order of summation is its own: only the tolerance applies
+  bool exact = true;  // false to measure the error against other operands: only the tolerance applies
 };
 
 struct Verdict {
   int64_t compared = 0, samples = 0, mismatches = 0;
   double max_abs_error = 0;
   std::string first_mismatch;
+  std::string inconclusive;  // why the lack of a mismatch proves nothing, and what to do
 
   void merge(const Verdict& other);
 };

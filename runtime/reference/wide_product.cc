@@ -35,6 +35,16 @@ void add_squares(const Block& block, std::vector<double>& squares) {
   }
 }
 
+void add_product(const Block& a, const Block& b, double scale, std::vector<double>& sums) {
+  const auto pitch = [](const Block& block) {
+    return static_cast<int>(block.depth_inner ? block.depth : block.width);
+  };
+  cblas_dgemm(CblasRowMajor, a.depth_inner ? CblasNoTrans : CblasTrans,
+              b.depth_inner ? CblasTrans : CblasNoTrans, static_cast<int>(a.width), static_cast<int>(b.width),
+              static_cast<int>(a.depth), scale, a.values.data(), pitch(a), b.values.data(), pitch(b), 1,
+              sums.data(), static_cast<int>(b.width));
+}
+
 }  // namespace
 
 void WideProduct::compute(const Operands& operands, int64_t first_row, int64_t rows, int64_t first_col,
@@ -44,6 +54,7 @@ void WideProduct::compute(const Operands& operands, int64_t first_row, int64_t r
   const double scale = std::ldexp(1.0, gemm.exponent);
   cols_ = cols;
   sums_.assign(rows * cols, 0);
+  if (extra_ == Extra::kSquares) squares_.assign(rows * cols, 0);
   row_norms_.assign(rows, 0);
   col_norms_.assign(cols, 0);
   bias_.assign(cols, 0);
@@ -58,13 +69,12 @@ void WideProduct::compute(const Operands& operands, int64_t first_row, int64_t r
     }
     add_squares(a_, row_norms_);
     add_squares(b_, col_norms_);
-    const auto pitch = [](const Block& block) {
-      return static_cast<int>(block.depth_inner ? block.depth : block.width);
-    };
-    cblas_dgemm(CblasRowMajor, a_.depth_inner ? CblasNoTrans : CblasTrans,
-                b_.depth_inner ? CblasTrans : CblasNoTrans, static_cast<int>(rows), static_cast<int>(cols),
-                static_cast<int>(count), scale, a_.values.data(), pitch(a_), b_.values.data(), pitch(b_), 1,
-                sums_.data(), static_cast<int>(cols));
+    add_product(a_, b_, scale, sums_);
+    if (extra_ == Extra::kSquares) {
+      for (double& value : a_.values) value *= value;
+      for (double& value : b_.values) value *= value;
+      add_product(a_, b_, scale * scale, squares_);
+    }
   }
   for (double& norm : row_norms_) norm = std::sqrt(norm) * scale;
   for (double& norm : col_norms_) norm = std::sqrt(norm);
