@@ -34,8 +34,8 @@ class Findings {
   // Errors first, then in the order met.
   std::vector<Finding> sorted() const {
     std::vector<Finding> findings = list_;
-    std::ranges::stable_partition(findings,
-                                  [](const Finding& one) { return one.severity == Severity::kError; });
+    std::stable_partition(findings.begin(), findings.end(),
+                          [](const Finding& one) { return one.severity == Severity::kError; });
     return findings;
   }
 
