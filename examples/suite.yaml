@@ -26,5 +26,5 @@ cases:
   - {name: unprimed wait, program: broken/unprimed_wait.tile, findings: deadlock}
   - {name: L0B overflow, program: broken/l0b_overflow.tile, findings: bounds}
   - {name: overlapping tiles, program: broken/overlapping_tiles.tile, findings: overlap}
-  - {name: accumulator pitch, program: broken/accumulator_pitch.tile, findings: [pitch, unwritten]}
+  - {name: accumulator pitch, program: broken/accumulator_pitch.tile, findings: pitch}
   - {name: FB on MTE1, program: broken/fb_on_mte1.tile, findings: race}

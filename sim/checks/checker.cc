@@ -14,7 +14,7 @@ Admission Checker::admit(const CoreId& core, const Issued& op) {
 void Checker::on(const BlockBegan& event) {
   if (effects_ == nullptr) return;
   blocks_.resize(std::max<size_t>(blocks_.size(), event.core.index + 1));
-  blocks_[event.core.index] = std::make_unique<BlockChecks>(context_);
+  blocks_[event.core.index] = std::make_unique<BlockChecks>(context_, undefined_, *effects_);
 }
 
 void Checker::on(const Started& event) {
@@ -28,7 +28,7 @@ void Checker::on(const Started& event) {
       effects_->go_serial();
     }
   });
-  block.written.check(event);
+  block.undefined.follow(event);
 }
 
 void Checker::on(const FlagSetAgain& event) {

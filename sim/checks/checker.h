@@ -3,7 +3,7 @@
 
 #include "sim/checks/gm_races.h"
 #include "sim/checks/local_races.h"
-#include "sim/checks/written.h"
+#include "sim/checks/undefined_flow.h"
 #include "sim/values/effect_logs.h"
 
 namespace cubesim {
@@ -11,8 +11,8 @@ namespace cubesim {
 class Checker : public Observer {
  public:
   // Without `effects` the run is for timing only, and hazards are not looked for.
-  Checker(const CheckContext& context, EffectLogs* effects)
-      : context_(context), effects_(effects), gm_races_(context_) {}
+  Checker(const CheckContext& context, int groups, UndefinedValues& undefined, EffectLogs* effects)
+      : context_(context), undefined_(undefined), effects_(effects), gm_races_(context_, groups) {}
 
   Admission admit(const CoreId& core, const Issued& op) override;
   void on(const BlockBegan& event) override;
@@ -28,12 +28,14 @@ class Checker : public Observer {
  private:
   // The checks that last for one block.
   struct BlockChecks {
-    explicit BlockChecks(const CheckContext& context) : races(context), written(context) {}
+    BlockChecks(const CheckContext& context, UndefinedValues& shared, EffectLogs& effects)
+        : races(context), undefined(context, shared, effects) {}
     LocalRaces races;
-    WrittenBytes written;
+    UndefinedFlow undefined;
   };
 
   CheckContext context_;
+  UndefinedValues& undefined_;
   EffectLogs* effects_;
   GmRaces gm_races_;
   std::vector<std::unique_ptr<BlockChecks>> blocks_;  // by core

@@ -37,6 +37,7 @@ void ChipModule::start(const Launch& launch, Bytes end_of_memory) {
   now_ = {};
   end_ = {};
   findings_ = {};
+  undefined_ = {};
   failure_ = nullptr;
   deadlocked_ = false;
   kernels_begun_ = 0;
@@ -63,6 +64,7 @@ void ChipModule::move_bytes(Bytes address, std::span<uint8_t> bytes) {
 Outcome ChipModule::outcome() {
   effects_.reset();
   if (failure_) std::rethrow_exception(failure_);
+  undefined_.origins.report_unstored(findings_);
   return {end_.time, findings_.sorted(), !deadlocked_};
 }
 
@@ -116,8 +118,8 @@ void ChipModule::begin_kernel() {
   if (kernels_begun_ > 0) end_.time += whole_cycles(chip_.timing.launch_us * chip_.clock_mhz);
   KernelSource& kernel = *launch_->kernels[kernels_begun_++];
   EffectLogs* effects = effects_ ? &*effects_ : nullptr;
-  Checker& checker =
-      checker_.emplace(CheckContext{chip_, launch_->buffers, kernel.info(), findings_}, effects);
+  Checker& checker = checker_.emplace(CheckContext{chip_, launch_->buffers, kernel.info(), findings_},
+                                      launch_->groups_on(chip_), undefined_, effects);
   KernelRun& run = run_.emplace(chip_, *launch_, kernel, checker, effects);
   for (const auto& core : cores_) {
     if (core) core->start(run, end_);

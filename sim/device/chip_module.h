@@ -43,6 +43,7 @@ class ChipModule : public sc_core::sc_module, private Scheduler {
   std::optional<Launch> launch_;
   std::optional<EffectLogs> effects_;
   Findings findings_;
+  UndefinedValues undefined_;
   size_t kernels_begun_ = 0;
   Cycles now_;
   Moment end_;

@@ -110,6 +110,20 @@ void EffectLogs::append(const CoreId& core, const Op& op) {
   help_until(-1, [&] { return unfinished_ <= logs_.size() + 2 * workers_.size(); });
 }
 
+void EffectLogs::fill(const CoreId& core, const Tile& tile, double value) {
+  static const OpDef kSetWindow{.execute = [](const Op& op, const Memories& memories) {
+    fill_tile(memories.of(op.out()), op.out(), encode(real_part(op.out().type), op.real(Attr::kP)));
+  }};
+  append(core, {.def = &kSetWindow,
+                .operands = {{Role::kOut, {tile, Access::kWrite}}},
+                .attrs = {{Attr::kP, Scalar::of_real(value)}}});
+}
+
+const Memories& EffectLogs::caught_up(const CoreId& core) {
+  drain(core.group);
+  return logs_[core.group].views[1 + core.vector];
+}
+
 void EffectLogs::drain(int group) {
   close(group);
   help_until(group, [&] { return logs_[group].closed.empty() && !logs_[group].busy; });

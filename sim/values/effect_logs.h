@@ -20,6 +20,10 @@ class EffectLogs {
   ~EffectLogs();
 
   void append(const CoreId& core, const Op& op);
+  // Appends the setting of a window of the core's own buffers to one value.
+  void fill(const CoreId& core, const Tile& tile, double value);
+  // The core's buffers, with all that has been appended applied.
+  const Memories& caught_up(const CoreId& core);
   // Applies all that has been appended, for one group or for all.
   void drain(int group);
   void drain();

@@ -46,7 +46,7 @@ def marked_lines(path, marks):
 
 
 def arithmetic(text):
-    return eval(text, {"__builtins__": {}})
+    return eval(text, {"__builtins__": {}, "nan": np.nan})
 
 
 def check_findings(path, expected, findings):
@@ -83,7 +83,8 @@ def test_program(path, flags, expectations, tmp_path):
     if mismatch:
         assert report["verification"]["mismatches"] > 0
     for name, index, value in (one.groups() for one in elements):
-        assert np.load(tmp_path / f"{name}.npy")[tuple(map(int, index.split(",")))] == arithmetic(value)
+        element = np.load(tmp_path / f"{name}.npy")[tuple(map(int, index.split(",")))]
+        np.testing.assert_equal(element, arithmetic(value), f"{name}[{index}]")
     for key, value in (one.groups() for one in numbers):
         found = report
         for part in key.split("."):

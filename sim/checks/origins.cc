@@ -1,0 +1,103 @@
+#include "sim/checks/origins.h"
+
+#include <limits>
+
+namespace cubesim {
+
+template <class Tell>
+Label Origins::label_of(Cause cause, std::vector<Place> places, Tell&& tell) {
+  if (const auto known = labels_.find({cause, places}); known != labels_.end()) return known->second;
+  // The last few labels are kept for the first of each cause. Later ones then share a label with their like.
+  constexpr size_t kKeptBack = 8;
+  const auto like = std::find_if(origins_.begin() + 1, origins_.end(), [&](const Origin& one) { return one.cause == cause; });
+  auto label = static_cast<Label>(like - origins_.begin());
+  if (like == origins_.end() || origins_.size() < std::numeric_limits<Label>::max() - kKeptBack) {
+    label = static_cast<Label>(origins_.size());
+    origins_.push_back({cause, places, tell()});
+  }
+  labels_.emplace(std::pair(cause, std::move(places)), label);
+  return label;
+}
+
+Label Origins::never_written(const CheckContext& context, const Started& reading, const Tile& tile) {
+  const Issued& op = reading.op;
+  const bool adds = op.accumulates() && tile == op.out();
+  return label_of(adds ? Cause::kSumNotStarted : Cause::kNeverWritten, {op.site->place}, [&] {
+    return fmt::format("{}, where line {} {} bytes that nothing wrote", context.describe(tile), op.line(),
+                       adds ? "adds to" : "reads");
+  });
+}
+
+Label Origins::wrong_pitch(const Started& reading, const Tile& tile, const Site& writer, int64_t written_pitch,
+                           int64_t read_pitch) {
+  return label_of(Cause::kWrongPitch, {writer.place, reading.op.site->place}, [&] {
+    return fmt::format("Line {} wrote {} at a pitch of {}, but line {} reads it at a pitch of {}, which scrambles it ({})",
+                       writer.place.line, title_of(tile.space), written_pitch, reading.op.line(), read_pitch,
+                       whereabouts(reading));
+  });
+}
+
+Label Origins::padding(const CheckContext& context, const Site& writer, const Tile& window) {
+  return label_of(Cause::kPadding, {writer.place}, [&] {
+    return fmt::format("the padding of {}, beyond the [{}, {}] that line {} wrote", context.describe(window), window.rows,
+                       window.cols, writer.place.line);
+  });
+}
+
+Label Origins::summed(Label padding, const Issued& sum) {
+  std::vector<Place> places = origins_[padding].places;
+  places.push_back(sum.site->place);
+  return label_of(Cause::kSummedPadding, places, [&] {
+    return fmt::format("{}, which line {} takes into its sums", origins_[padding].story, sum.line());
+  });
+}
+
+std::string Origins::cure(const Origin& origin) {
+  const bool pto = !origin.places.empty() && is_pto(origin.places[0]);
+  switch (origin.cause) {
+    case Cause::kNeverWritten: break;
+    case Cause::kSumNotStarted:
+      return pto ? "Start the sum with the form that has no `.acc`." : "Start the sum with `init`.";
+    case Cause::kPadding: return "Store only the valid part, unless nothing reads the rest.";
+    case Cause::kSummedPadding:
+      return fmt::format("Shrink the sum to the valid extent, or zero the padding with `{}`.", pto ? "pto.tfillpad" : "fill");
+    case Cause::kWrongPitch:
+      return fmt::format("An mmad packs its tiles to their valid extents, rounded up to whole fractals. {}",
+                         pto ? "Make the box that size, or give the tile compact=1 where the operation obeys it."
+                             : "Give both the same shape.");
+  }
+  return "Check its address, and that the data is brought there first.";
+}
+
+void Origins::report(const CheckContext& context, const Started& leaving, const Patch& patch) {
+  Origin& origin = origins_[patch.label];
+  origin.stored = true;
+  const Issued& op = leaving.op;
+  // What a scalar makes of padding can reach anything.
+  const bool harmless = origin.cause == Cause::kPadding && op.out();
+  const bool scrambled = origin.cause == Cause::kWrongPitch;
+  std::vector<Place> places = origin.places;
+  places.push_back(op.site->place);
+  const auto describe = [&] {
+    const std::string& name = context.buffers[(op.out() ? op.out() : op.a()).argument].name;
+    if (scrambled)
+      return fmt::format("{}, and line {} stores the outcome to '{}'. {}", origin.story, op.line(), name, cure(origin));
+    const std::string exit = !op.out() ? fmt::format("reads an undefined value from '{}'", name)
+                                       : fmt::format("stores undefined values to '{}', in [{}, {}] at [{}, {}] of its window",
+                                                     name, patch.rows, patch.cols, patch.row, patch.col);
+    return fmt::format("Line {} {} ({}). They come from {}. {}", op.line(), exit, whereabouts(leaving), origin.story,
+                       cure(origin));
+  };
+  context.findings.add(scrambled ? FindingKind::kPitch : FindingKind::kUnwritten,
+                       harmless ? Severity::kWarning : Severity::kError, places, describe);
+}
+
+void Origins::report_unstored(Findings& findings) const {
+  for (const Origin& origin : origins_) {
+    if (origin.cause != Cause::kWrongPitch || origin.stored) continue;
+    findings.add(FindingKind::kPitch, Severity::kWarning, origin.places,
+                 [&] { return fmt::format("{}. {}", origin.story, cure(origin)); });
+  }
+}
+
+}  // namespace cubesim

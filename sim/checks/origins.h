@@ -1,0 +1,52 @@
+// Where undefined bytes come from, under the labels that follow them, and the findings when they reach GM.
+#pragma once
+
+#include <map>
+
+#include "sim/checks/context.h"
+#include "sim/checks/definedness.h"
+
+namespace cubesim {
+
+inline bool is_pto(const Place& place) {
+  return place.file.ends_with(".pto") || place.file.ends_with(".mlir");
+}
+
+// Lasts for a launch.
+class Origins {
+ public:
+  // Each gives the label of bytes that `reading` meets in `tile`.
+  Label never_written(const CheckContext& context, const Started& reading, const Tile& tile);
+  Label wrong_pitch(const Started& reading, const Tile& tile, const Site& writer, int64_t written_pitch,
+                    int64_t read_pitch);
+  // What lies in a tile's box beyond the window that `writer` gave it.
+  Label padding(const CheckContext& context, const Site& writer, const Tile& window);
+  // What `padding` becomes once it is part of a sum with data in it.
+  Label summed(Label padding, const Issued& sum);
+
+  bool is_padding(Label label) const { return origins_[label].cause == Cause::kPadding; }
+
+  // `patch` leaves the core through `leaving`, for GM or for a scalar variable.
+  void report(const CheckContext& context, const Started& leaving, const Patch& patch);
+  // A wrong pitch is worth a warning even if nothing of it was stored.
+  void report_unstored(Findings& findings) const;
+
+ private:
+  enum class Cause : uint8_t { kNeverWritten, kSumNotStarted, kPadding, kSummedPadding, kWrongPitch };
+
+  struct Origin {
+    Cause cause;
+    std::vector<Place> places;
+    std::string story;  // follows "They come from"
+    bool stored = false;
+  };
+
+  template <class Tell>
+  Label label_of(Cause cause, std::vector<Place> places, Tell&& tell);
+  static std::string cure(const Origin& origin);
+
+  std::vector<Origin> origins_{{Cause::kNeverWritten, {}, "bytes that nothing wrote"}};  // by label
+  std::map<std::pair<Cause, std::vector<Place>>, Label> labels_;
+};
+
+}  // namespace cubesim
