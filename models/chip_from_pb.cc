@@ -83,6 +83,9 @@ CoreSpec core_from_pb(const pb::Chip& in) {
                 .max_store_rows = in.max_store_rows(),
                 .max_nz_store_rows = in.max_nz_store_rows(),
                 .safe_mmad_fractals = in.safe_mmad_fractals(),
+                .buffer_tokens = in.buffer_tokens(),
+                .ordered_vector_pipe = in.ordered_vector_pipe(),
+                .chained_vector_result = Bytes(in.chained_vector_bytes()),
                 .hf32_k_per_cycle = in.hf32_k_per_cycle(),
                 .hf32_mantissa_bits = in.hf32_mantissa_bits(),
                 .costs = costs_from_pb(in)};

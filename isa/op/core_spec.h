@@ -63,6 +63,9 @@ struct CoreSpec {
   int64_t max_mmad_extent = 0, max_load_rows = 0, max_load_pitch = 0, max_store_rows = 0,
           max_nz_store_rows = 0;
   int64_t safe_mmad_fractals = 0;  // an mmad of fewer needs a barrier before another adds to its result
+  int64_t buffer_tokens = 0;
+  bool ordered_vector_pipe = false;  // dependent vector instructions need no barrier
+  Bytes chained_vector_result;       // one this large can be read by the next instruction without a barrier
   int64_t hf32_k_per_cycle = 0;
   int hf32_mantissa_bits = 0;
   InstructionTiming costs;

@@ -30,7 +30,9 @@ void check_layout(const Op& op, const Role& role, const Tile& tile) {
   const bool gathers = role == Role::kA && tile.space == Space::kGm && op.out().space == Space::kUb;
   if (tile.step != 1 && (!gathers || (stated && is_fractal(tile.layout))))
     fail("only the nd or dn source of a load to UB may have a step");
-  const bool flat = tile.space == Space::kUb || tile.space == Space::kBt || tile.space == Space::kFb;
+  if (stated && tile.space == Space::kUb && is_fractal(tile.layout) && tile.layout != Layout::kNz)
+    fail("tiles in UB are nd, dn or nz; give one of those");
+  const bool flat = tile.space == Space::kBt || tile.space == Space::kFb;
   if (stated && flat && tile.layout != Layout::kNd)
     fail("tiles in {} are nd; remove the layout", title_of(tile.space));
   if (stated && tile.space == Space::kL0c && tile.layout != Layout::kNz)

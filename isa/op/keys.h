@@ -26,10 +26,10 @@ struct Role {
   std::string_view name;
 
   // A side tile holds an operand's MX scales or its 2-of-4 indices.
-  static const Role kOut, kA, kB, kBias, kWords, kSideA, kSideB;
+  static const Role kOut, kA, kB, kBias, kWords, kSideA, kSideB, kScratch;
 };
 inline constexpr Role Role::kOut{"out"}, Role::kA{"a"}, Role::kB{"b"}, Role::kBias{"bias"},
-    Role::kWords{"words"}, Role::kSideA{"side_a"}, Role::kSideB{"side_b"};
+    Role::kWords{"words"}, Role::kSideA{"side_a"}, Role::kSideB{"side_b"}, Role::kScratch{"scratch"};
 
 inline bool is_positional(const Role& role) {
   return role == Role::kOut || role == Role::kA || role == Role::kB;
@@ -61,7 +61,8 @@ struct Attr {
   const std::vector<std::string>* words = nullptr;  // a word's value is its position here
 
   static const Attr kRows, kCols, kInit, kUnitFlag, kHf32, kExponent, kRelu, kQuant, kAtomic, kSaturate,
-      kFunction, kConjugate, kSeed, kPosition, kPositionPitch, kPipe, kTo, kId, kScope, kP, kQ;
+      kFunction, kConjugate, kSeed, kPosition, kPositionPitch, kPipe, kTo, kId, kScope, kEntry, kRoom, kMode,
+      kDual, kP, kQ;
 };
 inline constexpr Attr Attr::kRows{"rows"}, Attr::kCols{"cols"};
 inline constexpr Attr Attr::kInit{"init"}, Attr::kUnitFlag{"unit_flag"}, Attr::kExponent{"exponent"};
@@ -73,6 +74,7 @@ inline constexpr Attr Attr::kSeed{"seed"}, Attr::kPosition{"position"},
     Attr::kPositionPitch{"position_pitch"};
 inline constexpr Attr Attr::kPipe{"pipe", kPipeNames}, Attr::kTo{"to", kPipeNames}, Attr::kId{"id"};
 inline constexpr Attr Attr::kScope{"scope", kScopeNames};
+inline constexpr Attr Attr::kEntry{"entry"}, Attr::kRoom{"room"}, Attr::kMode{"mode"}, Attr::kDual{"dual"};
 inline constexpr Attr Attr::kP{"p", Attr::kReal}, Attr::kQ{"q", Attr::kReal};
 
 // A few values, each under a Role or an Attr, in the order in which they were added.

@@ -9,11 +9,12 @@ namespace cubesim {
 // One core's view of memory, on which instructions have their effects.
 struct Memories {
   const CoreSpec* core;
-  PerSpace<uint8_t*> buffers;
+  PerSpace<uint8_t*> buffers;  // the UBs of a cube core's vector cores follow each other
   std::span<uint8_t* const> arguments;
 
   uint8_t* of(const Tile& tile) const {
-    return tile.space == Space::kGm ? arguments[tile.argument] : buffers[tile.space];
+    if (tile.space == Space::kGm) return arguments[tile.argument];
+    return buffers[tile.space] + tile.owner * core->capacity[Space::kUb].count();
   }
 };
 

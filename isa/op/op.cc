@@ -17,7 +17,7 @@ void complete(Op& op) {
   for (auto& [role, use] : op.operands) {
     use.tile.rows = use.tile.box_rows - use.tile.row;
     use.tile.cols = use.tile.box_cols - use.tile.col;
-    if (use.writes() && op.on(Attr::kAtomic)) use.access = Access::kAtomic;
+    if (*role == Role::kOut && op.on(Attr::kAtomic)) use.access = Access::kAtomic;
   }
   if (op.def->shape != nullptr) op.def->shape(op);
 }

@@ -10,8 +10,8 @@ namespace cubesim {
 
 struct OpDef;
 
-// An update adds to what its tile holds. An atomic does so in GM, indivisibly.
-enum class Access : uint8_t { kRead, kWrite, kUpdate, kAtomic };
+// An update adds to what its tile holds. An atomic does so in GM, indivisibly. Scratch is left undefined.
+enum class Access : uint8_t { kRead, kWrite, kUpdate, kAtomic, kScratch };
 
 // The bits of an integer or of a real number. Whoever reads it knows which.
 class Scalar {
@@ -91,7 +91,7 @@ struct Op {
       if (!use.writes() && !use.tile.empty()) visit(use);
     }
     for (const auto& [role, use] : operands) {
-      if (use.writes()) visit(use);
+      if (use.writes() && !use.tile.empty()) visit(use);
     }
   }
 

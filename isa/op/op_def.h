@@ -31,7 +31,16 @@ struct AttrDef {
 };
 
 // What a core does with an instruction that moves no data.
-enum class Sync : uint8_t { kNone, kSetFlag, kWaitFlag, kBarrier, kCrossSet, kCrossWait };
+enum class Sync : uint8_t {
+  kNone,
+  kSetFlag,
+  kWaitFlag,
+  kBarrier,
+  kCrossSet,
+  kCrossWait,
+  kGetToken,
+  kReleaseToken
+};
 
 // Which elements of the sources an element of the destination is made from.
 enum class Flow : uint8_t {
@@ -40,6 +49,22 @@ enum class Flow : uint8_t {
   kElementwise,  // those at its place, where an extent of 1 repeats
   kReduce,       // all along the destination's extents of 1
   kProduct,      // its row of A and its column of B
+  kTraced,       // those that the definition's `trace` names
+};
+
+// Is told what each element of a destination is made from. Rows and columns count within the windows. An
+// element that is never named is a constant. An update names the elements that it keeps, under Role::kOut.
+class Trace {
+ public:
+  struct Element {
+    int64_t row, col;
+  };
+
+  virtual ~Trace() = default;
+  // It stands for that element of the source, so padding stays padding.
+  virtual void copies(Element out, const Role& source, Element from) = 0;
+  // That element of the source has a say in it beside others, as a key has in a sort.
+  virtual void mixes(Element out, const Role& source, Element from) = 0;
 };
 
 // The pipe is held for `occupancy`; the result can be used `latency` later.
@@ -101,6 +126,8 @@ struct OpDef {
   // Whether this access can overtake an earlier write of its own pipe, and so needs a barrier behind it.
   bool (*can_overtake)(const Op&, const TileUse&, const CoreSpec&) = nullptr;
 
+  bool (*ends_in_barrier)(const Op&) = nullptr;  // of its own pipe
+
   // For a transfer to or from GM, only the part inside the core.
   std::function<Cost(const Op&, const CoreSpec&)> cost;
   int64_t (*depth)(const Op&) = nullptr;  // the multiply-adds for each element of a product
@@ -110,6 +137,10 @@ struct OpDef {
   void (*execute)(const Op&, const Memories&) = nullptr;
   Scalar (*read)(const Op&, const uint8_t* bytes) = nullptr;
 
+  // Asked before `execute`, and only when a source has undefined bytes.
+  void (*trace)(const Op&, const Memories&, Trace&) = nullptr;
+
+  bool touches_bytes() const { return execute != nullptr || read != nullptr; }
   const OperandDef* find(const Role& role) const {
     const auto found = std::ranges::find(operands, &role, &OperandDef::role);
     return found == operands.end() ? nullptr : &*found;

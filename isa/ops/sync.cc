@@ -13,6 +13,25 @@ std::vector<Need> cross_set_needs(const Op& op, const CoreSpec& /*core*/) {
   return {{"flag between a cube core and one vector core", &CoreSpec::single_vector_flags}};
 }
 
+std::vector<Need> cross_wait_needs(const Op& op, const CoreSpec& core) {
+  if (named_pipe(op) == Pipe::kScalar) return cross_set_needs(op, core);
+  return {{"cross-core wait that holds only one pipe", &CoreSpec::single_vector_flags}};
+}
+
+std::vector<Need> token_needs(const Op& /*op*/, const CoreSpec& /*core*/) {
+  return {{"buffer tokens", [](const CoreSpec& core) { return core.buffer_tokens > 0; }}};
+}
+
+// For a kernel without flags, whose order comes from the bytes that instructions touch: it stands for an
+// access by another core, at the place where the two cores hand the tile over.
+OpDef claim() {
+  return {.name = "claim",
+          .operands = {{&Role::kOut, Access::kUpdate, {Space::kL1, Space::kUb}}},
+          .attrs = {{.attr = &Attr::kPipe, .required = true}},
+          .pipe = named_pipe,
+          .cost = [](const Op& /*op*/, const CoreSpec& /*core*/) { return Cost(); }};
+}
+
 AttrDef positional(std::string_view after, const Attr& attr) {
   return {.attr = &attr, .required = true, .after = after};
 }
@@ -33,9 +52,21 @@ std::vector<OpDef> sync_ops() {
        .pipe = named_pipe,
        .needs = cross_set_needs},
       {.name = "cross_wait",
-       .attrs = {positional("", Attr::kId)},
+       .attrs = {positional("", Attr::kId), {&Attr::kPipe}, {&Attr::kScope}, {&Attr::kEntry}, {&Attr::kRoom}},
        .sync = Sync::kCrossWait,
-       .pipe = always_on<Pipe::kScalar>},
+       .pipe = named_pipe,
+       .needs = cross_wait_needs},
+      {.name = "get_buffer",
+       .attrs = {pipe, id, {&Attr::kMode}},
+       .sync = Sync::kGetToken,
+       .pipe = named_pipe,
+       .needs = token_needs},
+      {.name = "release_buffer",
+       .attrs = {pipe, id, {&Attr::kMode}},
+       .sync = Sync::kReleaseToken,
+       .pipe = named_pipe,
+       .needs = token_needs},
+      claim(),
   };
 }
 

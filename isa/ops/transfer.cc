@@ -124,10 +124,17 @@ OpDef load() {
   };
 }
 
+Cost store_cost(const Op& op, const CoreSpec& core) {
+  const Space to = op.out().space;
+  if (to == kGm) return issue_cost(op, core);
+  return {whole_cycles(core.move_cycles(op.a().space, to, op.out().size())),
+          core.route(op.a().space, to).latency};
+}
+
 OpDef store() {
   return {
       .name = "store",
-      .operands = {{.role = &Role::kOut, .access = Access::kWrite, .spaces = {kGm}, .complex = true},
+      .operands = {{.role = &Role::kOut, .access = Access::kWrite, .spaces = {kGm, kL1}, .complex = true},
                    {.role = &Role::kA, .access = Access::kRead, .spaces = {kUb}, .complex = true}},
       .attrs = {{&Attr::kRows}, {&Attr::kCols}, {&Attr::kAtomic}},
       .flow = Flow::kCopy,
@@ -140,7 +147,7 @@ OpDef store() {
           },
       .shape = [](Op& op) { size_by(op, op.a()); },
       .can_overtake = writes_can_overtake,
-      .cost = issue_cost,
+      .cost = store_cost,
       .execute =
           [](const Op& op, const Memories& memories) {
             if (op.on(Attr::kAtomic)) return convert_tile(op, memories);
@@ -259,7 +266,9 @@ void check_fixpipe_limits(const Op& op, const CoreSpec& core, Diagnostics& diagn
 Cost fixpipe_cost(const Op& op, const CoreSpec& core) {
   const Tile& out = op.out();
   const int64_t slowdown = out.layout == Layout::kDn ? core.costs.dn_store_slowdown : 1;
-  const int64_t elements = op.a().rows * round_up(op.a().cols, kFractalLines) * slowdown;
+  // The halves of a dual store reach the two UBs at the same time.
+  const int64_t sharers = op.on(Attr::kDual) && out.space == kUb ? 2 : 1;
+  const int64_t elements = op.a().rows * round_up(op.a().cols, kFractalLines) * slowdown / sharers;
   return {
       std::max(whole_cycles(core.fixpipe_cycles(out.space, elements, out.type)), core.costs.transfer_issue),
       core.route(kL0c, out.space).latency};
@@ -277,7 +286,7 @@ void execute_fixpipe(const Op& op, const Memories& memories) {
 OpDef fixpipe() {
   return {
       .name = "fixpipe",
-      .operands = {{&Role::kOut, Access::kWrite, {kGm, kL1}},
+      .operands = {{&Role::kOut, Access::kWrite, {kGm, kL1, kUb}},
                    {&Role::kA, Access::kRead, {kL0c}},
                    {.role = &Role::kWords,
                     .access = Access::kRead,
@@ -290,7 +299,8 @@ OpDef fixpipe() {
                 {&Attr::kRelu},
                 {&Attr::kQuant},
                 {&Attr::kAtomic},
-                {&Attr::kSaturate}},
+                {&Attr::kSaturate},
+                {&Attr::kDual}},
       .flow = Flow::kCopy,
       .routed = true,
       .pipe = always_on<Pipe::kFixpipe>,

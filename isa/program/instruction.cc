@@ -63,4 +63,10 @@ Instruction cross_set(Pipe pipe, const Expr& id, Scope scope) {
 
 Instruction cross_wait(const Expr& id) { return {.def = op_named("cross_wait"), .attrs = {{Attr::kId, id}}}; }
 
+Instruction claim(const Operand& tile, Pipe pipe) {
+  Instruction instruction{.def = op_named("claim"), .tiles = {{Role::kOut, tile}}};
+  instruction.set_word(Attr::kPipe, pipe);
+  return instruction;
+}
+
 }  // namespace cubesim

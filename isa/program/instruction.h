@@ -11,7 +11,7 @@ struct Operand {
   std::string argument;  // in GM
   DType type = DType::kF32;
   Layout layout = Layout::kNative;
-  Expr address, box_rows, box_cols, row, col, pitch;
+  Expr address, box_rows, box_cols, row, col, pitch, owner;
   Expr step = 1;
 
   bool operator==(const Operand&) const = default;
@@ -36,6 +36,7 @@ inline constexpr auto kOperandFields = std::to_array<OperandField>({
     {&Operand::col, &Tile::col},
     {&Operand::pitch, &Tile::pitch},
     {&Operand::step, &Tile::step},
+    {&Operand::owner, &Tile::owner},
 });
 
 struct Instruction {
@@ -63,5 +64,6 @@ Instruction wait_flag(Pipe from, Pipe to, const Expr& id);
 Instruction barrier(Pipe pipe);
 Instruction cross_set(Pipe pipe, const Expr& id, Scope scope);
 Instruction cross_wait(const Expr& id);
+Instruction claim(const Operand& tile, Pipe pipe);
 
 }  // namespace cubesim

@@ -18,6 +18,16 @@ void require_defined(const Expr& expr, const Names& names) {
   for (const Expr& operand : expr.operands()) require_defined(operand, names);
 }
 
+// A transfer may end in the buffers of the block's other kind of core.
+bool crosses_cores(const Instruction& instruction, const Role& role, bool on_vector_core) {
+  const auto is_own = [&](const Role& end) {
+    return (instruction.tiles.at(end).space == Space::kUb) == on_vector_core;
+  };
+  const auto is_local = [&](const Role& end) { return instruction.tiles.at(end).space != Space::kGm; };
+  return instruction.def->routed && role == Role::kOut && is_local(Role::kOut) && is_local(Role::kA) &&
+         is_own(Role::kA) && !is_own(Role::kOut);
+}
+
 class SectionChecker {
  public:
   SectionChecker(const Program& program, const Names& given, bool vector)
@@ -56,11 +66,13 @@ class SectionChecker {
     for (const auto& [attr, value] : instruction.attrs) require_defined(value, names_);
     for (const auto& [role, tile] : instruction.tiles) {
       for (const OperandField& field : kOperandFields) require_defined(tile.*field.expression, names_);
+      if (!tile.owner.is(0) && (vector_ || tile.space != Space::kUb))
+        fail("only the cube core names the owner of a tile, and only in UB; remove `of`");
       if (tile.space == Space::kGm) {
         const auto found = program_.find_argument(tile.argument);
         if (!found || program_.arguments[*found].is_scalar)
           fail("'{}' is not a GM argument; declare it", tile.argument);
-      } else if ((tile.space == Space::kUb) != vector_) {
+      } else if ((tile.space == Space::kUb) != vector_ && !crosses_cores(instruction, *role, vector_)) {
         fail("a {} core has no {}; move this to the {} section", vector_ ? "vector" : "cube",
              title_of(tile.space), vector_ ? "cube" : "vector");
       }
@@ -136,6 +148,16 @@ void for_each_instruction(const Body& body, const std::function<void(const Instr
   }
 }
 
+bool shares_buffers(const Kernel& kernel) {
+  bool shares = false;
+  for (const Body* section : {&kernel.cube, &kernel.vector}) {
+    for_each_instruction(*section, [&](const Instruction& instruction, int /*line*/) {
+      shares |= crosses_cores(instruction, Role::kOut, section == &kernel.vector);
+    });
+  }
+  return shares;
+}
+
 std::vector<ArgumentUse> argument_uses(const Program& program, const Kernel& kernel) {
   std::vector<ArgumentUse> uses(program.arguments.size());
   add_uses(program, kernel, uses);
@@ -153,6 +175,9 @@ void check_program(const Program& program) {
     fail("{}:1: there is no kernel here; write `kernel name(...) {{ ... }}`", program.file);
   const Names given = located(program.file, [&] { return check_arguments(program); });
   for (const Kernel& kernel : program.kernels) {
+    if (kernel.per_vector_core && (!kernel.cube.empty() || shares_buffers(kernel)))
+      fail("{}: kernel '{}' is per_vector_core, so it has no cube core to use; remove one or the other",
+           program.file, kernel.name);
     SectionChecker(program, given, false).check(kernel.cube);
     SectionChecker(program, given, true).check(kernel.vector);
   }

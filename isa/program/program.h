@@ -47,7 +47,8 @@ struct Argument {
 struct Kernel {
   std::string name;
   Expr blocks = 1;
-  bool inferred_sync = false;  // it has no flags, and means program order
+  bool inferred_sync = false;    // it has no flags, and means program order
+  bool per_vector_core = false;  // a block is one vector core, not a cube core with its vector cores
   Body cube, vector;
 };
 
@@ -66,6 +67,9 @@ inline const std::vector<std::string> kBuiltinNames = {"block", "blocks", "subbl
 bool is_identifier(std::string_view name);
 
 void for_each_instruction(const Body& body, const std::function<void(const Instruction&, int line)>& visit);
+
+// Whether one of a block's cores writes another's buffers.
+bool shares_buffers(const Kernel& kernel);
 
 struct ArgumentUse {
   bool written = false;

@@ -92,9 +92,11 @@ class Parser {
       if (!in_.peek().is(")")) in_.expect(",");
     }
     if (in_.accept("blocks")) kernel.blocks = in_.expression();
+    kernel.per_vector_core = in_.accept("per_vector_core");
     kernel.inferred_sync = in_.accept("infer_sync");
+    kernel.per_vector_core |= in_.accept("per_vector_core");
     section_owner_ = &kernel;
-    std::ranges::move(body(0), std::back_inserter(kernel.cube));
+    std::ranges::move(body(0), std::back_inserter(kernel.per_vector_core ? kernel.vector : kernel.cube));
     program_.kernels.push_back(std::move(kernel));
     in_.constants = outer_constants;
     variables_.clear();
@@ -108,9 +110,13 @@ class Parser {
     for (in_.skip_line_ends(); !in_.accept("}"); in_.skip_line_ends()) {
       if (in_.peek().kind == Token::kEnd) in_.unexpected("'}'");
       if (depth == 0 && in_.accept("cube")) {
+        if (section_owner_->per_vector_core)
+          fail("a per_vector_core kernel has no cube core; remove one or the other");
         std::ranges::move(body(1), std::back_inserter(statements));
       } else if (depth == 0 && in_.accept("vector")) {
-        std::ranges::move(body(1), std::back_inserter(section_owner_->vector));
+        std::ranges::move(
+            body(1),
+            std::back_inserter(section_owner_->per_vector_core ? statements : section_owner_->vector));
       } else if (!definition()) {
         statements.push_back(statement(depth));
       }
@@ -268,6 +274,8 @@ class Parser {
         tile.pitch = in_.expression();
       } else if (in_.accept("step")) {
         tile.step = in_.expression();
+      } else if (in_.accept("of")) {
+        tile.owner = in_.expression();
       } else if (in_.accept("at")) {
         std::tie(tile.row, tile.col) = pair();
       } else {

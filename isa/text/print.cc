@@ -49,8 +49,9 @@ class Printer {
       for (const Argument& argument : program_.arguments) {
         arguments.push_back(&kernel == program_.kernels.data() ? declaration(argument) : argument.name);
       }
-      line(0, fmt::format("\nkernel {}({}) blocks {}{} {{", kernel.name, join(arguments),
-                          kernel.blocks.text(), kernel.inferred_sync ? " infer_sync" : ""));
+      line(0, fmt::format("\nkernel {}({}) blocks {}{}{} {{", kernel.name, join(arguments),
+                          kernel.blocks.text(), kernel.per_vector_core ? " per_vector_core" : "",
+                          kernel.inferred_sync ? " infer_sync" : ""));
       if (kernel.vector.empty()) {
         body(1, kernel.cube);
       } else {
@@ -104,6 +105,7 @@ class Printer {
     if (tile.layout != Layout::kNative) text += " " + name_of(tile.layout);
     if (!tile.pitch.is(0)) text += " pitch " + tile.pitch.text();
     if (!tile.step.is(1)) text += " step " + tile.step.text();
+    if (!tile.owner.is(0)) text += " of " + tile.owner.text();
     if (!tile.row.is(0) || !tile.col.is(0))
       text += fmt::format(" at [{}, {}]", tile.row.text(), tile.col.text());
     return text;

@@ -59,6 +59,7 @@ void write(const Instruction& instruction, pb::Instruction* out) {
     write(tile.col, operand->mutable_col());
     write(tile.pitch, operand->mutable_pitch());
     write(tile.step, operand->mutable_step());
+    if (!tile.owner.is(0)) write(tile.owner, operand->mutable_owner());
   }
   for (const auto& [attr, value] : instruction.attrs) {
     const Scalar constant(value.constant().value_or(0));
@@ -89,6 +90,7 @@ Operand read(const pb::Operand& in) {
       .row = read(in.row()),
       .col = read(in.col()),
       .pitch = read(in.pitch()),
+      .owner = in.has_owner() ? read(in.owner()) : 0,
       .step = read(in.step())};
 }
 
@@ -192,6 +194,7 @@ std::string encode_program(const Program& program) {
     pb::Kernel* entry = out.add_kernels();
     entry->set_name(kernel.name);
     entry->set_inferred_sync(kernel.inferred_sync);
+    entry->set_per_vector_core(kernel.per_vector_core);
     write(kernel.blocks, entry->mutable_blocks());
     write(kernel.cube, entry->mutable_cube());
     write(kernel.vector, entry->mutable_vector());
@@ -213,7 +216,7 @@ Program decode_program(const std::string& bytes, const std::string& file) {
     for (const pb::Argument& argument : in.arguments()) program.arguments.push_back(read(argument));
     for (const pb::Kernel& kernel : in.kernels()) {
       program.kernels.push_back({kernel.name(), read(kernel.blocks()), kernel.inferred_sync(),
-                                 read(kernel.cube()), read(kernel.vector())});
+                                 kernel.per_vector_core(), read(kernel.cube()), read(kernel.vector())});
     }
   });
   check_program(program);

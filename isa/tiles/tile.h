@@ -75,6 +75,7 @@ struct Tile {
   int64_t rows = 0, cols = 0;
   int64_t pitch = 0;  // ND: elements from row to row. NZ: lines in a column of fractals. 0 packs the box.
   int64_t step = 1;   // ND: elements from column to column
+  int64_t owner = 0;  // in UB, for the cube core: which of its vector cores has it
 
   bool operator==(const Tile&) const = default;
   explicit operator bool() const { return space != Space::kNone; }

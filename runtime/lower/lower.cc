@@ -60,6 +60,26 @@ std::set<std::string> names_in(const Plan& plan) {
   return names;
 }
 
+// Nearly every vector instruction of ours works on the result of the one before it.
+Body with_vector_barriers(Body body, const Chip& chip) {
+  if (chip.ordered_vector_pipe) return body;
+  Body spaced;
+  for (Statement& statement : body) {
+    if (auto* loop = std::get_if<For>(&statement.what))
+      loop->body = with_vector_barriers(std::move(loop->body), chip);
+    if (auto* branch = std::get_if<If>(&statement.what)) {
+      branch->then = with_vector_barriers(std::move(branch->then), chip);
+      branch->otherwise = with_vector_barriers(std::move(branch->otherwise), chip);
+    }
+    const auto* instruction = std::get_if<Instruction>(&statement.what);
+    const bool computes = instruction != nullptr && instruction->def->sync == Sync::kNone &&
+                          constant_part(*instruction).pipe == Pipe::kVector;
+    spaced.push_back(std::move(statement));
+    if (computes) spaced.push_back({.what = barrier(Pipe::kVector)});
+  }
+  return spaced;
+}
+
 // Passes share a kernel until one reads what another has written.
 void add_pass_kernels(Program& program, const std::string& name, const std::vector<VectorPass>& passes,
                       const Plan& plan, const Target& target) {
@@ -73,7 +93,7 @@ void add_pass_kernels(Program& program, const std::string& name, const std::vect
     }
     program.kernels.push_back({.name = name + std::to_string(program.kernels.size()),
                                .blocks = target.cores,
-                               .vector = out.take()});
+                               .vector = with_vector_barriers(out.take(), target.chip)});
   }
 }
 
@@ -89,7 +109,10 @@ Kernel product_kernel(const std::vector<Job>& jobs, int64_t blocks, const Plan& 
     if (follows) vector.add(barrier(Pipe::kAll));
     write_vector_job(vector, job, chip);
   }
-  return {.name = "matmul", .blocks = blocks, .cube = cube.take(), .vector = vector.take()};
+  return {.name = "matmul",
+          .blocks = blocks,
+          .cube = cube.take(),
+          .vector = with_vector_barriers(vector.take(), chip)};
 }
 
 }  // namespace

@@ -11,24 +11,39 @@ Admission Checker::admit(const CoreId& core, const Issued& op) {
   return admission;
 }
 
-void Checker::on(const BlockBegan& event) {
-  if (effects_ == nullptr) return;
-  blocks_.resize(std::max<size_t>(blocks_.size(), event.core.index + 1));
-  blocks_[event.core.index] = std::make_unique<BlockChecks>(context_, undefined_, *effects_);
+Checker::BlockChecks& Checker::checks_of(const CoreId& core, int64_t block) {
+  blocks_.resize(std::max<size_t>(blocks_.size(), core.index + 1));
+  std::unique_ptr<BlockChecks>& checks = blocks_[core.index];
+  if (!checks || checks->block != block)
+    checks = std::make_unique<BlockChecks>(context_, core, block, undefined_, *effects_);
+  return *checks;
+}
+
+CoreId Checker::owner_of(const Tile& tile, const CoreId& user) const {
+  if (!tile || tile.space == Space::kGm || (tile.space == Space::kUb) == user.is_vector()) return user;
+  const int vector = user.is_vector() ? -1 : static_cast<int>(tile.owner);
+  return {.index = user.group * context_.chip.cores_per_group() + 1 + vector,
+          .group = user.group,
+          .vector = vector};
 }
 
 void Checker::on(const Started& event) {
   // With races no longer looked for, only a serial run's values repeat.
   if (damaged_) return effects_->go_serial();
-  BlockChecks& block = *blocks_[event.core.index];
-  event.op.for_each_access([&](const TileUse& use) {
-    if (use.tile.space != Space::kGm) {
-      block.races.check(event, use);
-    } else if (gm_races_.check(event, use)) {
-      effects_->go_serial();
+  const Issued& op = event.op;
+  BlockChecks& own = checks_of(event.core, op.block);
+  op.for_each_access([&](const TileUse& use) {
+    const Space space = use.tile.space;
+    if (space == Space::kGm) {
+      if (gm_races_.check(event, use)) effects_->go_serial();
+      return;
     }
+    const CoreId owner = owner_of(use.tile, event.core);
+    if (owner.index == event.core.index) own.races.check(event, use);
+    if (context_.kernel.shares_buffers && (space == Space::kUb || space == Space::kL1))
+      checks_of(owner, op.block).shared_races.check(event, use);
   });
-  block.undefined.follow(event);
+  own.undefined.follow(event, checks_of(owner_of(op.out(), event.core), op.block).undefined);
 }
 
 void Checker::on(const FlagSetAgain& event) {

@@ -3,6 +3,7 @@
 
 #include "sim/checks/gm_races.h"
 #include "sim/checks/local_races.h"
+#include "sim/checks/shared_races.h"
 #include "sim/checks/undefined_flow.h"
 #include "sim/values/effect_logs.h"
 
@@ -11,11 +12,10 @@ namespace cubesim {
 class Checker : public Observer {
  public:
   // Without `effects` the run is for timing only, and hazards are not looked for.
-  Checker(const CheckContext& context, int groups, UndefinedValues& undefined, EffectLogs* effects)
-      : context_(context), undefined_(undefined), effects_(effects), gm_races_(context_, groups) {}
+  Checker(const CheckContext& context, int resident_blocks, UndefinedValues& undefined, EffectLogs* effects)
+      : context_(context), undefined_(undefined), effects_(effects), gm_races_(context_, resident_blocks) {}
 
   Admission admit(const CoreId& core, const Issued& op) override;
-  void on(const BlockBegan& event) override;
   void on(const Started& event) override;
   void on(const FlagSetAgain& event) override;
   void on(const FlagLeftSet& event) override;
@@ -26,13 +26,19 @@ class Checker : public Observer {
   void on(const Hung& event) override;
 
  private:
-  // The checks that last for one block.
+  // The checks on one core's buffers, which last for one block.
   struct BlockChecks {
-    BlockChecks(const CheckContext& context, UndefinedValues& shared, EffectLogs& effects)
-        : races(context), undefined(context, shared, effects) {}
+    BlockChecks(const CheckContext& context, const CoreId& core, int64_t number, UndefinedValues& shared,
+                EffectLogs& effects)
+        : block(number), races(context), shared_races(context, core), undefined(context, shared, effects) {}
+    int64_t block;
     LocalRaces races;
+    SharedRaces shared_races;
     UndefinedFlow undefined;
   };
+
+  BlockChecks& checks_of(const CoreId& core, int64_t block);
+  CoreId owner_of(const Tile& tile, const CoreId& user) const;
 
   CheckContext context_;
   UndefinedValues& undefined_;

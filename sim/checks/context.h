@@ -21,6 +21,10 @@ struct CheckContext {
 std::string whereabouts(const CoreId& core, const Issued& op);
 inline std::string whereabouts(const Started& started) { return whereabouts(started.core, started.op); }
 
+inline bool is_pto(const Place& place) {
+  return place.file.ends_with(".pto") || place.file.ends_with(".mlir");
+}
+
 // "RAW", "WAR" or "WAW".
 std::string_view race_kind(bool first_writes, bool second_writes);
 std::string flag_cure(Pipe first, int first_line, Pipe second, int second_line);

@@ -27,13 +27,31 @@ std::string data_story(const Op& op) {
                                        : "for its L0C blocks to be filled by an mmad with unit_flag=3";
 }
 
-std::string story(const Blocked& pipe) {
+std::string cross_story(const Blocked& pipe, const CoreId& core) {
+  if (!pipe.fifo) {
+    return fmt::format(
+        "for cross-core flag {}, and no set can still come: each sender has ended or is blocked",
+        pipe.flag.id);
+  }
+  const std::string_view peer = core.is_vector() ? "the cube core" : "a vector core";
+  if (pipe.fifo->for_room) {
+    return fmt::format(
+        "for room in its FIFO before entry {}, but {} has ended or is blocked before freeing a slot. Each "
+        "push needs a pop and a free",
+        pipe.fifo->entry, peer);
+  }
+  return fmt::format(
+      "for entry {} of its FIFO, but {} has ended or is blocked before pushing it. Each pop needs a push",
+      pipe.fifo->entry, peer);
+}
+
+std::string story(const Blocked& pipe, const CoreId& core) {
   switch (pipe.sync) {
     case Sync::kWaitFlag: return flag_story(pipe);
-    case Sync::kCrossWait:
-      return fmt::format(
-          "for cross-core flag {}, and no set can still come: each sender has ended or is blocked",
-          pipe.flag.id);
+    case Sync::kCrossWait: return cross_story(pipe, core);
+    case Sync::kGetToken:
+    case Sync::kReleaseToken:
+      return fmt::format("for buffer token {}, whose earlier release is in a blocked pipe", pipe.flag.id);
     case Sync::kBarrier: return "for the other pipes to drain";
     case Sync::kNone: return data_story(*pipe.data);
     case Sync::kSetFlag:
@@ -51,8 +69,8 @@ void report_deadlock(const Hung& hung, const CheckContext& context) {
   context.findings.add(FindingKind::kDeadlock, Severity::kError, places, [&] {
     std::string text = fmt::format("Deadlock on {}, block {}.", hung.core.name(), hung.block);
     for (const Blocked& pipe : hung.pipes)
-      text +=
-          fmt::format("\n{} waits on line {} {}.", name_of(pipe.pipe), pipe.site->place.line, story(pipe));
+      text += fmt::format("\n{} waits on line {} {}.", name_of(pipe.pipe), pipe.site->place.line,
+                          story(pipe, hung.core));
     return text;
   });
 }

@@ -2,7 +2,7 @@
 
 namespace cubesim {
 
-GmRaces::GmRaces(const CheckContext& context, int groups) : context_(context), groups_(groups) {
+GmRaces::GmRaces(const CheckContext& context, int resident) : context_(context), resident_(resident) {
   for (const Buffer& buffer : context.buffers) {
     bool written = false;
     for (size_t i = 0; i < context.buffers.size(); ++i) {
@@ -20,7 +20,7 @@ std::string GmRaces::Meeting::bytes() const {
 
 // A clock also knows of a core's earlier blocks, so only what it says of the blocks that run together counts.
 bool GmRaces::ordered(const Started& started, const GmAccess& earlier, const GmAccess& now) const {
-  if (earlier.block / groups_ != now.block / groups_) return false;
+  if (earlier.block / resident_ != now.block / resident_) return false;
   if (earlier.core.index == now.core.index && context_.kernel.inferred_sync) return true;
   return started.clock.knows(now.core.index, earlier.core.index, earlier.pipe, earlier.tick);
 }
@@ -40,12 +40,12 @@ std::string GmRaces::race_cure(const GmAccess& earlier, const GmAccess& now) con
     return "Atomics commute only if they are of one operation and one type; make them so, or use two "
            "kernels.";
   if (earlier.block == now.block) return "Order the two cores with a cross-core flag.";
-  if (earlier.block / groups_ != now.block / groups_) {
+  if (earlier.block / resident_ != now.block / resident_) {
     return fmt::format(
         "Give each block its own bytes, use an atomic store, or use two kernels: only {} block(s) run at a "
         "time, and "
         "no flag orders blocks that do not run together.",
-        groups_);
+        resident_);
   }
   return "Give each block its own bytes, use an atomic store, or order them with a cross-core flag for all "
          "cores.";

@@ -1,6 +1,7 @@
 // Finds accesses to GM that nothing orders, within a core and between cores. Lasts for one kernel.
 //
-// Blocks are independent: that two took turns on one core here orders nothing, as they could run side by side.
+// Blocks are independent: that two took turns on one core here orders nothing, as they could run side by
+// side.
 #pragma once
 
 #include "sim/checks/context.h"
@@ -10,8 +11,8 @@ namespace cubesim {
 
 class GmRaces {
  public:
-  // `groups` blocks run at a time.
-  GmRaces(const CheckContext& context, int groups);
+  // `resident` blocks run at a time.
+  GmRaces(const CheckContext& context, int resident);
 
   // Returns whether it races with another core.
   bool check(const Started& started, const TileUse& use);
@@ -29,9 +30,12 @@ class GmRaces {
 
     bool writes() const { return access != Access::kRead; }
     int line() const { return site->place.line; }
-    bool same_pipe(const GmAccess& other) const { return core.index == other.core.index && pipe == other.pipe; }
+    bool same_pipe(const GmAccess& other) const {
+      return core.index == other.core.index && pipe == other.pipe;
+    }
     bool same_kind(const GmAccess& other) const {
-      return access == other.access && atomic == other.atomic && (atomic == Atomic::kNone || type == other.type);
+      return access == other.access && atomic == other.atomic &&
+             (atomic == Atomic::kNone || type == other.type);
     }
   };
 
@@ -60,7 +64,7 @@ class GmRaces {
   GmShadow::State after(GmShadow::State before, const GmAccess& now);
 
   const CheckContext& context_;
-  int groups_;
+  int resident_;
   std::vector<bool> tracked_;  // a buffer needs no tracking if none of its bytes is written
   GmShadow shadow_;
   std::vector<Past> pasts_{1};  // by state; the first is of bytes that nothing has touched

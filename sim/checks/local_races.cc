@@ -1,5 +1,7 @@
 #include "sim/checks/local_races.h"
 
+#include "sim/stream/vector_order.h"
+
 namespace cubesim {
 
 std::string LocalRaces::overlap_hint(const Footprint& a, const Footprint& b) const {
@@ -82,6 +84,24 @@ void LocalRaces::check_barrier(const Started& started, const TileUse& use, const
       });
 }
 
+void LocalRaces::check_vector_order(const Started& started, Direction direction, const Footprint& footprint) {
+  if (started.op.pipe != Pipe::kVector || context_.chip.ordered_vector_pipe) return;
+  const Footprint* before =
+      vector_dependency(histories_[footprint.tile.space], started.clock.local[Pipe::kVector], footprint,
+                        direction, context_.chip);
+  if (before == nullptr) return;
+  context_.findings.add(
+      FindingKind::kBarrier, Severity::kWarning, {before->site->place, footprint.site->place}, [&] {
+        const Overlap shared = overlap(*before, footprint);
+        return fmt::format(
+            "Lines {} and {} use the same {} bytes, from UB byte {}, and one of them writes. On {} they may "
+            "overlap in the "
+            "vector pipe ({}). Put `{}` between them.",
+            before->line(), footprint.line(), shared.size.count(), shared.first.count(), context_.chip.name,
+            whereabouts(started), is_pto(footprint.site->place) ? "pto.barrier <PIPE_V>" : "barrier vector");
+      });
+}
+
 void LocalRaces::check(const Started& started, const TileUse& use) {
   const Issued& op = started.op;
   const Footprint footprint = footprint_of(op, use.touched(), started.tick);
@@ -91,6 +111,7 @@ void LocalRaces::check(const Started& started, const TileUse& use) {
       use.writes() && footprint.source == Space::kGm && check_clobbering(started, footprint);
   if (!context_.kernel.inferred_sync) {
     if (!clobbers) check_barrier(started, use, footprint);
+    check_vector_order(started, direction, footprint);
     PerPipe<uint32_t> known = started.clock.local;
     if (use.tile.space == Space::kL0c)
       known[Pipe::kFixpipe] = std::max(known[Pipe::kFixpipe], started.clock.sums_read);

@@ -14,7 +14,12 @@ class DataCheck : public Diagnostics {
 
   Admission run() {
     for (const auto& [role, use] : op_.operands) {
-      if (!is_sane(use.tile)) return Admission::kDrop;
+      if (!is_sane(use.tile) || !has_owner(use.tile)) return Admission::kDrop;
+    }
+    if (!has_pipe(core_.kind(), op_.pipe)) {
+      reject(kFlag, "a {} core has no {} pipe; name one that it has", name_of(core_.kind()),
+             name_of(op_.pipe));
+      return Admission::kDrop;
     }
     if (does_nothing(op_)) return Admission::kSkip;
     const OpDef& def = *op_.def;
@@ -42,6 +47,11 @@ class DataCheck : public Diagnostics {
            reject(kBounds,
                   "{} has a negative or absurd field: its window is [{}, {}] at [{}, {}], with pitch {}",
                   describe(tile), tile.rows, tile.cols, tile.row, tile.col, tile.pitch);
+  }
+
+  bool has_owner(const Tile& tile) {
+    return (tile.owner >= 0 && tile.owner < chip_.vectors_per_core) ||
+           reject(kBounds, "there is no vector core {}; use 0 to {}", tile.owner, chip_.vectors_per_core - 1);
   }
 
   bool has_legal_unit_flag() {
@@ -125,6 +135,7 @@ class SyncCheck {
 
   int64_t id_count() const {
     if (is_local()) return kFlagIds;
+    if (op_.def->sync == Sync::kGetToken || op_.def->sync == Sync::kReleaseToken) return chip_.buffer_tokens;
     const bool names_one_vector_core = op_.word<Scope>(Attr::kScope) == Scope::kOne ||
                                        (op_.def->sync == Sync::kCrossWait && chip_.single_vector_flags);
     return kCrossFlagIds * (names_one_vector_core && !core_.is_vector() ? chip_.vectors_per_core : 1);

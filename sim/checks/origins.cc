@@ -9,7 +9,8 @@ Label Origins::label_of(Cause cause, std::vector<Place> places, Tell&& tell) {
   if (const auto known = labels_.find({cause, places}); known != labels_.end()) return known->second;
   // The last few labels are kept for the first of each cause. Later ones then share a label with their like.
   constexpr size_t kKeptBack = 8;
-  const auto like = std::find_if(origins_.begin() + 1, origins_.end(), [&](const Origin& one) { return one.cause == cause; });
+  const auto like = std::find_if(origins_.begin() + 1, origins_.end(),
+                                 [&](const Origin& one) { return one.cause == cause; });
   auto label = static_cast<Label>(like - origins_.begin());
   if (like == origins_.end() || origins_.size() < std::numeric_limits<Label>::max() - kKeptBack) {
     label = static_cast<Label>(origins_.size());
@@ -28,19 +29,26 @@ Label Origins::never_written(const CheckContext& context, const Started& reading
   });
 }
 
-Label Origins::wrong_pitch(const Started& reading, const Tile& tile, const Site& writer, int64_t written_pitch,
-                           int64_t read_pitch) {
+Label Origins::wrong_pitch(const Started& reading, const Tile& tile, const Site& writer,
+                           int64_t written_pitch, int64_t read_pitch) {
   return label_of(Cause::kWrongPitch, {writer.place, reading.op.site->place}, [&] {
-    return fmt::format("Line {} wrote {} at a pitch of {}, but line {} reads it at a pitch of {}, which scrambles it ({})",
-                       writer.place.line, title_of(tile.space), written_pitch, reading.op.line(), read_pitch,
-                       whereabouts(reading));
+    return fmt::format(
+        "Line {} wrote {} at a pitch of {}, but line {} reads it at a pitch of {}, which scrambles it ({})",
+        writer.place.line, title_of(tile.space), written_pitch, reading.op.line(), read_pitch,
+        whereabouts(reading));
   });
 }
 
 Label Origins::padding(const CheckContext& context, const Site& writer, const Tile& window) {
   return label_of(Cause::kPadding, {writer.place}, [&] {
-    return fmt::format("the padding of {}, beyond the [{}, {}] that line {} wrote", context.describe(window), window.rows,
-                       window.cols, writer.place.line);
+    return fmt::format("the padding of {}, beyond the [{}, {}] that line {} wrote", context.describe(window),
+                       window.rows, window.cols, writer.place.line);
+  });
+}
+
+Label Origins::scratch(const CheckContext& context, const Issued& user, const Tile& tile) {
+  return label_of(Cause::kScratch, {user.site->place}, [&] {
+    return fmt::format("{}, which line {} uses as scratch", context.describe(tile), user.line());
   });
 }
 
@@ -59,12 +67,16 @@ std::string Origins::cure(const Origin& origin) {
     case Cause::kSumNotStarted:
       return pto ? "Start the sum with the form that has no `.acc`." : "Start the sum with `init`.";
     case Cause::kPadding: return "Store only the valid part, unless nothing reads the rest.";
+    case Cause::kScratch:
+      return "Give the scratch tile bytes of its own, or those of a tile that is no longer needed.";
     case Cause::kSummedPadding:
-      return fmt::format("Shrink the sum to the valid extent, or zero the padding with `{}`.", pto ? "pto.tfillpad" : "fill");
+      return fmt::format("Shrink the sum to the valid extent, or zero the padding with `{}`.",
+                         pto ? "pto.tfillpad" : "fill");
     case Cause::kWrongPitch:
-      return fmt::format("An mmad packs its tiles to their valid extents, rounded up to whole fractals. {}",
-                         pto ? "Make the box that size, or give the tile compact=1 where the operation obeys it."
-                             : "Give both the same shape.");
+      return fmt::format(
+          "An mmad packs its tiles to their valid extents, rounded up to whole fractals. {}",
+          pto ? "Make the box that size, or give the tile compact=1 where the operation obeys it."
+              : "Give both the same shape.");
   }
   return "Check its address, and that the data is brought there first.";
 }
@@ -79,14 +91,18 @@ void Origins::report(const CheckContext& context, const Started& leaving, const 
   std::vector<Place> places = origin.places;
   places.push_back(op.site->place);
   const auto describe = [&] {
-    const std::string& name = context.buffers[(op.out() ? op.out() : op.a()).argument].name;
+    const Tile& end = op.out() ? op.out() : op.a();
+    const std::string name =
+        end.space == Space::kGm ? context.buffers[end.argument].name : title_of(end.space);
     if (scrambled)
-      return fmt::format("{}, and line {} stores the outcome to '{}'. {}", origin.story, op.line(), name, cure(origin));
-    const std::string exit = !op.out() ? fmt::format("reads an undefined value from '{}'", name)
-                                       : fmt::format("stores undefined values to '{}', in [{}, {}] at [{}, {}] of its window",
-                                                     name, patch.rows, patch.cols, patch.row, patch.col);
-    return fmt::format("Line {} {} ({}). They come from {}. {}", op.line(), exit, whereabouts(leaving), origin.story,
-                       cure(origin));
+      return fmt::format("{}, and line {} stores the outcome to '{}'. {}", origin.story, op.line(), name,
+                         cure(origin));
+    const std::string exit =
+        !op.out() ? fmt::format("reads an undefined value from '{}'", name)
+                  : fmt::format("stores undefined values to '{}', in [{}, {}] at [{}, {}] of its window",
+                                name, patch.rows, patch.cols, patch.row, patch.col);
+    return fmt::format("Line {} {} ({}). They come from {}. {}", op.line(), exit, whereabouts(leaving),
+                       origin.story, cure(origin));
   };
   context.findings.add(scrambled ? FindingKind::kPitch : FindingKind::kUnwritten,
                        harmless ? Severity::kWarning : Severity::kError, places, describe);

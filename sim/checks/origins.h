@@ -8,10 +8,6 @@
 
 namespace cubesim {
 
-inline bool is_pto(const Place& place) {
-  return place.file.ends_with(".pto") || place.file.ends_with(".mlir");
-}
-
 // Lasts for a launch.
 class Origins {
  public:
@@ -21,10 +17,12 @@ class Origins {
                     int64_t read_pitch);
   // What lies in a tile's box beyond the window that `writer` gave it.
   Label padding(const CheckContext& context, const Site& writer, const Tile& window);
+  Label scratch(const CheckContext& context, const Issued& user, const Tile& tile);
   // What `padding` becomes once it is part of a sum with data in it.
   Label summed(Label padding, const Issued& sum);
 
   bool is_padding(Label label) const { return origins_[label].cause == Cause::kPadding; }
+  bool is_scratch(Label label) const { return origins_[label].cause == Cause::kScratch; }
 
   // `patch` leaves the core through `leaving`, for GM or for a scalar variable.
   void report(const CheckContext& context, const Started& leaving, const Patch& patch);
@@ -32,7 +30,14 @@ class Origins {
   void report_unstored(Findings& findings) const;
 
  private:
-  enum class Cause : uint8_t { kNeverWritten, kSumNotStarted, kPadding, kSummedPadding, kWrongPitch };
+  enum class Cause : uint8_t {
+    kNeverWritten,
+    kSumNotStarted,
+    kPadding,
+    kSummedPadding,
+    kWrongPitch,
+    kScratch
+  };
 
   struct Origin {
     Cause cause;

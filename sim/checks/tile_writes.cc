@@ -33,10 +33,27 @@ void TileWrites::add(const Tile& window, const Site& site, bool is_sum) {
     writes_.erase(std::next(entry), writes_.lower_bound(write.box_end));
 }
 
+bool TileWrites::Write::covers(const Tile& part) const {
+  const int64_t byte = Geometry(part).first_byte();
+  bool found = false;
+  Geometry(window).for_each_runs([&](const Runs& runs) {
+    if (byte >= runs.start && byte < runs.end())
+      found |= runs.count == 1 || (byte - runs.start) % runs.stride < runs.length;
+  });
+  return found;
+}
+
+void TileWrites::forget(const Tile& window) {
+  const Geometry geometry(window);
+  writes_.erase(writes_.lower_bound(Bytes(geometry.first_byte())),
+                writes_.lower_bound(Bytes(geometry.end_byte())));
+}
+
 void TileWrites::note_read(const Tile& window) {
   const Geometry geometry(window);
   for (auto& [address, write] : writes_) {
-    if (address.count() < geometry.end_byte() && geometry.first_byte() < write.box_end.count()) write.unread_sum = false;
+    if (address.count() < geometry.end_byte() && geometry.first_byte() < write.box_end.count())
+      write.unread_sum = false;
   }
 }
 

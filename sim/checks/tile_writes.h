@@ -1,5 +1,5 @@
-// The tiles last written in one of a core's buffers, by address: their boxes, their pitches, and whether a sum
-// has been read.
+// The tiles last written in one of a core's buffers, by address: their boxes, their pitches, and whether a
+// sum has been read.
 #pragma once
 
 #include <map>
@@ -20,9 +20,13 @@ class TileWrites {
     const Site* site;
     Bytes box_end;
     bool unread_sum;
+
+    // Whether the window that was written has the first byte of `part`.
+    bool covers(const Tile& part) const;
   };
 
   void add(const Tile& window, const Site& site, bool is_sum);
+  void forget(const Tile& window);
   void note_read(const Tile& window);
 
   // Each is null if there is none.

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "isa/arithmetic/values.h"
+#include "sim/checks/traced_labels.h"
 
 namespace cubesim {
 namespace {
@@ -49,10 +50,13 @@ Patches UndefinedFlow::read(const Started& started, const Tile& tile) {
   TileWrites& writes = writes_[tile.space];
   Patches patches = memories_[tile.space].undefined(tile);
   for (Patch& patch : patches) {
-    if (patch.label != kNeverWritten) continue;
+    if (patch.label != kNeverWritten && !origins_.is_scratch(patch.label)) continue;
     const TileWrites::Write* around = writes.with_box_around(patch.of(tile));
-    patch.label = around != nullptr ? origins_.padding(context_, *around->site, around->window)
-                                    : origins_.never_written(context_, started, tile);
+    if (around != nullptr && (patch.label == kNeverWritten || !around->covers(patch.of(tile)))) {
+      patch.label = origins_.padding(context_, *around->site, around->window);
+    } else if (patch.label == kNeverWritten) {
+      patch.label = origins_.never_written(context_, started, tile);
+    }
   }
   if (!is_cube_tile(tile)) return patches;
   if (tile.space == Space::kL0c && &tile != &started.op.out()) writes.note_read(tile);
@@ -165,6 +169,28 @@ Patches UndefinedFlow::multiplied(const Started& started) {
   return patches;
 }
 
+Patches UndefinedFlow::traced(const Started& started) {
+  const Issued& op = started.op;
+  TracedLabels labels(origins_, op);
+  for (const auto& [role, use] : op.operands) {
+    if (use.access == Access::kRead || use.access == Access::kUpdate)
+      labels.add_source(*role, use.tile, read(started, use.tile));
+  }
+  if (!labels.any_undefined()) return {};
+  op.def->trace(op, effects_.caught_up(started.core), labels);
+  return labels.result();
+}
+
+void UndefinedFlow::spoil_scratch(const Started& started) {
+  for (const auto& [role, use] : started.op.operands) {
+    const Tile& tile = use.tile;
+    if (use.access != Access::kScratch || tile.empty()) continue;
+    const Label label = origins_.scratch(context_, started.op, tile);
+    memories_[tile.space].spoil(tile, {{.rows = tile.rows, .cols = tile.cols, .label = label}});
+    writes_[tile.space].forget(tile);
+  }
+}
+
 void UndefinedFlow::check_discarded(const Started& started) {
   const Issued& op = started.op;
   const TileWrites::Write* last = writes_[op.out().space].at(Bytes(op.out().address));
@@ -186,7 +212,8 @@ void UndefinedFlow::write_locally(const Started& started, Patches patches) {
   const Tile& out = use.tile;
   Definedness& memory = memories_[out.space];
   const bool product = op.def->flow == Flow::kProduct;
-  if (op.accumulates()) {
+  const bool adds = op.accumulates() && op.def->flow != Flow::kTraced;
+  if (adds) {
     append(patches, read(started, out));
   } else if (product) {
     check_discarded(started);
@@ -194,7 +221,7 @@ void UndefinedFlow::write_locally(const Started& started, Patches patches) {
   // A lane that is padding means nothing, whatever else went into it.
   std::stable_partition(patches.begin(), patches.end(),
                         [&](const Patch& patch) { return !origins_.is_padding(patch.label); });
-  if (op.accumulates()) {
+  if (adds) {
     memory.spoil(out, patches);
   } else {
     const Tile touched = use.touched();
@@ -241,7 +268,7 @@ void UndefinedFlow::store(const Started& started, const Patches& patches) {
   entry->second.spoil(out, padding);
 }
 
-void UndefinedFlow::follow(const Started& started) {
+void UndefinedFlow::follow(const Started& started, UndefinedFlow& destination) {
   const Op& op = started.op;
   if (!op.out()) {
     for (const Patch& patch : read(started, op.a())) origins_.report(context_, started, patch);
@@ -254,9 +281,11 @@ void UndefinedFlow::follow(const Started& started) {
     case Flow::kElementwise: patches = elementwise(started); break;
     case Flow::kReduce: patches = reduced(started); break;
     case Flow::kProduct: patches = multiplied(started); break;
+    case Flow::kTraced: patches = traced(started); break;
   }
+  spoil_scratch(started);
   if (op.out().space == Space::kGm) return store(started, patches);
-  write_locally(started, std::move(patches));
+  destination.write_locally(started, std::move(patches));
 }
 
 }  // namespace cubesim

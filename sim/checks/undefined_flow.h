@@ -1,8 +1,8 @@
-// Follows undefined bytes through a block's instructions, as MemorySanitizer does. Moving them and computing on
-// them is silent; they are a finding only where they leave the core.
+// Follows undefined bytes through a block's instructions, as MemorySanitizer does. Moving them and computing
+// on them is silent; they are a finding only where they leave the core.
 //
-// Padding is what lies in a tile's box beyond the window that was written. A row or a column that is all padding
-// means nothing and stays padding. Padding inside a sum spoils the sum.
+// Padding is what lies in a tile's box beyond the window that was written. A row or a column that is all
+// padding means nothing and stays padding. Padding inside a sum spoils the sum.
 #pragma once
 
 #include "sim/checks/origins.h"
@@ -23,7 +23,8 @@ class UndefinedFlow {
   UndefinedFlow(const CheckContext& context, UndefinedValues& shared, EffectLogs& effects)
       : context_(context), origins_(shared.origins), gm_(shared.gm), effects_(effects) {}
 
-  void follow(const Started& started);
+  // `destination` is the flow of the core that owns the result: this one, or another of its block.
+  void follow(const Started& started, UndefinedFlow& destination);
 
  private:
   // An operand of a product as [lines, depth], and its undefined patches likewise.
@@ -37,10 +38,12 @@ class UndefinedFlow {
   Patches elementwise(const Started& started);
   Patches reduced(const Started& started);
   Patches multiplied(const Started& started);
+  Patches traced(const Started& started);
   void drop_what_meets_zeros(const Started& started, Factor& factor, const Factor& other);
   void add_summed_lines(const Issued& op, const Factor& factor, int64_t length, Patches& lines);
 
   void write_locally(const Started& started, Patches patches);
+  void spoil_scratch(const Started& started);
   void store(const Started& started, const Patches& patches);
   void poison(const Started& started);
   void check_discarded(const Started& started);

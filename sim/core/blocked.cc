@@ -39,7 +39,8 @@ std::vector<Blocked> blocked_pipes(const Pipes& pipes, const ScalarUnit& scalar,
                                                  .flag = head.flag,
                                                  .site = head.site,
                                                  .sequence = head.sequence,
-                                                 .data = head.data});
+                                                 .data = head.data,
+                                                 .fifo = head.fifo});
     if (pipe.sync != Sync::kWaitFlag) continue;
     pipe.sets = flags.sets(pipe.flag);
     pipe.lost_sets = flags.lost_sets(pipe.flag);

@@ -9,7 +9,7 @@ Core::Block::Block(Core& core, int64_t number)
       start(core.scalar_.time().time),
       sync(core.id_, core.pipes_, core.scheduler_, *core.run_),
       unit_flags(core.run_->chip.capacity[Space::kL0c]) {
-  if (core.run_->info.inferred_sync) order.emplace(core.pipes_, core.run_->chip.timing.flag);
+  if (core.run_->info.inferred_sync) order.emplace(core.pipes_, core.run_->chip);
 }
 
 Core::Core(const sc_core::sc_module_name& name, Scheduler& scheduler, const Chip& chip, const CoreId& id)
@@ -25,24 +25,43 @@ void Core::start(KernelRun& run, const Moment& when) {
   block_.reset();
   scalar_.restart(run, when);
   for (const auto& unit : pipes_) unit->restart(run, when);
-  if (id_.group >= run.groups || !run.info.runs_on(id_.kind())) return;
-  begin_block(id_.group);
+  next_block_.reset();
+  if (!run.info.runs_on(id_.kind()) || run.first_block(id_) >= run.resident) return;
+  begin_block(run.first_block(id_));
   pipes_[Pipe::kScalar].sleep_until(when.time);
 }
 
 void Core::begin_block(int64_t index) {
   Block& block = block_.emplace(*this, index);
   scalar_.begin_block(index, block.order ? &*block.order : nullptr);
-  run_->observer.on(BlockBegan{id_, index});
 }
 
 void Core::end_block() {
   block_->sync.flags().report_leftovers();
   if (const Site* site = block_->unit_flags.undrained()) run_->observer.on(UnitFlagsLeftFull{id_, *site});
   run_->announce(BlockEnded{id_, block_->start, scalar_.time(), scalar_.busy()});
-  const int64_t next = block_->index + run_->groups;
+  const int64_t next = block_->index + run_->resident;
   block_.reset();
-  if (next < run_->info.blocks) begin_block(next);
+  if (next >= run_->info.blocks) return;
+  if (!run_->info.shares_buffers) return begin_block(next);
+  next_block_ = next;
+  KernelRun::BlockEnds& ends = run_->block_ends[id_.group];
+  ends.latest.no_earlier_than(scalar_.time());
+  if (++ends.count % run_->cores_in_block() != 0) return;
+  const int cube = id_.group * run_->chip.cores_per_group();
+  for (int core = cube; core < cube + run_->chip.cores_per_group(); ++core) scheduler_.signal_core(core);
+}
+
+void Core::join_next_block() {
+  const KernelRun::BlockEnds& ends = run_->block_ends[id_.group];
+  if (ends.count < *next_block_ / run_->resident * run_->cores_in_block()) return;
+  scalar_.start_no_earlier_than(ends.latest);
+  begin_block(*std::exchange(next_block_, std::nullopt));
+}
+
+void Core::signal() {
+  pipes_.mark_all();
+  pipes_[Pipe::kScalar].sleep_until(scheduler_.now());
 }
 
 Moment Core::stop() {
@@ -58,13 +77,14 @@ Moment Core::stop() {
 }
 
 double Core::progress() const {
-  if (!block_) return 1;
-  const int64_t before = block_->index / run_->groups;
-  return (static_cast<double>(before) + scalar_.source().progress()) /
-         static_cast<double>(ceil_div(run_->info.blocks - id_.group, run_->groups));
+  if (!block_ && !next_block_) return 1;
+  const int64_t before = (block_ ? block_->index : *next_block_) / run_->resident;
+  return (static_cast<double>(before) + (block_ ? scalar_.source().progress() : 0)) /
+         static_cast<double>(ceil_div(run_->info.blocks - run_->first_block(id_), run_->resident));
 }
 
 void Core::resume(Pipe pipe) {
+  if (next_block_) join_next_block();
   pipes_.mark(pipe);
   while (block_) {
     PipeUnit* unit = pipes_.take_marked();
@@ -103,9 +123,11 @@ bool Core::run_data(PipeUnit& unit, const InFlight& op) {
   const Cost cost = execute(unit, op);
   if (unit_flag) follow_unit_flag(unit, op, start, *earliest_end, cost.latency);
   if (block_->order) {
-    block_->order->note_started(unit);
+    block_->order->note_started(unit, op);
     pipes_.mark_all();
   }
+  if (op.def->ends_in_barrier != nullptr && op.def->ends_in_barrier(op))
+    unit.stall_until(unit.signal_at_head(*op.site, {}), *op.site);
   unit.retire(start);
   return true;
 }
@@ -129,6 +151,7 @@ Cost Core::execute(PipeUnit& unit, const Issued& op) {
                           .end = end,
                           .done = end + cost.latency,
                           .transfer = transfer});
+  if (!op.def->touches_bytes()) return cost;
   if (run_->effects != nullptr) run_->observer.on(Started{op, id_, unit.clock(), unit.head_tick()});
   apply(op);
   return cost;

@@ -21,8 +21,8 @@ class Core : public sc_core::sc_module {
   void start(KernelRun& run, const Moment& when);
   // Does all that can be done now, starting with `pipe`.
   void resume(Pipe pipe);
-  // Another core has raised a counter here.
-  void signal() { pipes_[Pipe::kScalar].sleep_until(scheduler_.now()); }
+  // Another core has raised a counter here, or has ended a block that this one shares.
+  void signal();
   // Once nothing on the chip can move: reports a block that hangs, and returns when the core's work ended.
   Moment stop();
 
@@ -43,6 +43,7 @@ class Core : public sc_core::sc_module {
 
   void begin_block(int64_t index);
   void end_block();
+  void join_next_block();
   void advance(PipeUnit& unit);
   // False while the instruction cannot go yet.
   bool run_data(PipeUnit& unit, const InFlight& op);
@@ -58,6 +59,7 @@ class Core : public sc_core::sc_module {
   MemoryPort port_;
   KernelRun* run_ = nullptr;
   std::optional<Block> block_;
+  std::optional<int64_t> next_block_;  // while it waits for the other cores of the last
 };
 
 }  // namespace cubesim

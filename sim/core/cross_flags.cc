@@ -24,7 +24,11 @@ CrossFlags::Members CrossFlags::members_of(const CoreId& sender, Scope scope, in
   const CoreKind own = sender.kind();
   const CoreKind other = sender.is_vector() ? CoreKind::kCube : CoreKind::kVector;
   switch (scope) {
-    case Scope::kAll: return {cores_of(own, 0, groups_), cores_of(own, 0, groups_), id};
+    case Scope::kAll: {
+      std::vector<int> cores = cores_of(own, 0, blocks_);
+      if (per_vector_core_) cores.resize(blocks_);
+      return {cores, cores, id};
+    }
     case Scope::kPair: return {in_own_group(own), in_own_group(own), id};
     case Scope::kGroup: return {in_own_group(own), in_own_group(other), id};
     case Scope::kOne: break;
@@ -52,12 +56,14 @@ std::vector<int> CrossFlags::set(const CoreId& sender, Scope scope, int id, Sign
     joint.clock.join(queue.front().clock);
     queue.pop_front();
   }
-  for (const int core : members.receivers) push(counters_[{core, members.received_id}], joint);
+  for (const int core : members.receivers)
+    push(counters_[{core, scope == Scope::kOne, members.received_id}], joint);
   return members.receivers;
 }
 
-std::optional<Signal> CrossFlags::take(int core, int id) {
-  std::deque<Signal>& queue = counters_[{core, id}];
+std::optional<Signal> CrossFlags::take(int core, int id, std::optional<Scope> scope) {
+  const bool of_one = scope ? scope == Scope::kOne : counters_[{core, false, id}].empty();
+  std::deque<Signal>& queue = counters_[{core, of_one, id}];
   if (queue.empty()) return std::nullopt;
   Signal signal = std::move(queue.front());
   queue.pop_front();
@@ -69,7 +75,7 @@ void CrossFlags::report_leftovers() const {
   const auto report = [&](int id, const std::deque<Signal>& queue) {
     if (!queue.empty()) observer_.on(CounterLeftSet{id, *queue.back().site});
   };
-  for (const auto& [key, queue] : counters_) report(key.second, queue);
+  for (const auto& [key, queue] : counters_) report(std::get<2>(key), queue);
   for (const auto& [key, queue] : unmatched_) report(std::get<2>(key), queue);
 }
 

@@ -13,12 +13,14 @@ namespace cubesim {
 // Lasts for one kernel.
 class CrossFlags {
  public:
-  CrossFlags(const Chip& chip, int groups, Observer& observer)
-      : chip_(chip), groups_(groups), observer_(observer) {}
+  // `blocks` run at a time: each on a cube core with its vector cores, or on one vector core.
+  CrossFlags(const Chip& chip, int blocks, bool per_vector_core, Observer& observer)
+      : chip_(chip), blocks_(blocks), per_vector_core_(per_vector_core), observer_(observer) {}
 
   // Returns the cores whose counter rose.
   std::vector<int> set(const CoreId& sender, Scope scope, int id, Signal signal);
-  std::optional<Signal> take(int core, int id);
+  // Flags of the scope `one` have counters of their own. A wait that names no scope takes from either.
+  std::optional<Signal> take(int core, int id, std::optional<Scope> scope);
   void report_leftovers() const;
 
  private:
@@ -31,10 +33,12 @@ class CrossFlags {
   std::vector<int> cores_of(CoreKind kind, int first_group, int end_group) const;
 
   const Chip& chip_;
-  int groups_;
+  int blocks_;
+  bool per_vector_core_;
   Observer& observer_;
   std::map<std::tuple<int, Scope, int>, std::deque<Signal>> unmatched_;  // by sender, scope and id
-  std::map<std::pair<int, int>, std::deque<Signal>> counters_;           // by receiver and id
+  std::map<std::tuple<int, bool, int>, std::deque<Signal>>
+      counters_;  // by receiver, whether of `one`, and id
 };
 
 }  // namespace cubesim

@@ -13,21 +13,36 @@ struct KernelRun {
         launch(of),
         kernel(source),
         info(source.info()),
-        groups(static_cast<int>(std::min<int64_t>(info.blocks, of.groups_on(on)))),
+        resident(of.resident_blocks(info, on)),
         observer(checker),
         effects(logs),
-        cross_flags(on, groups, checker) {}
+        cross_flags(on, resident, info.per_vector_core, checker),
+        block_ends(of.groups_on(on)) {}
 
   const Chip& chip;
   const Launch& launch;
   KernelSource& kernel;
   const KernelInfo& info;
-  const int groups;
+  const int resident;  // the blocks that run at one time
   Observer& observer;
   EffectLogs* const effects;  // null in a timing-only run
   CrossFlags cross_flags;
+  // Cores that share buffers start a block together. For each group: the blocks that its cores have ended
+  // between them, and when the last did.
+  struct BlockEnds {
+    int64_t count = 0;
+    Moment latest;
+  };
+  std::vector<BlockEnds> block_ends;
   // An instruction was dropped for a fault, so a unit flag that it would have flipped must hold nothing up.
   bool damaged = false;
+
+  int64_t first_block(const CoreId& core) const {
+    return info.per_vector_core ? core.group * chip.vectors_per_core + core.vector : core.group;
+  }
+  int cores_in_block() const {
+    return (info.has_cube_code ? 1 : 0) + (info.has_vector_code ? chip.vectors_per_core : 0);
+  }
 
   template <class Event>
   void announce(const Event& event) const {

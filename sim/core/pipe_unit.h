@@ -18,8 +18,10 @@ struct InFlight : Issued {
 struct Queued {
   Sync sync = Sync::kNone;
   Pipe pipe = Pipe::kScalar;
-  Scope scope = Scope::kAll;
+  std::optional<Scope> scope;
+  bool waits_at_release = false;  // a buffer token's mode 1
   FlagName flag;
+  std::optional<FifoWait> fifo;
   const Site* site = nullptr;
   int64_t sequence = 0;
   InFlight* data = nullptr;  // if it is not a flag or a barrier

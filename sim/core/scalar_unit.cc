@@ -5,6 +5,16 @@ namespace {
 
 const Site kNoSite;
 
+void add_settings(const Op& op, Queued& entry) {
+  if (op.has(Attr::kScope)) entry.scope = op.word<Scope>(Attr::kScope);
+  entry.waits_at_release = op.on(Attr::kMode);
+  for (const Attr* kind : {&Attr::kEntry, &Attr::kRoom}) {
+    if (op.has(*kind))
+      entry.fifo =
+          FifoWait{.for_room = *kind == Attr::kRoom, .entry = static_cast<int32_t>(op.integer(*kind))};
+  }
+}
+
 }  // namespace
 
 void ScalarUnit::restart(KernelRun& run, const Moment& when) {
@@ -17,7 +27,8 @@ void ScalarUnit::restart(KernelRun& run, const Moment& when) {
 }
 
 void ScalarUnit::begin_block(int64_t block, InferredOrder* order) {
-  source_ = run_->kernel.open({.kind = core_.kind(), .block = block, .subblock = std::max(core_.vector, 0)});
+  const int subblock = run_->info.per_vector_core ? 0 : std::max(core_.vector, 0);
+  source_ = run_->kernel.open({.kind = core_.kind(), .block = block, .subblock = subblock});
   order_ = order;
   block_ = block;
   statements_ = 0;
@@ -54,8 +65,8 @@ void ScalarUnit::fetch() {
   if (admission != Admission::kRun) return;
   Queued& entry = fetched_.emplace(Queued{
       .sync = op.def->sync, .pipe = op.pipe, .flag = op.flag, .site = op.site, .sequence = op.sequence});
-  if (entry.sync == Sync::kCrossSet) entry.scope = op.word<Scope>(Attr::kScope);
-  if (entry.sync != Sync::kNone) return;
+  if (entry.sync == Sync::kSetFlag || entry.sync == Sync::kWaitFlag) return;
+  if (entry.sync != Sync::kNone) return add_settings(op, entry);
   if (order_ != nullptr) order_->infer(op);
   entry.data = &op;
   spare_.pop_back();

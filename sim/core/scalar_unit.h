@@ -16,6 +16,7 @@ class ScalarUnit {
   void restart(KernelRun& run, const Moment& when);
   // `order` is null for a kernel with flags.
   void begin_block(int64_t block, InferredOrder* order);
+  void start_no_earlier_than(const Moment& when) { time_.no_earlier_than(when); }
   // Issues all that it can. Returns whether the block is over, with every pipe drained.
   bool issue();
   // An instruction has left `unit`. If it was a data instruction, its storage is free again.

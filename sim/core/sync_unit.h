@@ -1,9 +1,9 @@
-// Carries out a core's flags and barriers. None of them waits for simulated time: each hands on the time at
-// which it would have acted.
+// Carries out a core's flags, barriers and buffer tokens. None of them waits for simulated time: each hands
+// on the time at which it would have acted.
 #pragma once
 
+#include "sim/core/buffer_tokens.h"
 #include "sim/core/flags.h"
-#include "sim/core/pipe_unit.h"
 
 namespace cubesim {
 
@@ -11,7 +11,12 @@ namespace cubesim {
 class SyncUnit {
  public:
   SyncUnit(const CoreId& core, Pipes& pipes, Scheduler& scheduler, KernelRun& run)
-      : core_(core), pipes_(pipes), scheduler_(scheduler), run_(run), flags_(core, run.observer) {}
+      : core_(core),
+        pipes_(pipes),
+        scheduler_(scheduler),
+        run_(run),
+        flags_(core, run.observer),
+        tokens_(pipes) {}
 
   // `op` is at the head of `unit`. False while it cannot go.
   bool run(PipeUnit& unit, const Queued& op);
@@ -26,6 +31,7 @@ class SyncUnit {
   Scheduler& scheduler_;
   KernelRun& run_;
   Flags flags_;
+  BufferTokens tokens_;
 };
 
 }  // namespace cubesim

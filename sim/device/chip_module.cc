@@ -119,7 +119,7 @@ void ChipModule::begin_kernel() {
   KernelSource& kernel = *launch_->kernels[kernels_begun_++];
   EffectLogs* effects = effects_ ? &*effects_ : nullptr;
   Checker& checker = checker_.emplace(CheckContext{chip_, launch_->buffers, kernel.info(), findings_},
-                                      launch_->groups_on(chip_), undefined_, effects);
+                                      launch_->resident_blocks(kernel.info(), chip_), undefined_, effects);
   KernelRun& run = run_.emplace(chip_, *launch_, kernel, checker, effects);
   for (const auto& core : cores_) {
     if (core) core->start(run, end_);

@@ -20,6 +20,11 @@ class Clock {
     return remote_ && std::ssize(*remote_) > core && (*remote_)[core][pipe] >= tick;
   }
 
+  // What is known of another core's pipes.
+  PerPipe<uint32_t> of(int core) const {
+    return remote_ && std::ssize(*remote_) > core ? (*remote_)[core] : PerPipe<uint32_t>{};
+  }
+
   void join(const Clock& other) {
     raise(local, other.local);
     sums_read = std::max(sums_read, other.sums_read);

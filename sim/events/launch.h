@@ -27,8 +27,18 @@ struct Launch {
   // The cube cores that the largest kernel keeps busy.
   int groups_on(const Chip& chip) const {
     int64_t most = 1;
-    for (const KernelSource* kernel : kernels) most = std::max(most, kernel->info().blocks);
+    for (const KernelSource* kernel : kernels)
+      most = std::max(most, ceil_div(kernel->info().blocks, blocks_per_group(kernel->info(), chip)));
     return static_cast<int>(std::min<int64_t>(most, cores > 0 ? cores : chip.cores));
+  }
+
+  // The blocks of `kernel` that run at one time.
+  int resident_blocks(const KernelInfo& kernel, const Chip& chip) const {
+    return static_cast<int>(std::min(kernel.blocks, groups_on(chip) * blocks_per_group(kernel, chip)));
+  }
+
+  static int64_t blocks_per_group(const KernelInfo& kernel, const Chip& chip) {
+    return kernel.per_vector_core ? chip.vectors_per_core : 1;
   }
 };
 

@@ -12,11 +12,6 @@ enum class Admission : uint8_t {
   kDrop,  // it is at fault, and cannot be carried out
 };
 
-struct BlockBegan {
-  CoreId core;
-  int64_t block;
-};
-
 // A data instruction starts. `clock` is what is known to have finished by then.
 struct Started {
   const Issued& op;
@@ -60,6 +55,12 @@ struct BlockFaulted {
   const ScalarFault& fault;
 };
 
+// What a cross-core wait stands for, if it says so.
+struct FifoWait {
+  bool for_room;  // the producer waits to push the entry; otherwise the consumer waits to pop it
+  int32_t entry;
+};
+
 // A pipe whose next instruction can never go.
 struct Blocked {
   Pipe pipe;
@@ -68,6 +69,8 @@ struct Blocked {
   const Site* site;
   int64_t sequence;
   const Issued* data;  // if it is not a flag or a barrier
+
+  std::optional<FifoWait> fifo;
 
   // For a wait_flag:
   int64_t sets = 0;                // so far
@@ -88,7 +91,6 @@ class Observer {
   // Asked of every instruction as it is fetched.
   virtual Admission admit(const CoreId& core, const Issued& op) = 0;
 
-  virtual void on(const BlockBegan& event) = 0;
   virtual void on(const Started& event) = 0;
   virtual void on(const FlagSetAgain& event) = 0;
   virtual void on(const FlagLeftSet& event) = 0;

@@ -10,10 +10,12 @@ class InterpretedKernel : public KernelSource {
               .blocks = call.blocks_of(kernel),
               .has_cube_code = !kernel.cube.empty(),
               .has_vector_code = !kernel.vector.empty(),
-              .inferred_sync = kernel.inferred_sync},
+              .inferred_sync = kernel.inferred_sync,
+              .per_vector_core = kernel.per_vector_core,
+              .shares_buffers = shares_buffers(kernel)},
         cube_(compile(kernel.cube, chip, call)),
         vector_(compile(kernel.vector, chip, call)),
-        subblocks_(chip.vectors_per_core),
+        subblocks_(kernel.per_vector_core ? 1 : chip.vectors_per_core),
         budget_(budget) {
     const std::vector<ArgumentUse> uses = argument_uses(*call.program, kernel);
     for (const size_t argument : call.buffer_arguments()) info_.writes.push_back(uses[argument].written);
@@ -71,7 +73,8 @@ std::vector<Bytes> touched_sizes(const ProgramCall& call, const Chip& chip,
   for (KernelSource* kernel : program.kernels()) {
     for (int64_t block = 0; block < kernel->info().blocks; ++block) {
       walk(*kernel->open({CoreKind::kCube, block, 0}));
-      for (int subblock = 0; subblock < chip.vectors_per_core; ++subblock)
+      const int subblocks = kernel->info().per_vector_core ? 1 : chip.vectors_per_core;
+      for (int subblock = 0; subblock < subblocks; ++subblock)
         walk(*kernel->open({CoreKind::kVector, block, subblock}));
     }
   }

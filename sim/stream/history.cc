@@ -66,11 +66,11 @@ void History::add(Pipe pipe, Direction direction, const Footprint& footprint) {
   list.distinct = list.footprints.size();
 }
 
-const Footprint* History::newest(Pipe pipe, Direction direction, uint32_t known,
-                                 const Footprint& footprint) const {
+const Footprint* History::newest(Pipe pipe, Direction direction, uint32_t known, const Footprint& footprint,
+                                 uint32_t before) const {
   const std::vector<Footprint>& footprints = lists_[pipe][direction].footprints;
   for (size_t i = footprints.size(); i > 0 && footprints[i - 1].tick > known; --i) {
-    if (overlap(footprints[i - 1], footprint)) return &footprints[i - 1];
+    if (footprints[i - 1].tick < before && overlap(footprints[i - 1], footprint)) return &footprints[i - 1];
   }
   return nullptr;
 }

@@ -32,8 +32,9 @@ class History {
  public:
   void add(Pipe pipe, Direction direction, const Footprint& footprint);
   // The newest one after tick `known` that shares a byte with `footprint`. In a sound kernel few are that
-  // new.
-  const Footprint* newest(Pipe pipe, Direction direction, uint32_t known, const Footprint& footprint) const;
+  // new. Those from tick `before` on do not count.
+  const Footprint* newest(Pipe pipe, Direction direction, uint32_t known, const Footprint& footprint,
+                          uint32_t before = UINT32_MAX) const;
 
   // Calls visit(pipe, direction, earlier) for the newest access of each other pipe and direction that
   // conflicts with this one and comes after that pipe's tick in `known`.

@@ -109,7 +109,8 @@ TEST(InstructionTable, EveryDefinitionIsWhole) {
     EXPECT_NE(def.pipe, nullptr) << def.name;
     const bool data = def.sync == Sync::kNone;
     EXPECT_EQ(def.cost != nullptr, data) << def.name;
-    EXPECT_EQ((def.execute != nullptr) + (def.read != nullptr), data ? 1 : 0) << def.name;
+    EXPECT_EQ((def.execute != nullptr) + (def.read != nullptr), data && def.name != "claim" ? 1 : 0)
+        << def.name;
     EXPECT_EQ(def.operands.empty(), !data) << def.name;
   }
 }
