@@ -3,25 +3,18 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from .launch import Core
 from .tiles import bytes_of
 
 SCALAR = "scalar"  # holds the instructions that block the issue of everything later
 UNIT_BYTES = 512
 
 
-class Core(NamedTuple):
-    block: int
-    subblock: int | None = None  # None is the cube core
-
-    @property
-    def is_cube(self):
-        return self.subblock is None
-
-
 class Access(NamedTuple):
     memory: tuple
     writes: bool
     bytes: frozenset
+    atomic: tuple | None = None  # its operation and type
 
 
 @dataclass(eq=False)
@@ -30,11 +23,19 @@ class Instruction:
     core: Core
     opcode: str
     pipe: str
-    flag: object = None  # (source, destination, id) within a core, or an id across cores
+    wave: int = 0  # how many blocks its core has run before
+    flag: object = None  # (source, destination, id) within a core, or the id of a cross flag or a token
     scope: str = ""
+    senders: dict | None = None  # of a cross wait, by scope
+    awaits_releases: bool = False
     accesses: tuple = ()
     unit_flag: int = 0
     units: frozenset = frozenset()  # the blocks of L0C whose full bits it tests
+
+    @property
+    def owner(self):
+        """One block's use of one core."""
+        return self.wave, self.core
 
 
 def pipe_of(opcode, out):
@@ -67,14 +68,24 @@ def touched(opcode, out, sources, options):
     return tiles
 
 
+def memory_of(tile, core):
+    if tile.in_gm:
+        return "gm", tile.space
+    if tile.space != "ub":
+        return Core(core.index), tile.space
+    return Core(core.index, tile.vector_core) if core.is_cube else core, tile.space
+
+
 def data_instruction(line, core, opcode, out, sources, options):
     tiles = touched(opcode, out, sources, options)
-    accesses = tuple(
-        Access(("gm" if tile.in_gm else core, tile.space), place == 0, bytes_of(tile))
-        for place, tile in enumerate(tiles)
+    atomic = (options["atomic"], out.dtype) if "atomic" in options else None
+    accesses = (
+        Access(memory_of(out, core), True, bytes_of(tiles[0]), atomic),
+        *(Access(memory_of(tile, core), False, bytes_of(tile)) for tile in tiles[1:]),
     )
     unit_flag = options.get("unit_flag", 0)
     # The manual leaves this open: a fixpipe of a few rows is taken to drain the whole fractals that the mmad filled.
     guarded = [tile.whole_fractals() for tile in tiles if unit_flag and tile.space == "l0c"]
     units = frozenset(byte // UNIT_BYTES for tile in guarded for byte in bytes_of(tile))
-    return Instruction(line, core, opcode, pipe_of(opcode, out), accesses=accesses, unit_flag=unit_flag, units=units)
+    pipe = options.get("pipe", pipe_of(opcode, out))
+    return Instruction(line, core, opcode, pipe, accesses=accesses, unit_flag=unit_flag, units=units)

@@ -1,15 +1,16 @@
-"""Expands a .tile program of one kernel into the instructions that each core issues. A block has a core to itself."""
+"""Expands a .tile program of one kernel into the instructions that each core issues."""
 
 from typing import NamedTuple
 
-from .instructions import SCALAR, Core, Instruction, data_instruction
-from .tiles import LAYOUTS, Tile, default_layout
+from .instructions import SCALAR, Access, Instruction, data_instruction, memory_of
+from .launch import Launch
+from .tiles import LAYOUTS, Tile, bytes_of, default_layout
 from .tokens import Cursor, split
 
-SUBBLOCKS = 2
 TILE_OPTIONS = {"bias", "words", "side_a", "side_b"}
 # Any other option could change which bytes are touched, so it is refused.
-NUMBER_OPTIONS = {"rows", "cols", "init", "unit_flag", "relu", "p"}
+NUMBER_OPTIONS = {"rows", "cols", "init", "unit_flag", "relu", "p", "mode"}
+WORD_OPTIONS = {"atomic", "scope", "pipe"}
 
 
 class Statement(NamedTuple):
@@ -34,17 +35,27 @@ def parse(text):
     return open_bodies[0]
 
 
-def expand(text, blocks, integers):
-    """Every core's instructions, each core's in the order of issue."""
+def expand(text, blocks, integers, cores=None):
+    """Every core's instructions, each core's in the order of issue. By default, all blocks run at one time."""
     program = parse(text)
-    cores = [Core(block, subblock) for block in range(blocks) for subblock in (None, *range(SUBBLOCKS))]
-    return [each for core in cores for each in CoreInterpreter(core, blocks, integers).run(program)]
+    launch = Launch(blocks, cores or blocks, any("per_vector_core" in statement.tokens for statement in program))
+    instructions = []
+    for core in launch.cores():
+        for wave, block in enumerate(launch.blocks_of(core)):
+            # A core drains between its blocks. Each has flags of its own, but the cross flags' counters are the core's.
+            drain = [Instruction(0, core, "barrier", SCALAR)] if wave else []
+            for each in [*drain, *CoreInterpreter(core, block, launch, integers).run(program)]:
+                each.wave = wave
+                instructions.append(each)
+    return instructions
 
 
 class CoreInterpreter:
-    def __init__(self, core, blocks, integers):
+    def __init__(self, core, block, launch, integers):
         self.core = core
-        self.variables = dict(integers, block=core.block, blocks=blocks, subblock=core.subblock, subblocks=SUBBLOCKS)
+        self.launch = launch
+        self.variables = dict(integers, block=block, blocks=launch.blocks)
+        self.variables.update(subblock=core.subblock, subblocks=launch.subblocks)
         self.chip = "910b2"
         self.arguments = {}
         self.named_tiles = {}
@@ -65,7 +76,8 @@ class CoreInterpreter:
             elif word == "kernel":
                 self._declare_arguments(statement.tokens)
                 has_sections = any(inner.tokens[0] in ("cube", "vector") for inner in statement.body)
-                yield from self.run(statement.body if has_sections or self.core.is_cube else [])
+                if has_sections or self.core.is_cube or self.launch.per_vector_core:
+                    yield from self.run(statement.body)
             elif word in ("cube", "vector"):
                 yield from self.run(statement.body if self.core.is_cube == (word == "cube") else [])
             elif word == "if":
@@ -103,7 +115,15 @@ class CoreInterpreter:
             pipe, _ = cursor.take(), cursor.take()
             return Instruction(line, self.core, opcode, pipe, flag=cursor.number(), scope=cursor.rest[-1])
         if opcode == "cross_wait":
-            return Instruction(line, self.core, opcode, SCALAR, flag=cursor.number())
+            return self._cross_wait(line, cursor.number(), self._options(cursor))
+        if opcode in ("get_buffer", "release_buffer"):
+            pipe, _, token = cursor.take(), cursor.take(), cursor.number()
+            waiter = "release_buffer" if self._options(cursor).get("mode") else "get_buffer"
+            return Instruction(line, self.core, opcode, pipe, flag=token, awaits_releases=opcode == waiter)
+        if opcode == "read":
+            _, _, element = cursor.take(), cursor.take(), self._tile(cursor).sized((1, 1))
+            access = Access(memory_of(element, self.core), False, bytes_of(element))
+            return Instruction(line, self.core, opcode, SCALAR, accesses=(access,))
         if opcode == "barrier":
             return Instruction(line, self.core, opcode, SCALAR if cursor.peek() == "all" else cursor.take())
         out, sources = self._tile(cursor), []
@@ -111,14 +131,23 @@ class CoreInterpreter:
             sources.append(self._tile(cursor))
         return data_instruction(line, self.core, opcode, out, sources, self._options(cursor))
 
+    def _cross_wait(self, line, flag, options):
+        senders = self.launch.senders(self.core, flag)
+        if "scope" in options:
+            takes_one = options["scope"] == "one"
+            senders = {scope: cores for scope, cores in senders.items() if (scope == "one") == takes_one}
+        return Instruction(line, self.core, "cross_wait", options.get("pipe", SCALAR), flag=flag, senders=senders)
+
     def _options(self, cursor):
         options = {}
         while cursor.peek():
             name = cursor.take()
-            if name not in TILE_OPTIONS | NUMBER_OPTIONS:
+            if name not in TILE_OPTIONS | NUMBER_OPTIONS | WORD_OPTIONS:
                 raise SyntaxError(f"the oracle does not know the option {name!r}")
             if not cursor.accept("="):
                 options[name] = 1
+            elif name in WORD_OPTIONS:
+                options[name] = cursor.take()
             else:
                 options[name] = self._tile(cursor) if name in TILE_OPTIONS else cursor.number()
         return options
@@ -135,4 +164,6 @@ class CoreInterpreter:
         if cursor.accept("at"):
             corner = cursor.numbers()
         extents = box[0] - corner[0], box[1] - corner[1]
-        return Tile(space, space in self.arguments, address, dtype, layout, tuple(box), tuple(corner), extents)
+        vector_core = cursor.number() if cursor.accept("of") else 0
+        in_gm = space in self.arguments
+        return Tile(space, in_gm, address, dtype, layout, tuple(box), tuple(corner), extents, vector_core)

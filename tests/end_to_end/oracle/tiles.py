@@ -30,6 +30,7 @@ class Tile:
     box: tuple
     corner: tuple
     extents: tuple
+    vector_core: int = 0  # whose UB, on a cube core
 
     @property
     def is_fractal(self):
