@@ -108,6 +108,11 @@ std::string values_word(const Report& report) {
   return report.verification().mismatches() > 0 ? "wrong" : "inconclusive";
 }
 
+std::string awaited(const pb::PipeReport::Wait& wait) {
+  if (!wait.has_on_core()) return wait.for_pipe();
+  return (wait.on_core() == "cube" ? "the cube core's " : "a vector core's ") + wait.for_pipe();
+}
+
 double busy_ratio(const Report& report, const std::string& pipe) {
   return report.pipes().contains(pipe) ? report.pipes().at(pipe).busy_ratio() : 0;
 }

@@ -12,7 +12,8 @@ std::string pipe_key(Pipe pipe, bool on_vector_core) {
 }
 
 TimeSplit::TimeSplit(const Chip& chip, const Launch& launch)
-    : cores_(static_cast<size_t>(launch.groups_on(chip)) * chip.cores_per_group()) {}
+    : cores_per_group_(chip.cores_per_group()),
+      cores_(static_cast<size_t>(launch.groups_on(chip)) * chip.cores_per_group()) {}
 
 TimeSplit::LineTime& TimeSplit::entry(int line, Pipe pipe, bool vector) {
   if (line >= std::ssize(places_)) places_.resize(line + 1);
@@ -45,7 +46,9 @@ void TimeSplit::on(const Waited& event) {
   if (waiting <= Cycles()) return;
   pipe.waiting += waiting;
   pipe.counted = event.until;
-  entry(event.site.place.line, event.pipe, event.core.is_vector()).waiting[event.from_pipe] += waiting;
+  Whose whose = event.from_core % cores_per_group_ == 0 ? Whose::kCubeCore : Whose::kVectorCore;
+  if (event.from_core == event.core.index) whose = Whose::kOwn;
+  entry(event.site.place.line, event.pipe, event.core.is_vector()).waiting[whose][event.from_pipe] += waiting;
 }
 
 void TimeSplit::on(const BlockEnded& event) {
@@ -81,22 +84,36 @@ void TimeSplit::add_pipes(Report& report, bool vector) const {
   }
 }
 
+Cycles TimeSplit::add_waits(pb::PipeReport& pipe, const LineTime& line, Whose whose) {
+  Cycles total;
+  for (const Pipe from : kEveryPipe) {
+    const Cycles cycles = line.waiting[whose][from];
+    if (cycles == Cycles()) continue;
+    total += cycles;
+    pb::PipeReport::Wait& wait = *pipe.add_waits();
+    wait.set_for_pipe(name_of(from));
+    wait.set_line(line.line);
+    wait.set_cycles(cycles.count());
+    if (whose != Whose::kOwn)
+      wait.set_on_core(name_of(whose == Whose::kCubeCore ? CoreKind::kCube : CoreKind::kVector));
+  }
+  return total;
+}
+
 void TimeSplit::add_lines(Report& report) const {
   std::vector<LineTime> lines = lines_;
   std::ranges::stable_sort(lines, std::less(), &LineTime::line);
   for (const LineTime& line : lines) {
     const std::string key = pipe_key(line.pipe, line.vector);
-    Cycles waiting;
-    for (size_t from = 0; from < kPipes && report.pipes().contains(key); ++from) {
-      if (line.waiting[from] == Cycles()) continue;
-      waiting += line.waiting[from];
-      pb::PipeReport::Wait& wait = *report.mutable_pipes()->at(key).add_waits();
-      wait.set_for_pipe(kPipeNames[from]);
-      wait.set_line(line.line);
-      wait.set_cycles(line.waiting[from].count());
-    }
+    if (!report.pipes().contains(key)) continue;
+    pb::PipeReport& pipe = report.mutable_pipes()->at(key);
+    const Cycles own = add_waits(pipe, line, Whose::kOwn);
+    const Cycles for_cube_cores = add_waits(pipe, line, Whose::kCubeCore);
+    const Cycles for_other_cores = for_cube_cores + add_waits(pipe, line, Whose::kVectorCore);
+    const Cycles waiting = own + for_other_cores;
     // The scalar unit's stalls on a full queue say nothing about the line that met them.
-    if (line.line == 0 || (line.pipe == Pipe::kScalar && line.count == 0)) continue;
+    if (line.line == 0 || (line.pipe == Pipe::kScalar && line.count == 0 && for_other_cores == Cycles()))
+      continue;
     pb::LineReport& out = *report.add_lines();
     out.set_line(line.line);
     out.set_pipe(key);
@@ -124,7 +141,10 @@ void TimeSplit::add_to(Report& report) const {
     groups = core.id.group + 1;
     pb::CoreReport& out = *report.add_per_core();
     out.set_core(core.id.group);
-    if (core.id.is_vector()) out.set_vector(core.id.vector);
+    if (core.id.is_vector()) {
+      out.set_vector(core.id.vector);
+      report.set_vector_cores_used(report.vector_cores_used() + 1);
+    }
     out.set_cycles(core.active.count());
     for (size_t pipe = 0; pipe < kPipes; ++pipe) {
       if (core.pipes[pipe].busy > Cycles())

@@ -30,6 +30,7 @@ class TimeSplit : public Listener {
     Cycles active;
     PerPipe<PipeTime> pipes;
   };
+  enum class Whose : uint8_t { kOwn, kCubeCore, kVectorCore };
   struct LineTime {
     int line;
     Pipe pipe;
@@ -37,13 +38,15 @@ class TimeSplit : public Listener {
     int64_t count = 0;
     Cycles busy;
     Bytes bytes;
-    PerPipe<Cycles> waiting{};  // by the pipe waited for
+    EnumArray<Whose, PerPipe<Cycles>, 3> waiting{};  // by the pipe waited for
   };
 
   LineTime& entry(int line, Pipe pipe, bool vector);
   void add_pipes(Report& report, bool vector) const;
+  static Cycles add_waits(pb::PipeReport& pipe, const LineTime& line, Whose whose);
   void add_lines(Report& report) const;
 
+  int cores_per_group_;
   std::vector<CoreTime> cores_;
   std::vector<LineTime> lines_;
   std::vector<std::array<uint32_t, 2>>

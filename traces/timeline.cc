@@ -23,6 +23,9 @@ ChromeTrace::ChromeTrace(const std::string& path, const Chip& chip, const std::s
 
 void ChromeTrace::write(const std::string& event) { file_.write(",\n" + event); }
 
+// Whole ones, so that rounding cannot make neighbouring slices overlap.
+double ChromeTrace::nanoseconds(Cycles time) const { return std::floor(1000 * chip_.microseconds(time)); }
+
 bool ChromeTrace::admit(const CoreId& core, Pipe pipe, Cycles from, Cycles to) {
   if (events_ >= window_.most_events && !cut_at_) cut_at_ = from;
   if (cut_at_ || !window_.takes(core, from, to)) return false;
@@ -46,8 +49,6 @@ void ChromeTrace::on(const Executed& event) {
   std::deque<Slice>& track = tracks_[{event.core.index, op.pipe}];
   track.push_back({event.start.time, event.done});
   if (track.size() > kRememberedSlices) track.pop_front();
-  // Whole nanoseconds, so that rounding cannot make neighbouring slices overlap.
-  const auto nanoseconds = [&](Cycles time) { return std::floor(1000 * chip_.microseconds(time)); };
   write(fmt::format(
       R"({{"ph":"X","name":"{}","pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f},"args":{{"line":{},"source":{},"bytes":{},"cycles":{},"latency":{}}}}})",
       op.def->name, event.core.index + 1, static_cast<int>(op.pipe) + 1, nanoseconds(event.start.time) / 1000,
@@ -58,18 +59,26 @@ void ChromeTrace::on(const Executed& event) {
 
 void ChromeTrace::on(const Waited& event) {
   const auto track = tracks_.find({event.from_core, event.from_pipe});
-  if (event.pipe == Pipe::kScalar || track == tracks_.end() ||
-      (event.from_core == event.core.index && event.from_pipe == event.pipe))
+  const bool between_cores = event.from_core != event.core.index;
+  if (track == tracks_.end() ||
+      (!between_cores && (event.pipe == Pipe::kScalar || event.from_pipe == event.pipe)))
     return;
   const auto setter = std::find_if(track->second.rbegin(), track->second.rend(),
                                    [&](const Slice& slice) { return slice.done <= event.until; });
   if (setter == track->second.rend() || !admit(event.core, event.pipe, event.since, event.until)) return;
+  // The scalar unit has no later slice of its own for the arrow to end at.
+  if (event.pipe == Pipe::kScalar) {
+    write(fmt::format(
+        R"({{"ph":"X","name":"waiting","pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f},"args":{{"line":{}}}}})",
+        event.core.index + 1, static_cast<int>(event.pipe) + 1, nanoseconds(event.since) / 1000,
+        (nanoseconds(event.until) - nanoseconds(event.since)) / 1000, event.site.place.line));
+  }
   ++arrows_;
   const auto end = [&](char phase, int core, Pipe pipe, Cycles time) {
     write(fmt::format(
         R"({{"ph":"{}","name":"flag","cat":"sync","id":{},"pid":{},"tid":{},"ts":{:.3f},"args":{{"line":{}}}}})",
-        phase, arrows_, core + 1, static_cast<int>(pipe) + 1,
-        std::floor(1000 * chip_.microseconds(time)) / 1000, event.site.place.line));
+        phase, arrows_, core + 1, static_cast<int>(pipe) + 1, nanoseconds(time) / 1000,
+        event.site.place.line));
   };
   end('s', event.from_core, event.from_pipe, setter->start + Cycles(2));
   end('f', event.core.index, event.pipe, event.until - Cycles(2));

@@ -38,6 +38,7 @@ class ChromeTrace : public Listener {
     double l2 = 0, hbm = 0;  // bytes
   };
 
+  double nanoseconds(Cycles time) const;
   bool admit(const CoreId& core, Pipe pipe, Cycles from, Cycles to);
   void write(const std::string& event);
   void count_bandwidth(const Executed& event);

@@ -19,7 +19,6 @@ void Traffic::count_gm_read(const Executed& event, CoreCounts& core) {
   const Tile& from = event.op.a();
   const Tile& to = event.op.out();
   const Transfer& transfer = event.transfer;
-  if (!to) core.to_scalar += from.size();
   core.sectors.read += transfer.hits + transfer.misses;
   core.sectors.read_hit += transfer.hits;
   core.sectors.fetched += transfer.misses;
@@ -65,8 +64,23 @@ void Traffic::count_product(const Op& op, CoreCounts& core) {
   if (peak_multiply_adds_ == 0) peak_multiply_adds_ = op.def->peak_multiply_adds(op, chip_);
 }
 
+// For the scalar unit and the vector unit.
+void Traffic::count_unit(const Op& op, CoreCounts& core) {
+  int64_t elements = 0;
+  for (const auto& [role, use] : op.operands) {
+    const Tile& tile = use.tile;
+    if (tile.empty() || use.access == Access::kScratch) continue;
+    const bool scalar = op.pipe == Pipe::kScalar;
+    if (use.access != Access::kWrite) (scalar ? core.to_scalar[tile.space] : core.to_vector) += tile.size();
+    if (use.writes()) (scalar ? core.from_scalar[tile.space] : core.from_vector) += tile.size();
+    if (!scalar) elements = std::max(elements, tile.rows * tile.cols);
+  }
+  vector_elements_ += elements;
+}
+
 void Traffic::on(const Executed& event) {
   const Op& op = event.op;
+  if (!op.def->touches_bytes()) return;
   const Space from = op.a().space;
   const Tile& out = op.out();
   CoreCounts& core = cores_[event.core.index];
@@ -75,6 +89,7 @@ void Traffic::on(const Executed& event) {
     // A route is measured where the bytes leave, unless it converts them on the way.
     core.copied[from][out.space] += from == Space::kL0c ? out.size() : op.touched(Role::kA).size();
   }
+  if (op.pipe == Pipe::kScalar || op.pipe == Pipe::kVector) count_unit(op, core);
   if (from == Space::kGm) count_gm_read(event, core);
   if (from == Space::kL1) count_l1_read(op, core);
   if (op.def->flow == Flow::kProduct) count_product(op, core);
@@ -90,13 +105,22 @@ double Traffic::peak_flops_per_cycle() const {
 }
 
 std::map<std::string, Bytes> Traffic::by_key(const CoreCounts& core) const {
-  std::map<std::string, Bytes> counts = {
-      {"l0a_to_cube", core.to_cube[Space::kL0a]}, {"l0b_to_cube", core.to_cube[Space::kL0b]},
-      {"l0c_to_cube", core.to_cube[Space::kL0c]}, {"cube_to_l0c", core.from_cube[Space::kL0c]},
-      {"gm_to_scalar", core.to_scalar},           {"l2_read", core.sectors.read},
-      {"l2_read_hit", core.sectors.read_hit},     {"l2_write", core.sectors.written},
-      {"l2_write_hit", core.sectors.written_hit}, {"hbm_read", core.sectors.fetched},
-      {"hbm_write", core.sectors.written_back}};
+  std::map<std::string, Bytes> counts = {{"l0a_to_cube", core.to_cube[Space::kL0a]},
+                                         {"l0b_to_cube", core.to_cube[Space::kL0b]},
+                                         {"l0c_to_cube", core.to_cube[Space::kL0c]},
+                                         {"cube_to_l0c", core.from_cube[Space::kL0c]},
+                                         {"ub_to_vector", core.to_vector},
+                                         {"vector_to_ub", core.from_vector},
+                                         {"ub_to_scalar", core.to_scalar[Space::kUb]},
+                                         {"scalar_to_ub", core.from_scalar[Space::kUb]},
+                                         {"scalar_to_gm", core.from_scalar[Space::kGm]},
+                                         {"gm_to_scalar", core.to_scalar[Space::kGm]},
+                                         {"l2_read", core.sectors.read},
+                                         {"l2_read_hit", core.sectors.read_hit},
+                                         {"l2_write", core.sectors.written},
+                                         {"l2_write_hit", core.sectors.written_hit},
+                                         {"hbm_read", core.sectors.fetched},
+                                         {"hbm_write", core.sectors.written_back}};
   for (size_t from = 0; from < kSpaces; ++from) {
     for (size_t to = 0; to < kSpaces; ++to) {
       if (chip_.routes[from][to]) counts[path_key(Space(from), Space(to))] = core.copied[from][to];
@@ -108,7 +132,9 @@ std::map<std::string, Bytes> Traffic::by_key(const CoreCounts& core) const {
 void Traffic::add_paths(Report& report) const {
   const Timing& timing = chip_.timing;
   const double cores = report.cores_used();
-  const double vectors = cores * chip_.vectors_per_core * timing.vector_port_share;
+  const double vector_cores =
+      report.has_vector_cores_used() ? report.vector_cores_used() : cores * chip_.vectors_per_core;
+  const double vectors = vector_cores * timing.vector_port_share;
   const double gbps_per_rate = chip_.clock_mhz / 1000;
   const auto add = [&](const std::string& name, const std::vector<std::string>& keys, double peak_rate) {
     int64_t bytes = 0;
@@ -144,7 +170,8 @@ void Traffic::add_paths(Report& report) const {
       const std::optional<Route>& route = chip_.routes[from][to];
       if (route &&
           std::ranges::count(report.paths(), path_key(Space(from), Space(to)), &pb::PathReport::name) == 0)
-        add_route(Space(from), Space(to), cores * route->bytes_per_cycle);
+        add_route(Space(from), Space(to),
+                  (Space(from) == kUb || Space(to) == kUb ? vector_cores : cores) * route->bytes_per_cycle);
     }
   }
 }
@@ -179,6 +206,7 @@ void Traffic::add_to(Report& report) const {
       totals[key] += bytes.count();
     }
   }
+  if (report.has_vector_cores_used()) report.set_vector_elements(vector_elements_);
   report.set_l2_hit_rate(ratio(Bytes(totals["l2_read_hit"]), Bytes(totals["l2_read"])));
   (*report.mutable_waste())["padding"] = padding_.count();
   (*report.mutable_waste())["short_rows"] = short_rows_.count();

@@ -31,7 +31,8 @@ class Traffic : public Listener {
   struct CoreCounts {
     PerSpace<PerSpace<Bytes>> copied;  // [from][to]
     PerSpace<Bytes> to_cube, from_cube;
-    Bytes to_scalar;
+    PerSpace<Bytes> to_scalar, from_scalar;
+    Bytes to_vector, from_vector;
     Sectors sectors;
     std::vector<Placed> in_l1;  // which tensor the latest loads brought where
   };
@@ -45,6 +46,7 @@ class Traffic : public Listener {
   void count_gm_write(const Executed& event, CoreCounts& core);
   void count_l1_read(const Op& op, CoreCounts& core);
   void count_product(const Op& op, CoreCounts& core);
+  void count_unit(const Op& op, CoreCounts& core);
   // Under the report's keys, with those that are zero.
   std::map<std::string, Bytes> by_key(const CoreCounts& core) const;
   void add_paths(Report& report) const;
@@ -56,7 +58,7 @@ class Traffic : public Listener {
   std::vector<TensorCounts> tensors_;
   PerSpace<Bytes> peaks_{};
   Bytes padding_, short_rows_;
-  int64_t flops_ = 0;
+  int64_t flops_ = 0, vector_elements_ = 0;
   int64_t peak_multiply_adds_ = 0;  // of one core in a cycle, with the first product's types
 };
 

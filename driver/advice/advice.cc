@@ -37,10 +37,10 @@ class Adviser {
       return {"fixpipe",
               "bound by the fixpipe: the result is large beside the sums; a narrower result, or rows on a 32 "
               "B pitch, would help"};
-    if (pipe == "scalar")
+    if (pipe == "scalar" || pipe == "vector_scalar")
       return {"scalar", "bound by scalar issue: the instructions are too small; use larger tiles"};
-    if (!pipe.empty()) return {"vector", "bound by the vector cores: shorten the epilogue, or split K less"};
-    return stalled();
+    if (!pipe.empty()) return {"vector", vector_cores(pipe)};
+    return busy("vector") > busy("cube") && author_ != Author::kLowering ? vector_stalled() : stalled();
   }
 
   // What else holds the time up, whatever the pipes do.
@@ -49,13 +49,15 @@ class Adviser {
       return fmt::format(". The launch is {:.0f}% of the time",
                          100 * report_.launch_us() / report_.time_us());
     double working = 0;
+    const bool vector_only = report_.pipes().at("cube").cores() == 0;
     for (const pb::CoreReport& core : report_.per_core())
-      working += core.has_vector() ? 0 : static_cast<double>(core.cycles());
-    const double share = working / static_cast<double>(report_.cycles() * report_.chip_cores());
+      working += core.has_vector() == vector_only ? static_cast<double>(core.cycles()) : 0;
+    const int cores = report_.chip_cores() * (vector_only ? chip_.vectors_per_core : 1);
+    const double share = working / static_cast<double>(report_.cycles() * cores);
     if (share >= kSaturated || working == 0) return "";
     return fmt::format(
-        ". Cores have work for only {:.0f}% of the time; more, smaller blocks or split-K would spread it",
-        100 * share);
+        ". Cores have work for only {:.0f}% of the time; more, smaller blocks{} would spread it", 100 * share,
+        vector_only ? "" : " or split-K");
   }
 
  private:
@@ -113,6 +115,39 @@ class Adviser {
                        100 * busy("cube"));
   }
 
+  std::string vector_cores(const std::string& pipe) const {
+    if (author_ == Author::kLowering)
+      return "bound by the vector cores: shorten the epilogue, or split K less";
+    const pb::LineReport& costliest = *std::ranges::max_element(
+        report_.lines(), {},
+        [&](const pb::LineReport& line) { return line.pipe() == pipe ? line.busy_cycles() : -1; });
+    return fmt::format("bound by the vector cores' {}, {:.0f}% busy: line {} takes the most, {:.0f}% of that",
+                       pipe == "vector" ? "arithmetic" : "stores", 100 * busy(pipe), costliest.line(),
+                       100 * static_cast<double>(costliest.busy_cycles()) /
+                           static_cast<double>(report_.pipes().at(pipe).busy_cycles()));
+  }
+
+  std::pair<std::string, std::string> vector_stalled() const {
+    const auto& own = report_.pipes().at("vector").waits();
+    const auto& scalar = report_.pipes().at("vector_scalar").waits();
+    if (own.empty() || report_.time_us() < 2 * report_.launch_us() + 1) return too_little_work();
+    // On A2 a wait for the cube core holds the scalar unit, and the vector pipe only sees that nothing comes.
+    const auto across = std::ranges::find_if(scalar, &pb::PipeReport::Wait::has_on_core);
+    const auto& wait = across != scalar.end() && across->cycles() > own[0].cycles() ? *across : own[0];
+    return {"synchronisation",
+            fmt::format("bound by synchronisation: the pipes take turns, and the vector cores wait most for "
+                        "{} at line {}; {}",
+                        awaited(wait), wait.line(),
+                        wait.has_on_core() ? "working a step ahead of the other core would overlap them"
+                                           : "larger tiles, or two sets of them, would overlap them")};
+  }
+
+  static std::pair<std::string, std::string> too_little_work() {
+    return {
+        "latency",
+        "bound by latency: each core has too little work to fill its pipes; batch more work into the launch"};
+  }
+
   std::string hbm_cure() const {
     const pb::TensorReport& tensor = heaviest(&pb::TensorReport::hbm_read);
     if (tensor.hbm_reads() >= kRereads) {
@@ -128,6 +163,12 @@ class Adviser {
     const pb::TensorReport& choppy = heaviest([](const pb::TensorReport& one) {
       return one.gm_read() > 0 ? static_cast<double>(one.gm_read()) / one.bytes_per_request() : 0;
     });
+    if (report_.pipes().at("cube").cores() == 0) {
+      if (choppy.bytes_per_request() >= kShortRow)
+        return "each core loads as fast as it can; more blocks, larger tiles or narrower types would help";
+      return fmt::format("{} is loaded in rows of {:.0f} B; longer rows (512 B is best) would load faster",
+                         choppy.name(), choppy.bytes_per_request());
+    }
     if (choppy.bytes_per_request() < kShortRow) {
       return fmt::format(
           "{} is loaded in rows of {:.0f} B; L1 tiles that are longer along its stored rows (512 B is best), "
@@ -161,11 +202,8 @@ class Adviser {
     int64_t mmads = 0;
     for (const pb::LineReport& line : report_.lines()) mmads += line.pipe() == "cube" ? line.count() : 0;
     if (cube.waits().empty() || mmads <= 2 * int64_t{cube.cores()} ||
-        report_.time_us() < 2 * report_.launch_us() + 1) {
-      return {"latency",
-              "bound by latency: each core has too little work to fill its pipes; batch more work into the "
-              "launch"};
-    }
+        report_.time_us() < 2 * report_.launch_us() + 1)
+      return too_little_work();
     const auto& wait = cube.waits(0);
     return {
         "synchronisation",

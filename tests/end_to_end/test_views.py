@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from command import EXAMPLES, cubesim, report
+from command import EXAMPLES, ROOT, cubesim, report
 
 PROBLEM = "matmul --m 512 --n 512 --k 512 --tile-m 128 --tile-n 128 --tile-k 64,128 --timing-only".split()
 ATTACK = "</script><script>document.title='hit'</script><img src=x>"
@@ -78,3 +78,34 @@ def test_the_vendor_profilers_files(tmp_path):
     seconds = float(tables["Memory"][0]["aic_time(us)"]) / 1e6
     assert float(tables["Memory"][0]["aic_main_mem_read_bw(GB/s)"]) * seconds == pytest.approx(2**18 / 2**30, rel=1e-4)
     assert tables["PipeUtilization"][0]["aic_mte3_ratio"] == ""
+
+
+MIXED = ["run", ROOT / "tests" / "programs" / "mixed" / "sums_to_ub.tile", "--blocks", 2]
+
+
+def test_the_profilers_files_have_a_row_for_each_vector_core(tmp_path):
+    cubesim(*MIXED, "--msprof", tmp_path)
+    tables = {path.stem: list(csv.DictReader(path.read_text().splitlines())) for path in tmp_path.iterdir()}
+    for rows in tables.values():
+        assert [row["sub_block_id"] for row in rows] == ["cube0"] * 2 + ["vector0", "vector1"] * 2
+    cube, vector = tables["PipeUtilization"][0], tables["PipeUtilization"][-1]
+    assert cube["aiv_vec_ratio"] == vector["aic_cube_ratio"] == "" and 0 < float(vector["aiv_vec_ratio"]) < 1
+    assert float(tables["Memory"][-1]["UB_to_GM_datas(KB)"]) == 16 * 16 * 4 / 1024
+    ub = tables["MemoryUB"][-1]
+    read = float(ub["aiv_ub_read_bw_vector(GB/s)"]) * 2**30 * float(ub["aiv_time(us)"]) / 1e6
+    assert read == pytest.approx(2 * 16 * 16 * 4, rel=1e-4)
+
+
+def test_the_report_the_trace_and_the_page_show_the_vector_cores(tmp_path):
+    run = report(*MIXED, "--trace", tmp_path / "t.json", "--html", tmp_path / "p.html")
+    assert run["vector_cores_used"] == 4 and run["vector_elements"] == 4 * 2 * 16 * 16
+    assert run["traffic"]["ub_to_vector"] == run["traffic"]["vector_to_ub"] == 4 * 2 * 1024
+    wait = run["pipes"]["vector"]["waits"][0]
+    assert (wait["on_core"], wait["for_pipe"]) == ("cube", "fixpipe")
+    events = json.loads((tmp_path / "t.json").read_text())["traceEvents"]
+    starts, ends = ([event["pid"] for event in events if event["ph"] == phase] for phase in "sf")
+    assert {(1, 2), (1, 3), (4, 5), (4, 6)} <= set(zip(starts, ends))
+    body = rendered(tmp_path / "p.html")
+    for part in ("Spread over the vector cores", "core 1 vector 1", "on 4 vector cores", "cube core's fixpipe", ">8 KiB<"):
+        assert part in body
+    assert "NaN" not in body and "undefined" not in body.split("Program")[0]

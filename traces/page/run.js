@@ -21,7 +21,10 @@ function headline() {
     html("div", { class: "figures" },
       figure(`${rounded(report.time_us)} µs`, report.calibrated ? "calibrated chip" : "chip not calibrated"),
       figure(report.cycles.toLocaleString("en"), `cycles on ${report.cores_used} of ${report.chip_cores} cores`),
-      figure(rounded(report.tflops), `TFLOPS of ${rounded(report.peak_tflops)}`),
+      report.peak_tflops || !report.vector_elements ? figure(rounded(report.tflops), `TFLOPS of ${rounded(report.peak_tflops)}`) : [],
+      report.vector_elements
+        ? figure(rounded(report.vector_elements / report.time_us / 1000), `G elements a second on ${report.vector_cores_used} vector cores`)
+        : [],
       figure(values, "values"), figure(report.sync, "synchronisation")),
     html("p", { class: "verdict" }, report.verdict),
     html("code", { class: "faint" }, report.schedule ?? ""),
@@ -37,7 +40,7 @@ function pipeRows() {
     const total = Math.max(report.cycles * pipe.cores, 1);
     const wait = pipe.waits[0];
     return [name, bar(pipe.busy_cycles / total, pipe.waiting_cycles / total), percent(pipe.busy_cycles / total),
-      percent(pipe.waiting_cycles / total), wait ? html("span", {}, `${wait.for_pipe} `, lineLink(wait.line)) : ""];
+      percent(pipe.waiting_cycles / total), wait ? html("span", {}, wait.on_core ? `${wait.on_core} core's ` : "", `${wait.for_pipe} `, lineLink(wait.line)) : ""];
   });
 }
 
@@ -76,6 +79,18 @@ function listing() {
     sourceLines.length > MOST_LINES ? note(`Only the first ${MOST_LINES} lines are shown.`) : []];
 }
 
+// Each cube core has a place of one width, which `sharers` of these cores divide.
+function spread(kind, cores, sharers) {
+  if (cores.length === 0) return;
+  addSection(`Spread over the ${kind} cores: cycles at work`, true, svg("svg", { viewBox: "0 0 1200 60", role: "img" },
+    cores.map((core) => {
+      const [width, height] = [1200 / report.chip_cores / sharers, (60 * core.cycles) / Math.max(report.cycles, 1)];
+      const name = core.vector === undefined ? `core ${core.core}` : `core ${core.core} vector ${core.vector}`;
+      return svg("rect", { x: (core.core * sharers + (core.vector ?? 0)) * width, y: 60 - height, width: 0.85 * width, height,
+        fill: kind === "cube" ? "#2563c9" : "#0e9aa7" }, svg("title", {}, `${name}: ${core.cycles} cycles`));
+    })));
+}
+
 headline();
 addSection("Memory tiers: bytes and share of peak bandwidth", true, tierDiagram(report));
 addSection("Pipes", false, table(["pipe", "", "busy", "waiting", "mostly for"], pipeRows()),
@@ -88,10 +103,6 @@ addSection("Tensors: times read, where 1 is the least", false,
   note(`Wasted: ${size(report.waste.padding)} on padding into L0, ${size(report.waste.short_rows)} on part-used sectors.`));
 addSection("Critical path", false, table(["pipe", "", "share", ""], report.critical_path.slice(0, 6).map((step) =>
   [step.pipe, bar(step.cycles / report.cycles), percent(step.cycles / report.cycles), lineLink(step.line)])));
-addSection("Spread over the cube cores: cycles at work", true, svg("svg", { viewBox: "0 0 1200 60", role: "img" },
-  report.per_core.filter((core) => core.vector === undefined).map((core) => {
-    const [width, height] = [1200 / report.chip_cores, (60 * core.cycles) / Math.max(report.cycles, 1)];
-    return svg("rect", { x: core.core * width, y: 60 - height, width: 0.85 * width, height, fill: "#2563c9" },
-      svg("title", {}, `core ${core.core}: ${core.cycles} cycles`));
-  })));
+spread("cube", report.per_core.filter((core) => core.vector === undefined), 1);
+spread("vector", report.per_core.filter((core) => core.vector !== undefined), 2);
 addSection("Program", true, listing());

@@ -1,9 +1,10 @@
-// The CSV views: a sweep's table, and the files of the vendor's profiler.
+// A sweep's table, as CSV.
 #include <boost/algorithm/string/replace.hpp>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "traces/json.h"
+#include "traces/views/columns.h"
 #include "traces/views/views.h"
 
 namespace cubesim {
@@ -20,19 +21,6 @@ std::string text_cell(const std::string& raw) {
 template <class Number>
 std::string number_cell(bool known, Number value) {
   return known ? fmt::format("{}", value) : "";
-}
-
-using Columns = std::vector<std::pair<std::string, std::string>>;
-
-void append_row(std::string& file, const Columns& columns) {
-  std::vector<std::string> names;
-  std::vector<std::string> cells;
-  for (const auto& [name, cell] : columns) {
-    names.push_back(name);
-    cells.push_back(cell);
-  }
-  if (file.empty()) file = join(names, ",") + "\n";
-  file += join(cells, ",") + "\n";
 }
 
 Columns sweep_columns(const Report& row) {
@@ -57,74 +45,12 @@ Columns sweep_columns(const Report& row) {
                                  {"message", text_cell(is_ok(row) ? "" : failure_of(row))}});
   columns.emplace_back("values", values_word(row));
   columns.emplace_back("count", number_cell(row.has_count(), row.count()));
+  for (const std::string pipe : {"vector_mte2", "vector", "vector_mte3"})
+    columns.emplace_back(pipe + "_ratio", number_cell(ran, busy_ratio(row, pipe)));
+  for (const char* path : {"gm_to_ub", "ub_to_gm"})
+    columns.emplace_back(path, number_cell(ran, count_in(row.traffic(), path)));
   return columns;
 }
-
-class CoreProfile {
- public:
-  CoreProfile(const Report& report, const pb::CoreReport& core)
-      : core_(core),
-        clock_mhz_(report.clock_mhz()),
-        time_us_(static_cast<double>(core.cycles()) / clock_mhz_) {}
-
-  std::map<std::string, Columns> files() const {
-    Columns pipes;
-    for (const std::string pipe : {"cube", "scalar", "mte1", "mte2", "mte3", "fixpipe"}) {
-      const double busy_us = static_cast<double>(count_in(core_.busy_cycles(), pipe)) / clock_mhz_;
-      // No instruction here runs on a cube core's MTE3.
-      pipes.emplace_back("aic_" + pipe + "_time(us)", pipe == "mte3" ? "" : real(busy_us));
-      pipes.emplace_back("aic_" + pipe + "_ratio", pipe == "mte3" ? "" : real(busy_us / time_us_));
-    }
-    const double l1_read = bytes(
-        {"l1_to_l0a", "l1_to_l0b", "l1_to_bt", "l1_to_fb", "l1_to_scale_a", "l1_to_scale_b", "l1_to_index"});
-    std::map<std::string, Columns> files = {
-        {"PipeUtilization.csv", pipes},
-        {"Memory.csv",
-         {{"aic_l1_read_bw(GB/s)", rate(l1_read)},
-          {"aic_l1_write_bw(GB/s)", rate(bytes({"gm_to_l1", "l0c_to_l1"}))},
-          {"aic_main_mem_read_bw(GB/s)", rate(bytes({"gm_to_l1"}))},
-          {"aic_main_mem_write_bw(GB/s)", rate(bytes({"l0c_to_gm"}))},
-          {"read_main_memory_datas(KB)", kb("gm_to_l1")},
-          {"write_main_memory_datas(KB)", kb("l0c_to_gm")},
-          {"GM_to_L1_datas(KB)", kb("gm_to_l1")},
-          {"L0C_to_L1_datas(KB)", kb("l0c_to_l1")},
-          {"L0C_to_GM_datas(KB)", kb("l0c_to_gm")}}},
-        {"MemoryL0.csv",
-         {{"aic_l0a_read_bw(GB/s)", rate(bytes({"l0a_to_cube"}))},
-          {"aic_l0a_write_bw(GB/s)", rate(bytes({"l1_to_l0a"}))},
-          {"aic_l0b_read_bw(GB/s)", rate(bytes({"l0b_to_cube"}))},
-          {"aic_l0b_write_bw(GB/s)", rate(bytes({"l1_to_l0b"}))},
-          {"aic_l0c_read_bw_cube(GB/s)", rate(bytes({"l0c_to_cube"}))},
-          {"aic_l0c_write_bw_cube(GB/s)", rate(bytes({"cube_to_l0c"}))}}},
-        {"L2Cache.csv",
-         {{"aic_write_hit_rate(%)", share(bytes({"l2_write_hit"}), bytes({"l2_write"}))},
-          {"aic_read_hit_rate(%)", share(bytes({"l2_read_hit"}), bytes({"l2_read"}))},
-          {"aic_total_hit_rate(%)",
-           share(bytes({"l2_read_hit", "l2_write_hit"}), bytes({"l2_read", "l2_write"}))}}}};
-    for (auto& [name, columns] : files) {
-      columns.insert(columns.begin(), {{"block_id", std::to_string(core_.core())},
-                                       {"sub_block_id", "cube0"},
-                                       {"aic_time(us)", real(time_us_)},
-                                       {"aic_total_cycles", std::to_string(core_.cycles())}});
-    }
-    return files;
-  }
-
- private:
-  static std::string real(double value) { return fmt::format("{:.6f}", value); }
-  static std::string share(double part, double whole) { return whole > 0 ? real(100 * part / whole) : ""; }
-  // The profiler's GB is 2^30 bytes (Ascend/msopprof, pmu_calculate.h).
-  std::string rate(double bytes) const { return real(bytes / 0x1p30 / (time_us_ / 1e6)); }
-  std::string kb(const char* path) const { return real(bytes({path}) / 1024); }
-  double bytes(std::initializer_list<const char*> paths) const {
-    int64_t total = 0;
-    for (const char* path : paths) total += count_in(core_.traffic(), path);
-    return static_cast<double>(total);
-  }
-
-  const pb::CoreReport& core_;
-  double clock_mhz_, time_us_;
-};
 
 }  // namespace
 
@@ -132,22 +58,6 @@ std::string sweep_csv(const pb::Sweep& sweep) {
   std::string file;
   for (const Report& row : sweep.rows()) append_row(file, sweep_columns(row));
   return file;
-}
-
-std::vector<std::string> msprof_names() {
-  const pb::CoreReport idle;
-  std::vector<std::string> names;
-  for (const auto& [name, columns] : CoreProfile(Report(), idle).files()) names.push_back(name);
-  return names;
-}
-
-std::map<std::string, std::string> msprof_files(const Report& report) {
-  std::map<std::string, std::string> files;
-  for (const pb::CoreReport& core : report.per_core()) {
-    if (core.has_vector()) continue;
-    for (const auto& [name, columns] : CoreProfile(report, core).files()) append_row(files[name], columns);
-  }
-  return files;
 }
 
 }  // namespace cubesim

@@ -34,19 +34,25 @@ std::string check_line(const Report& report) {
   return report.sync() == "inferred" ? values + "; sync was inferred, not checked" : values;
 }
 
+// It mostly runs ahead of the pipes and waits for room in their queues, which says nothing.
+bool is_scalar_unit_of_note(const Report& report, const pb::PipeReport& unit) {
+  return report.bound() == "scalar" || (!unit.waits().empty() && unit.waits(0).has_on_core());
+}
+
 std::string pipe_table(const Report& report) {
   std::string text = fmt::format("\n{:<14}{:>5}  {:<{}}  waits most for\n", "pipe", "busy",
                                  "while cores had work", kBarWidth);
-  for (const char* name : {"mte2", "mte1", "cube", "fixpipe", "vector_mte2", "vector", "vector_mte3"}) {
+  for (const std::string name : {"mte2", "mte1", "cube", "fixpipe", "scalar", "vector_mte2", "vector",
+                                 "vector_mte3", "vector_scalar"}) {
     if (!report.pipes().contains(name) || report.pipes().at(name).cores() == 0) continue;
     const pb::PipeReport& pipe = report.pipes().at(name);
+    if (name.ends_with("scalar") && !is_scalar_unit_of_note(report, pipe)) continue;
     const auto filled = static_cast<size_t>(std::lround(pipe.busy_ratio() * kBarWidth));
     const std::string wait =
-        pipe.waits().empty()
-            ? ""
-            : fmt::format("{} at line {} ({})", pipe.waits(0).for_pipe(), pipe.waits(0).line(),
-                          percent(static_cast<double>(pipe.waits(0).cycles()) /
-                                  static_cast<double>(report.cycles() * pipe.cores())));
+        pipe.waits().empty() ? ""
+                             : fmt::format("{} at line {} ({})", awaited(pipe.waits(0)), pipe.waits(0).line(),
+                                           percent(static_cast<double>(pipe.waits(0).cycles()) /
+                                                   static_cast<double>(report.cycles() * pipe.cores())));
     text += trim(fmt::format("{:<14}{:>5}  {:.<{}}  {}", name, percent(pipe.busy_ratio()),
                              std::string(filled, '#'), kBarWidth, wait)) +
             "\n";
@@ -65,7 +71,8 @@ std::string path_table(const Report& report) {
   }
   std::vector<std::string> reads;
   for (const pb::TensorReport& tensor : report.tensors()) {
-    if (tensor.l1_read() == 0 || reads.size() == 4) continue;
+    if ((tensor.l1_read() == 0 && (tensor.gm_read() == 0 || report.flops() > 0)) || reads.size() == 4)
+      continue;
     reads.push_back(fmt::format("{} {:.3g}/{:.3g}/{:.3g}", tensor.name(), tensor.hbm_reads(),
                                 tensor.gm_reads(), tensor.l1_reads()));
   }
@@ -136,6 +143,10 @@ std::string report_text(const Report& report, const std::string& source) {
   if (report.peak_tflops() > 0)
     row("rate", fmt::format("{:.4g} TFLOPS, {} of the peak of {:.4g}", report.tflops(),
                             percent(report.tflops() / report.peak_tflops()), report.peak_tflops()));
+  if (report.vector_elements() > 0)
+    row("vector", fmt::format("{:.4g} G elements a second, on {} vector core(s)",
+                              static_cast<double>(report.vector_elements()) / report.time_us() / 1000,
+                              report.vector_cores_used()));
   row("verdict", report.verdict());
   if (!report.schedule().empty()) row("schedule", report.schedule());
   for (const std::string& note : report.notes()) row("note", note);
