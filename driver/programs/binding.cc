@@ -35,10 +35,9 @@ bool asks_for_its_block(const Body& body) {
     } else if (const auto* branch = std::get_if<If>(&statement.what)) {
       asks |= asks_for_its_block(branch->condition);
       asks |= asks_for_its_block(branch->then) || asks_for_its_block(branch->otherwise);
-    } else {
-      const auto& instruction = std::get<Instruction>(statement.what);
-      for (const auto& [attr, value] : instruction.attrs) asks |= asks_for_its_block(value);
-      for (const auto& [role, tile] : instruction.tiles) {
+    } else if (const auto* instruction = std::get_if<Instruction>(&statement.what)) {
+      for (const auto& [attr, value] : instruction->attrs) asks |= asks_for_its_block(value);
+      for (const auto& [role, tile] : instruction->tiles) {
         for (const OperandField& field : kOperandFields) asks |= asks_for_its_block(tile.*field.expression);
       }
     }

@@ -20,6 +20,7 @@ class Builder {
   explicit Builder(std::set<std::string> taken = {}) : taken_(std::move(taken)) {}
 
   void add(Instruction instruction) { append(std::move(instruction)); }
+  void add(Check check) { append(std::move(check)); }
   void comment(std::string text) { comment_ = std::move(text); }
   void set_line(int line) { line_ = line; }
 

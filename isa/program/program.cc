@@ -61,6 +61,15 @@ class SectionChecker {
   }
   void check_head(const If& branch) { require_defined(branch.condition, names_); }
 
+  void check_head(const Check& check) {
+    require_defined(check.condition, names_);
+    for (const Expr& value : check.values) require_defined(value, names_);
+    size_t places = 0;
+    for (size_t at = 0; (at = check.message.find("{}", at)) != std::string::npos; at += 2) ++places;
+    if (places < check.values.size())
+      fail("this check has {} values; give its message a {{}} for each", check.values.size());
+  }
+
   void check_head(const Instruction& instruction) {
     check_form(instruction);
     for (const auto& [attr, value] : instruction.attrs) require_defined(value, names_);
@@ -127,6 +136,12 @@ void add_uses(const Program& program, const Kernel& kernel, std::vector<Argument
 std::optional<size_t> Program::find_argument(std::string_view name) const {
   const auto found = std::ranges::find(arguments, name, &Argument::name);
   return found == arguments.end() ? std::nullopt : std::optional<size_t>(found - arguments.begin());
+}
+
+FindingKind parse_finding_kind(std::string_view name) {
+  std::vector<std::string> names;
+  while (!name_of(FindingKind(names.size())).empty()) names.emplace_back(name_of(FindingKind(names.size())));
+  return FindingKind(choose("kind of finding", name, names));
 }
 
 bool is_identifier(std::string_view name) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <variant>
 
+#include "isa/op/finding_kind.h"
 #include "isa/program/instruction.h"
 
 namespace cubesim {
@@ -28,8 +29,17 @@ struct If {
   Body then, otherwise;
 };
 
+// Gives a finding if the condition is 0, and goes on. It takes no simulated time.
+struct Check {
+  Expr condition;
+  Severity severity = Severity::kError;
+  FindingKind kind = FindingKind::kScalar;
+  std::string message;  // each "{}" takes the next of `values`
+  std::vector<Expr> values;
+};
+
 struct Statement {
-  std::variant<Instruction, Let, For, If> what;
+  std::variant<Instruction, Let, For, If, Check> what;
   int line = 0;
   std::string comment;  // printed above it
 };
@@ -64,6 +74,10 @@ struct Program {
 
 // The variables that every kernel has.
 inline const std::vector<std::string> kBuiltinNames = {"block", "blocks", "subblock", "subblocks"};
+// A check's severity and kind, as files spell them.
+inline const std::vector<std::string> kSeverityNames = {"warning", "error"};
+FindingKind parse_finding_kind(std::string_view name);
+
 bool is_identifier(std::string_view name);
 
 void for_each_instruction(const Body& body, const std::function<void(const Instruction&, int line)>& visit);

@@ -42,6 +42,14 @@ std::string Cursor::name() {
   return std::string(take().text);
 }
 
+std::string Cursor::quoted() {
+  if (peek().kind != Token::kString) unexpected("a message in double quotes");
+  const std::string_view written = take().text;
+  std::string text;
+  for (size_t at = 0; at < written.size(); ++at) text += written[written[at] == '\\' ? ++at : at];
+  return text;
+}
+
 double Cursor::real() {
   const double sign = accept("-") ? -1 : 1;
   const auto value = to_real(peek().text);

@@ -24,6 +24,8 @@ class Cursor {
   bool at_statement_end() const { return peek().kind >= Token::kLineEnd || peek().is("}"); }
   void skip_line_ends();
   std::string name();
+  // The text between double quotes, in which a backslash keeps the character after it.
+  std::string quoted();
   double real();
   Expr expression(int least_precedence = 1);
   // A list up to and including `closer`.

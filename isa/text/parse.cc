@@ -144,6 +144,7 @@ class Parser {
       loop.body = body(depth + 1);
       return {std::move(loop), line};
     }
+    if (in_.accept("check")) return {check(), line};
     if (!in_.accept("if")) return {instruction(), line};
     If branch{.condition = in_.expression(), .then = body(depth + 1)};
     in_.skip_line_ends();
@@ -152,6 +153,16 @@ class Parser {
       branch.otherwise = chained ? Body{statement(depth + 1)} : body(depth + 1);
     }
     return {std::move(branch), line};
+  }
+
+  Check check() {
+    Check check{.condition = in_.expression()};
+    in_.expect("else");
+    check.severity = Severity(choose("severity", in_.name(), kSeverityNames));
+    check.kind = parse_finding_kind(in_.name());
+    check.message = in_.quoted();
+    while (in_.accept(",")) check.values.push_back(in_.expression());
+    return check;
   }
 
   Expr value_of(const Attr& attr) {

@@ -37,6 +37,18 @@ std::string setting(const AttrDef& field, const Expr& value) {
   return fmt::format("{}{} {}", *field.after == "," ? "" : " ", *field.after, text);
 }
 
+std::string check_text(const Check& check) {
+  std::string text = fmt::format("check {} else {} {} \"", check.condition.text(),
+                                 kSeverityNames[static_cast<size_t>(check.severity)], name_of(check.kind));
+  for (const char letter : check.message) {
+    if (letter == '"' || letter == '\\') text += '\\';
+    text += letter;
+  }
+  text += '"';
+  for (const Expr& value : check.values) text += ", " + value.text();
+  return text;
+}
+
 class Printer {
  public:
   explicit Printer(const Program& program) : program_(program) {}
@@ -87,6 +99,8 @@ class Printer {
               loop->body);
       } else if (const auto* branch = std::get_if<If>(&statement.what)) {
         block(depth, "if " + branch->condition.text(), branch->then, branch->otherwise);
+      } else if (const auto* check = std::get_if<Check>(&statement.what)) {
+        line(depth, check_text(*check));
       } else {
         line(depth, instruction(std::get<Instruction>(statement.what)));
       }

@@ -118,6 +118,23 @@ Instruction read(const pb::Instruction& in) {
   return instruction;
 }
 
+void write(const Check& check, pb::Statement::Check* out) {
+  write(check.condition, out->mutable_condition());
+  out->set_severity(kSeverityNames[static_cast<size_t>(check.severity)]);
+  out->set_kind(std::string(name_of(check.kind)));
+  out->set_message(check.message);
+  for (const Expr& value : check.values) write(value, out->add_values());
+}
+
+Check read(const pb::Statement::Check& in) {
+  Check check{.condition = read(in.condition()),
+              .severity = Severity(choose("severity", in.severity(), kSeverityNames)),
+              .kind = parse_finding_kind(in.kind()),
+              .message = in.message()};
+  for (const pb::Expr& value : in.values()) check.values.push_back(read(value));
+  return check;
+}
+
 void write(const Body& body, Statements* statements) {
   for (const Statement& statement : body) {
     pb::Statement* out = statements->Add();
@@ -135,6 +152,8 @@ void write(const Body& body, Statements* statements) {
       write(branch->condition, out->mutable_branch()->mutable_condition());
       write(branch->then, out->mutable_branch()->mutable_then());
       write(branch->otherwise, out->mutable_branch()->mutable_otherwise());
+    } else if (const auto* check = std::get_if<Check>(&statement.what)) {
+      write(*check, out->mutable_check());
     } else {
       write(std::get<Instruction>(statement.what), out->mutable_instruction());
     }
@@ -155,6 +174,8 @@ Body read(const Statements& statements) {
     } else if (in.has_branch()) {
       statement.what =
           If{read(in.branch().condition()), read(in.branch().then()), read(in.branch().otherwise())};
+    } else if (in.has_check()) {
+      statement.what = read(in.check());
     } else {
       statement.what = read(in.instruction());
     }

@@ -106,6 +106,14 @@ void Checker::on(const BlockFaulted& event) {
   });
 }
 
+void Checker::on(const CheckFailed& event) {
+  const FailedCheck& check = event.check;
+  context_.findings.add(check.kind, check.severity, {check.place}, [&] {
+    return context_.kernel.blocks == 1 ? check.message
+                                       : fmt::format("{} (block {})", check.message, event.block);
+  });
+}
+
 void Checker::on(const Hung& event) { report_deadlock(event, context_); }
 
 }  // namespace cubesim

@@ -23,6 +23,7 @@ class Checker : public Observer {
   void on(const CounterOverflowed& event) override;
   void on(const CounterLeftSet& event) override;
   void on(const BlockFaulted& event) override;
+  void on(const CheckFailed& event) override;
   void on(const Hung& event) override;
 
  private:

@@ -53,6 +53,7 @@ void ScalarUnit::fetch() {
   if (spare_.empty()) spare_.push_back(&storage_.emplace_back());
   InFlight& op = *spare_.back();
   source_ended_ = !source_->next(op);
+  for (const FailedCheck& check : source_->failed_checks()) run_->observer.on(CheckFailed{block_, check});
   const int64_t statements = source_ended_ ? source_->statements() : op.sequence;
   time_.time += run_->chip.timing.scalar * (statements - std::exchange(statements_, statements));
   if (source_ended_) return fetch_end_of_block();

@@ -61,6 +61,11 @@ struct FifoWait {
   int32_t entry;
 };
 
+struct CheckFailed {
+  int64_t block;
+  const FailedCheck& check;
+};
+
 // A pipe whose next instruction can never go.
 struct Blocked {
   Pipe pipe;
@@ -98,6 +103,7 @@ class Observer {
   virtual void on(const CounterOverflowed& event) = 0;
   virtual void on(const CounterLeftSet& event) = 0;
   virtual void on(const BlockFaulted& event) = 0;
+  virtual void on(const CheckFailed& event) = 0;
   virtual void on(const Hung& event) = 0;
 };
 

@@ -22,7 +22,7 @@ class Compiler {
   }
 
   Code finish(const Body& body) {
-    add(body, false);
+    add(body);
     return std::move(code_);
   }
 
@@ -62,41 +62,49 @@ class Compiler {
     return here() - 1;
   }
 
-  void add(const Body& body, bool conditional) {
+  void add(const Body& body) {
     for (const Statement& statement : body) {
-      std::visit([&](const auto& what) { add(what, statement.line, conditional); }, statement.what);
+      std::visit([&](const auto& what) { add(what, statement.line); }, statement.what);
     }
   }
 
-  void add(const Let& let, int line, bool /*conditional*/) {
+  void add(const Let& let, int line) {
     emit(
         {.kind = Step::kLet, .line = line, .variable = register_of(let.name), .value = calculate(let.value)});
   }
 
-  void add(const For& loop, int line, bool conditional) {
+  void add(const For& loop, int line) {
     const int32_t head = emit({.kind = Step::kLoop,
-                               .conditional = conditional,
                                .line = line,
                                .variable = register_of(loop.name),
                                .value = calculate(loop.begin),
                                .end = calculate(loop.end),
                                .stride = calculate(loop.step)});
     loops_.push_back(loop.name);
-    add(loop.body, false);
+    add(loop.body);
     loops_.pop_back();
     emit({.kind = Step::kRepeat, .line = line, .variable = register_of(loop.name), .target = head + 1});
     code_.steps[head].target = here();
   }
 
-  void add(const If& branch, int line, bool /*conditional*/) {
+  void add(const If& branch, int line) {
     int32_t jump = emit({.kind = Step::kBranch, .line = line, .value = calculate(branch.condition)});
-    add(branch.then, true);
+    add(branch.then);
     if (!branch.otherwise.empty()) {
       const int32_t test = std::exchange(jump, emit({.kind = Step::kJump, .line = line}));
       code_.steps[test].target = here();
-      add(branch.otherwise, true);
+      add(branch.otherwise);
     }
     code_.steps[jump].target = here();
+  }
+
+  void add(const Check& check, int line) {
+    Code::CheckPattern& pattern = code_.checks.emplace_back(Code::CheckPattern{&check});
+    for (const Expr& value : check.values) pattern.values.push_back(calculate(value));
+    emit({.kind = Step::kCheck,
+          .line = line,
+          .value = calculate(check.condition),
+          .target = static_cast<int32_t>(code_.checks.size() - 1)});
   }
 
   void bind_tile(Code::Pattern& pattern, size_t position, const Operand& operand) {
@@ -110,7 +118,7 @@ class Compiler {
     }
   }
 
-  void add(const Instruction& instruction, int line, bool /*conditional*/) {
+  void add(const Instruction& instruction, int line) {
     Code::Pattern pattern{.site = {.place = {program_.file, line}}, .op = constant_part(instruction)};
     for (const std::string& name : std::span(loops_).last(std::min(loops_.size(), kNamedLoops))) {
       pattern.site.loops.push_back(name);

@@ -27,15 +27,14 @@ struct Code {
   };
 
   struct Step {
-    enum Kind : uint8_t { kLet, kLoop, kRepeat, kBranch, kJump, kInstruction };
+    enum Kind : uint8_t { kLet, kLoop, kRepeat, kBranch, kJump, kInstruction, kCheck };
 
     Kind kind = kInstruction;
-    bool conditional = false;  // a loop that is inside a branch of the loop around it
     int32_t line = 0;
     int32_t first_calculation = 0, end_calculation = 0;  // done first
     Register variable = 0;                               // the one that is set
     Register value = 0, end = 0, stride = 0;
-    int32_t target = 0;  // the step to jump to, or the entry in `patterns`
+    int32_t target = 0;  // the step to jump to, or the entry in `patterns` or `checks`
   };
 
   // An instruction with its constant fields filled in, and how to fill in the rest.
@@ -47,10 +46,16 @@ struct Code {
     std::vector<Register> loop_variables;  // those that the site names
   };
 
+  struct CheckPattern {
+    const Check* check;
+    std::vector<Register> values;
+  };
+
   std::string file;
   std::vector<Step> steps;
   std::vector<Calculation> calculations;
   std::vector<Pattern> patterns;
+  std::vector<CheckPattern> checks;
   std::vector<int64_t> registers;  // their first values; the built-in variables come first
 };
 

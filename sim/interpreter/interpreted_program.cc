@@ -1,5 +1,7 @@
 #include "sim/interpreter/interpreted_program.h"
 
+#include "sim/interpreter/least_steps.h"
+
 namespace cubesim {
 namespace {
 
@@ -23,6 +25,14 @@ class InterpretedKernel : public KernelSource {
 
   const KernelInfo& info() const override { return info_; }
 
+  LeastSteps least_steps() const {
+    const LeastSteps cube = least_steps_of_block(cube_, info_.blocks, subblocks_);
+    LeastSteps vector = least_steps_of_block(vector_, info_.blocks, subblocks_);
+    vector.count *= subblocks_;
+    return {(cube.count + vector.count) * static_cast<double>(info_.blocks),
+            cube.count >= vector.count ? cube.line : vector.line};
+  }
+
   std::unique_ptr<InstructionSource> open(const BlockId& id) override {
     const Builtins builtins{
         .block = id.block, .blocks = info_.blocks, .subblock = id.subblock, .subblocks = subblocks_};
@@ -39,8 +49,15 @@ class InterpretedKernel : public KernelSource {
 }  // namespace
 
 InterpretedProgram::InterpretedProgram(const ProgramCall& call, const Chip& chip) : budget_{call.max_steps} {
-  for (const Kernel& kernel : call.program->kernels)
-    kernels_.push_back(std::make_unique<InterpretedKernel>(kernel, call, chip, budget_));
+  double total = 0;
+  for (const Kernel& kernel : call.program->kernels) {
+    auto source = std::make_unique<InterpretedKernel>(kernel, call, chip, budget_);
+    const LeastSteps steps = source->least_steps();
+    total += steps.count;
+    if (total > static_cast<double>(budget_.limit))
+      refuse_steps(call.program->file, {total, steps.line}, budget_.limit);
+    kernels_.push_back(std::move(source));
+  }
 }
 
 std::vector<KernelSource*> InterpretedProgram::kernels() const {

@@ -9,7 +9,8 @@ namespace cubesim {
 
 class InterpretedProgram {
  public:
-  // Refuses an instruction that the chip lacks, even one that would never run.
+  // Refuses an instruction that the chip lacks, even one that would never run, and a run that is sure to
+  // pass the limit on steps.
   InterpretedProgram(const ProgramCall& call, const Chip& chip);
   InterpretedProgram(const InterpretedProgram&) = delete;
   InterpretedProgram& operator=(const InterpretedProgram&) = delete;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/interrupt.h"
+#include "sim/interpreter/least_steps.h"
 
 namespace cubesim {
 
@@ -18,16 +19,33 @@ void Interpreter::stop(const Code::Step& step, std::string cause) {
   at_ = code_.steps.size();
 }
 
-void Interpreter::refuse(const Code::Step& step, double steps) const {
-  fail(
-      "{}:{}: the run needs {:.3g} steps or more, past the limit of {}; check the loop bounds, or raise "
-      "--max-steps",
-      code_.file, step.line, steps, budget_.limit);
+// A loop's bounds may come from GM, or hold for only some blocks, and so be known only as it is entered.
+// Counting takes as long as the code is large, so it is done seldom.
+void Interpreter::refuse_if_too_long(uint64_t trips) {
+  constexpr uint64_t kShortLoop = 64;
+  const auto rest = static_cast<int64_t>(64 * (code_.steps.size() + registers_.size()));
+  if (trips < kShortLoop || (statements_ < next_count_ && trips < static_cast<uint64_t>(rest))) return;
+  next_count_ = statements_ + rest;
+  LeastSteps steps = least_steps_of_loop(code_, at_ - 1, registers_);
+  steps.count += static_cast<double>(budget_.used - 1);  // the loop's head is already charged
+  if (steps.count > static_cast<double>(budget_.limit)) refuse_steps(code_.file, steps, budget_.limit);
+}
+
+void Interpreter::note_failure(const Code::Step& step) {
+  if (std::ranges::count(failed_steps_, &step) > 0) return;
+  failed_steps_.push_back(&step);
+  const Code::CheckPattern& pattern = code_.checks[step.target];
+  std::string message = pattern.check->message;
+  for (const Register value : pattern.values)
+    message.replace(message.find("{}"), 2, std::to_string(registers_[value]));
+  failed_checks_.push_back(
+      {{code_.file, step.line}, pattern.check->severity, pattern.check->kind, std::move(message)});
 }
 
 inline void Interpreter::charge(const Code::Step& step) {
   ++statements_;
-  if (++budget_.used > budget_.limit) refuse(step, static_cast<double>(budget_.used));
+  if (++budget_.used > budget_.limit)
+    refuse_steps(code_.file, {static_cast<double>(budget_.used), step.line}, budget_.limit);
   if (budget_.used % 1024 == 0) poll_interrupt();
 }
 
@@ -54,11 +72,8 @@ void Interpreter::enter_loop(const Code::Step& step) {
     return;
   }
   const uint64_t trips = (static_cast<uint64_t>(end) - static_cast<uint64_t>(begin) - 1) / stride + 1;
-  // An endless run is refused as soon as its loops show it, not when the budget is gone.
-  const double total =
-      static_cast<double>(trips) * (loops_.empty() || step.conditional ? 1 : loops_.back().total_trips);
-  if (total > static_cast<double>(budget_.limit)) refuse(step, total);
-  loops_.push_back({begin, stride, static_cast<int64_t>(trips), 0, total});
+  refuse_if_too_long(trips);
+  loops_.push_back({begin, stride, static_cast<int64_t>(trips), 0});
   registers_[step.variable] = begin;
 }
 
@@ -85,9 +100,11 @@ inline void Interpreter::fill_in(const Code::Pattern& pattern, Issued& op) const
 }
 
 bool Interpreter::next(Issued& op) {
+  failed_checks_.clear();
+  failed_steps_.clear();
   while (at_ < code_.steps.size()) {
     const Code::Step& step = code_.steps[at_++];
-    charge(step);
+    if (step.kind != Code::Step::kCheck) charge(step);
     if (!calculate(step)) break;
     switch (step.kind) {
       case Code::Step::kInstruction: fill_in(code_.patterns[step.target], op); return true;
@@ -95,6 +112,9 @@ bool Interpreter::next(Issued& op) {
       case Code::Step::kLoop: enter_loop(step); break;
       case Code::Step::kRepeat: repeat_loop(step); break;
       case Code::Step::kJump: at_ = step.target; break;
+      case Code::Step::kCheck:
+        if (registers_[step.value] == 0) note_failure(step);
+        break;
       case Code::Step::kBranch:
         if (registers_[step.value] == 0) at_ = step.target;
         break;

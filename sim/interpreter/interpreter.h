@@ -23,13 +23,13 @@ class Interpreter : public InstructionSource {
   void deliver(Scalar value) override { registers_[code_.steps[at_ - 1].variable] = value.integer(); }
   int64_t statements() const override { return statements_; }
   std::optional<ScalarFault> fault() const override { return fault_; }
+  std::span<const FailedCheck> failed_checks() const override { return failed_checks_; }
   // Judged by the loops that are running.
   double progress() const override;
 
  private:
   struct Loop {
     int64_t index, stride, trips, done;
-    double total_trips;  // with those of the loops that surely repeat it
   };
 
   void fill_in(const Code::Pattern& pattern, Issued& op) const;
@@ -38,7 +38,8 @@ class Interpreter : public InstructionSource {
   void repeat_loop(const Code::Step& step);
   void charge(const Code::Step& step);
   void stop(const Code::Step& step, std::string cause);
-  [[noreturn]] void refuse(const Code::Step& step, double steps) const;
+  void refuse_if_too_long(uint64_t trips);
+  void note_failure(const Code::Step& step);
 
   const Code& code_;
   StepBudget& budget_;
@@ -47,6 +48,9 @@ class Interpreter : public InstructionSource {
   std::vector<Loop> loops_;
   size_t at_ = 0;
   int64_t statements_ = 0;
+  int64_t next_count_ = 0;  // the statement before which no short loop's steps are counted ahead
+  std::vector<FailedCheck> failed_checks_;
+  std::vector<const Code::Step*> failed_steps_;  // theirs
   std::optional<ScalarFault> fault_;
 };
 

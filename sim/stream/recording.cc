@@ -10,7 +10,10 @@ class RecordedKernel::Recorder : public InstructionSource {
   }
 
   bool next(Issued& op) override {
-    if (original_->next(op)) {
+    const bool more = original_->next(op);
+    if (const auto failed = failed_checks(); !failed.empty())
+      stream_.failed_checks[stream_.ops.size()].assign(failed.begin(), failed.end());
+    if (more) {
       stream_.ops.push_back(op);
       return true;
     }
@@ -22,6 +25,7 @@ class RecordedKernel::Recorder : public InstructionSource {
   void deliver(Scalar value) override { original_->deliver(value); }
   int64_t statements() const override { return original_->statements(); }
   std::optional<ScalarFault> fault() const override { return original_->fault(); }
+  std::span<const FailedCheck> failed_checks() const override { return original_->failed_checks(); }
   double progress() const override { return original_->progress(); }
 
  private:
@@ -34,6 +38,9 @@ class RecordedKernel::Player : public InstructionSource {
   explicit Player(const Stream& stream) : stream_(stream) {}
 
   bool next(Issued& op) override {
+    const auto failed = stream_.failed_checks.find(played_);
+    failed_checks_ = {};
+    if (failed != stream_.failed_checks.end()) failed_checks_ = failed->second;
     if (played_ == stream_.ops.size()) {
       statements_ = stream_.statements;
       return false;
@@ -45,12 +52,14 @@ class RecordedKernel::Player : public InstructionSource {
   void deliver(Scalar /*value*/) override {}
   int64_t statements() const override { return statements_; }
   std::optional<ScalarFault> fault() const override { return stream_.fault; }
+  std::span<const FailedCheck> failed_checks() const override { return failed_checks_; }
   double progress() const override {
     return static_cast<double>(played_) / static_cast<double>(stream_.ops.size() + 1);
   }
 
  private:
   const Stream& stream_;
+  std::span<const FailedCheck> failed_checks_;
   size_t played_ = 0;
   int64_t statements_ = 0;
 };

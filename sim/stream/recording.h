@@ -23,6 +23,7 @@ class RecordedKernel : public KernelSource {
 
   struct Stream {
     std::vector<Issued> ops;
+    std::map<size_t, std::vector<FailedCheck>> failed_checks;  // by the number of ops before them
     int64_t statements = 0;
     std::optional<ScalarFault> fault;
     bool complete = false;  // a block that hung is recorded again

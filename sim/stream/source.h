@@ -4,6 +4,7 @@
 #include <compare>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <tuple>
 
@@ -43,6 +44,14 @@ struct ScalarFault {
   std::string cause;
 };
 
+// A condition that the program itself states, and that does not hold.
+struct FailedCheck {
+  Place place;
+  Severity severity;
+  FindingKind kind;
+  std::string message;
+};
+
 // The instructions of one block on one core, in program order.
 class InstructionSource {
  public:
@@ -55,6 +64,8 @@ class InstructionSource {
   virtual int64_t statements() const = 0;
   // Why the block ended early, if it did.
   virtual std::optional<ScalarFault> fault() const = 0;
+  // The checks that failed during the last call of `next`, each once.
+  virtual std::span<const FailedCheck> failed_checks() const { return {}; }
   // From 0 to 1; a guess.
   virtual double progress() const = 0;
 };
