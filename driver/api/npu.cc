@@ -86,7 +86,10 @@ Result Npu::run(const std::string& program_path, const std::map<std::string, uin
   const ViewRequest views = view_request(all);
   const Setup setup(simulation_request(all));
   const RunRequest request = run_request(all);
-  const Program program = read_program(program_path, request.kernel);
+  // The platform's chip runs it, whichever the file names.
+  ChipRequest chip = simulation_request(all).chip;
+  if (!chip.name) chip.name = setup.chip.name;
+  const Program program = read_program(program_path, request.kernel, chip);
   InputFiles inputs(all);
   inputs.add_program(program_path, program.chip);
   check_output_paths(views.files, inputs);

@@ -168,9 +168,13 @@ class Binder {
 
 }  // namespace
 
-Program read_program(const std::string& path, const std::optional<std::string>& kernel) {
+Program read_program(const std::string& path, const std::optional<std::string>& kernel,
+                     const ChipRequest& chip) {
   const std::string extension = extension_of(path);
-  if (is_pto(path)) return parse_pto(read_text(path), path, kernel.value_or(""));
+  if (is_pto(path)) {
+    return parse_pto(read_text(path), path, kernel.value_or(""),
+                     [&](const std::string& named) -> CoreSpec { return chip_file(chip, named).chip(); });
+  }
   if (extension != ".tile" && extension != ".pb")
     fail("cannot tell what kind of program {} is; end its name with .tile, .pb or .pto", path);
   Program program =

@@ -8,7 +8,8 @@
 namespace cubesim {
 
 // By the extension. If a kernel is named, only that one is kept.
-Program read_program(const std::string& path, const std::optional<std::string>& kernel);
+Program read_program(const std::string& path, const std::optional<std::string>& kernel,
+                     const ChipRequest& chip);
 
 struct BoundProgram {
   ProgramCall call;

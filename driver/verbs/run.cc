@@ -9,11 +9,12 @@ namespace cubesim {
 Finished run_verb(const std::string& program_path, const Options& options) {
   const ViewRequest views = view_request(options);
   const RunRequest request = run_request(options);
-  const Program program = read_program(program_path, request.kernel);
+  const SimulationRequest simulation = simulation_request(options);
+  const Program program = read_program(program_path, request.kernel, simulation.chip);
   InputFiles inputs(options);
   inputs.add_program(program_path, program.chip);
   check_output_paths(views.files, inputs, {.program = &program});
-  Finished finished = run_program(program, simulation_request(options), request, views);
+  Finished finished = run_program(program, simulation, request, views);
   write_views(finished, views.files);
   return finished;
 }

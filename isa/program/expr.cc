@@ -37,7 +37,9 @@ std::optional<Expr> simplified(Operator op, const std::vector<Expr>& operands) {
     case Operator::kAnd:
       if (a.is(0) || b.is(0)) return Expr(0);
       return is_condition(a) || is_condition(b) ? without(1) : std::nullopt;
-    case Operator::kOr: return is_condition(a) || is_condition(b) ? without(0) : std::nullopt;
+    case Operator::kOr:
+      if (a.is(1) || b.is(1)) return Expr(1);
+      return is_condition(a) || is_condition(b) ? without(0) : std::nullopt;
     default: return std::nullopt;
   }
 }

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "isa/pto/reader.h"
+#include "isa/pto/function.h"
 
 namespace cubesim {
 namespace {
@@ -15,6 +15,7 @@ struct Function {
   MlirOperation operation;
   std::string chip;
   bool is_private, is_vector;
+  std::vector<MlirOperation> modules;  // those around it
 };
 
 // The attributes of a module or a function, without its body.
@@ -58,7 +59,9 @@ void collect(const Tokens& tokens, const std::string& chip, const std::string& f
       if (regions.empty())
         fail("{}:{}: this module has no body; write it in MLIR's usual form, module {{ ... }}", file,
              op.line);
+      const size_t outside = functions.size();
       collect(regions[0]->inner, chip_of(op, chip), file, functions, aliases);
+      for (Function& function : std::span(functions).subspan(outside)) function.modules.push_back(op);
     } else if (op.name != "func.func") {
       fail("{}:{}: expected a module or a func.func but found '{}'; is this a .pto file?", file, op.line,
            op.name);
@@ -95,27 +98,31 @@ const Function& pick(const std::vector<Function>& functions, const std::string& 
 
 }  // namespace
 
-Program parse_pto(std::string text, const std::string& file, const std::string& function) {
+Program parse_pto(std::string text, const std::string& file, const std::string& function,
+                  const ChipFor& chip_for) {
   const Tokens tokens = tokenise_mlir(text, file);
   std::vector<Function> functions;
   pto::Aliases aliases;
   collect(tokens, "", file, functions, aliases);
   const Function& chosen = pick(functions, function, file);
-  pto::ScaleBindings bindings;
+  const CoreSpec chip = chip_for(chosen.chip);
+  pto::Survey survey;
   const auto translate = [&] {
     Program program{.chip = chosen.chip,
                     .kernels = {{.name = is_identifier(chosen.name) ? chosen.name : "main"}},
                     .file = file};
-    pto::Reader reader(program, aliases, bindings);
+    pto::Reader reader(program, chip, aliases, survey);
     try {
-      reader.read_function(chosen.operation);
+      pto::read_function(reader, chosen.operation, chosen.modules);
     } catch (const InputError& error) {
       fail("{}:{}: {}", file, reader.line(), error.what());
     }
+    reader.found.addresses = reader.planner.plan(chip);
+    survey = std::move(reader.found);
     return program;
   };
+  translate();
   Program program = translate();
-  if (!bindings.empty()) program = translate();
   program.source = std::move(text);
   check_program(program);
   return program;

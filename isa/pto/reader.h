@@ -1,97 +1,83 @@
-// The state of translating one .pto function. Its parts are in control.cc, scalars.cc, tiles.cc and data.cc.
+// The state of translating one .pto function. Each family of operations has a file, and a table in ops.h.
 #pragma once
+
+#include <fmt/core.h>
 
 #include <deque>
 
 #include "isa/program/builder.h"
-#include "isa/pto/mlir.h"
+#include "isa/pto/operation.h"
+#include "isa/pto/planner.h"
 
 namespace cubesim::pto {
 
-// A pointer has no axes; a view or a window has some.
-struct GmView {
-  size_t argument = 0;
-  DType type = DType::kF32;
-  Expr offset;
-  std::vector<Expr> shape, strides;
-};
-
-struct TileHandle {
-  Space space = Space::kL1;
-  DType type = DType::kF32;
-  Layout layout = Layout::kNd;
-  int64_t rows = 0, cols = 0;
-  Expr valid_rows, valid_cols;
-  std::optional<Expr> address;  // a planned tile gets one when it is first used
-  int pad = 0;
-  bool compact = false;
-  size_t ordinal = 0;
-  TileHandle* operand = nullptr;  // the L0 tile that an MX scale tile is bound to
-};
-
-using Value = std::variant<Expr, GmView, TileHandle*>;
 using Aliases = std::map<std::string, std::span<const Token>, std::less<>>;
-// Each scale tile's first operand, by ordinal. A first pass finds these, as a tile may be filled before it is
-// bound.
-using ScaleBindings = std::map<size_t, size_t>;
+using Scope = std::map<std::string, Value>;
+
+// What only the rest of the text can tell. A function is read twice: to find this, and then with it.
+struct Survey {
+  Addresses addresses;
+  std::map<size_t, size_t> scale_operands;  // each MX scale tile's first operand, by their ordinals
+  std::set<size_t> addressed_scales;        // the scale tiles that a tget_scale_addr binds
+  std::set<const Token*> unordered_fills;   // by the tfillpad's first token
+  bool has_flags = false, has_addressed_tiles = false, has_planned_tiles = false;
+};
 
 class Reader {
  public:
-  Reader(Program& program, const Aliases& aliases, ScaleBindings& bindings)
-      : program_(program), aliases_(aliases), bindings_(bindings) {}
-  void read_function(const MlirOperation& function);
-  int line() const { return line_; }
+  Reader(Program& target, const CoreSpec& core, const Aliases& aliases, const Survey& earlier)
+      : program(target), chip(core), known(earlier), aliases_(aliases) {}
 
- private:
-  // control.cc
-  void read_parameter(const Tokens& parameter);
   // Returns what the region yields.
-  std::vector<Expr> read_region(const Token& region, std::map<std::string, Value> scope);
-  void read_operation(const MlirOperation& op);
-  void read_for(const MlirOperation& op);
-  void read_if(const MlirOperation& op);
-  void assign_all(const std::vector<Expr>& variables, const std::vector<Expr>& values);
-  bool read_sync(const MlirOperation& op);
+  std::vector<Value> read_region(const Token& region, Scope scope);
+  void set_line(int line);
+  int line() const { return line_; }
+  // The section, with the assembler's objections first.
+  Body take_code();
 
-  // scalars.cc
-  bool read_scalar(const MlirOperation& op);
   const Value& value(const std::string& name) const;
   Expr scalar(const std::string& name) const;
   std::vector<Expr> scalars(const Token* list) const;
-  void define(const MlirOperation& op, Value value);
-  bool is_static(const Expr& expr) const;
-
-  // tiles.cc
-  bool read_declaration(const MlirOperation& op);
   const GmView& view(const std::string& name) const;
-  TileHandle& tile(const std::string& name) const;
-  void make_view(const MlirOperation& op);
-  void declare_shape(const GmView& view);
-  void allocate(const MlirOperation& op);
-  Expr address(TileHandle& tile);
-  Operand box(TileHandle& tile);
+  // Counts as a use of the tile's bytes.
+  TileHandle& tile(const std::string& name);
+  TileHandle& add_tile(TileHandle handle);
+  void define(const Operation& op, Value value);
+  void define(const std::string& name, Value value);
+  // Whether the arguments alone decide it.
+  bool is_static(const Expr& expr) const;
   std::span<const Token> resolved(std::span<const Token> type) const;
 
-  // data.cc
-  bool read_data(const MlirOperation& op);
-  Operand window(const GmView& view, const TileHandle& tile, Expr& rows, Expr& cols) const;
-  void load(const GmView& from, TileHandle& to);
-  void move(TileHandle& from, TileHandle& to, const Expr& row, const Expr& col);
-  void store(const MlirOperation& op, const std::vector<std::string>& ins, const std::string& out);
-  void fill_padding(TileHandle& from, TileHandle& to);
-  void multiply(const MlirOperation& op, const std::vector<std::string>& ins, TileHandle& out);
-  void bind_scale(TileHandle& scale, TileHandle& operand);
+  // A warning if the condition is 0 when this line runs. Each "{}" of the message takes one of the values.
+  void expect(const Expr& condition, FindingKind kind, std::string message, std::vector<Expr> values = {});
+  // A warning about the text itself, given whether or not the line runs.
+  void object(FindingKind kind, std::string message);
+  template <class... Args>
+  void breaks_rule(fmt::format_string<Args...> text, Args&&... args) {
+    object(FindingKind::kChip, fmt::format(text, std::forward<Args>(args)...));
+  }
+  void report_unread(const Attributes& attributes, std::string_view owner);
 
-  Program& program_;
+  // The ISA has two sets of headers. The chips of the newer, A5's, are those whose loads can transpose.
+  bool has_a5_headers() const { return chip.transposing_gm; }
+
+  Program& program;
+  const CoreSpec& chip;
+  const Survey& known;  // empty on the first reading
+  Survey found;
+  Builder out;
+  Planner planner;
+  std::deque<TileHandle> tiles;
+  std::set<size_t> dynamic_arguments;  // those whose size only a run can tell
+  // The fills of L1 that no flag from MTE2 has followed yet, with their tiles.
+  std::vector<std::pair<const Token*, const TileHandle*>> open_fills;
+
+ private:
+  void read_operation(Operation& op);
+
   const Aliases& aliases_;
-  ScaleBindings& bindings_;
-  Builder out_;
-  std::vector<std::map<std::string, Value>> scopes_;
-  std::deque<TileHandle> tiles_;
-  PerSpace<Bytes> planned_{};
-  std::set<size_t> dynamic_arguments_;
-  bool has_flags_ = false;
-  Pipe fill_pipe_ = Pipe::kMte2;
+  std::vector<Scope> scopes_;
+  Body objections_;
   int line_ = 1;
 };
 

@@ -1,126 +1,224 @@
-// .pto's values and its integer arithmetic. All integers are held in 64 bits.
+// .pto's integer arithmetic, and the other sources of scalars.
 #include <algorithm>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "isa/pto/reader.h"
+#include "isa/pto/choice.h"
+#include "isa/pto/integers.h"
+#include "isa/pto/ops.h"
 
 namespace cubesim::pto {
 namespace {
 
-// A value stays an expression up to these sizes. One that only arguments decide may be a buffer's size, so
-// it is kept for longer.
-constexpr int kInlineTerms = 8;
-constexpr int kInlineStaticTerms = 64;
+// An `arith` operation's operands, and the widths that its types give them and its result.
+struct Arithmetic {
+  Arithmetic(Reader& reader, Operation& op, size_t count) {
+    if (op.operands.size() != count) fail("{} takes {} value(s); check its operands", op.name, count);
+    for (const std::string& name : op.operands) in.push_back(reader.scalar(name));
+    op.attributes.take("overflowFlags");  // a promise that it does not wrap
+    std::vector<int> widths;
+    const auto colon = std::ranges::find_if(op.tokens, [](const Token& token) { return token.is(":"); });
+    for (auto token = colon; token != op.tokens.end() && !token->is("loc"); ++token) {
+      const Token& type = token->inner.empty() ? reader.resolved({&*token, 1})[0] : token->inner[0];
+      if (const auto width = integer_bits(type.text)) widths.push_back(*width);
+    }
+    if (widths.empty()) return;
+    bits = widths.front();
+    result_bits = widths.back();
+  }
 
-const std::map<std::string, Operator, std::less<>> kBinary = {
-    {"addi", Operator::kAdd},         {"subi", Operator::kSubtract},     {"muli", Operator::kMultiply},
-    {"divsi", Operator::kDivide},     {"divui", Operator::kDivide},      {"remsi", Operator::kRemainder},
-    {"remui", Operator::kRemainder},  {"ceildivsi", Operator::kCeilDiv}, {"ceildivui", Operator::kCeilDiv},
-    {"minsi", Operator::kMin},        {"maxsi", Operator::kMax},         {"andi", Operator::kBitAnd},
-    {"ori", Operator::kBitOr},        {"xori", Operator::kBitXor},       {"shli", Operator::kShiftLeft},
-    {"shrsi", Operator::kShiftRight}, {"shrui", Operator::kShiftRight}};
-const std::map<std::string, Operator, std::less<>> kComparisons = {
-    {"eq", Operator::kEqual},     {"ne", Operator::kNotEqual}, {"lt", Operator::kLess},
-    {"le", Operator::kLessEqual}, {"gt", Operator::kGreater},  {"ge", Operator::kGreaterEqual}};
+  Expr signed_in(size_t i) const { return as_signed(in[i], bits); }
+  Expr unsigned_in(size_t i) const { return as_unsigned(in[i], bits); }
+  // Compares as the unsigned value does.
+  Expr ordered_in(size_t i) const { return bits == 64 ? flipped(in[i]) : unsigned_in(i); }
 
-// Flipping the top bit turns an unsigned order into the signed one.
-Expr flipped(const Expr& value) { return {Operator::kBitXor, {value, INT64_MIN}}; }
+  std::vector<Expr> in;
+  int bits = 64, result_bits = 64;
+};
 
-Expr constant_of(const MlirOperation& op) {
+template <class Formula>
+OpTable::mapped_type computes(size_t operands, Formula formula) {
+  return [=](Reader& reader, Operation& op) { reader.define(op, formula(Arithmetic(reader, op, operands))); };
+}
+
+OpTable::mapped_type wrapping(Operator kind) {
+  return computes(2, [=](const Arithmetic& of) { return wrapped({kind, of.in}, of.bits); });
+}
+
+OpTable::mapped_type bitwise(Operator kind) {
+  return computes(2, [=](const Arithmetic& of) { return Expr(kind, of.in); });
+}
+
+// The result always fits.
+OpTable::mapped_type on_signed(Operator kind) {
+  return computes(2, [=](const Arithmetic& of) {
+    return of.bits == 1 ? wrapped({kind, {of.signed_in(0), of.signed_in(1)}}, 1) : Expr(kind, of.in);
+  });
+}
+
+OpTable::mapped_type unsigned_extreme(Operator kind) {
+  return computes(2, [=](const Arithmetic& of) {
+    const Expr chosen(kind, {of.ordered_in(0), of.ordered_in(1)});
+    return of.bits == 64 ? flipped(chosen) : wrapped(chosen, of.bits);
+  });
+}
+
+Expr unsigned_division(Reader& reader, Operator kind, const Arithmetic& of) {
+  if (of.bits < 64) return wrapped({kind, {of.unsigned_in(0), of.unsigned_in(1)}}, of.bits);
+  Expr plain(kind, of.in);
+  // What the arguments decide may be a buffer's size, and so must stay a short formula.
+  if (reader.is_static(plain) && !(of.in[0].constant() && of.in[1].constant())) {
+    reader.out.add(Check{both(at_least(of.in[0], 0), at_least(of.in[1], 0)), Severity::kError,
+                         FindingKind::kScalar,
+                         "This unsigned division takes {} and {} from the arguments, and cubesim needs both "
+                         "to be from 0 to 2^63 - 1. Check the arguments.",
+                         of.in});
+    return plain;
+  }
+  const Expr a = reader.out.let("value", of.in[0]);
+  const Expr b = reader.out.let("value", of.in[1]);
+  Expr quotient = unsigned_quotient(a, b);
+  if (kind == Operator::kDivide) return quotient;
+  const Expr remainder = a - quotient * b;
+  return kind == Operator::kRemainder ? remainder : quotient + differs(remainder, 0);
+}
+
+OpTable::mapped_type on_unsigned(Operator kind) {
+  return [=](Reader& reader, Operation& op) {
+    reader.define(op, unsigned_division(reader, kind, Arithmetic(reader, op, 2)));
+  };
+}
+
+Expr floor_quotient(const Arithmetic& of) {
+  const Expr a = of.signed_in(0);
+  const Expr b = of.signed_in(1);
+  return wrapped(divide_up(a, b) - differs(a % b, 0), of.bits);
+}
+
+Expr shifted_right_with_zeros(const Arithmetic& of) {
+  if (of.bits == 64) return unsigned_shift_right(of.in[0], of.in[1]);
+  return wrapped({Operator::kShiftRight, {of.unsigned_in(0), of.in[1]}}, of.bits);
+}
+
+Expr cast_signed(const Arithmetic& of) {
+  return of.result_bits < of.bits ? wrapped(of.in[0], of.result_bits)
+                                  : (of.result_bits == 1 ? of.in[0] : of.signed_in(0));
+}
+
+Expr cast_unsigned(const Arithmetic& of) {
+  return of.result_bits > of.bits ? of.unsigned_in(0) : cast_signed(of);
+}
+
+void read_constant(Reader& reader, Operation& op) {
   const auto literal =
       std::ranges::find_if(op.tokens, [](const Token& token) { return token.kind == Token::kWord; });
   const std::string_view text = literal == op.tokens.end() ? "" : literal->text;
-  if (text == "true" || text == "false") return text == "true" ? 1 : 0;
-  if (const auto number = to_integer(text)) return *number;
-  refuse(fmt::format("the constant '{}', which is not a 64-bit integer,", text));
+  if (text == "true" || text == "false") return reader.define(op, Expr(text == "true" ? 1 : 0));
+  const auto number = to_integer(text);
+  if (!number) refuse(fmt::format("the constant '{}', which is not a 64-bit integer,", text));
+  reader.define(op, wrapped(*number, Arithmetic(reader, op, 0).bits));
 }
 
-std::optional<Expr> arithmetic(const MlirOperation& op, std::string_view name, const std::vector<Expr>& in) {
-  if (name == "constant") return constant_of(op);
-  if (in.size() == 1 &&
-      (name.starts_with("index_cast") || name == "extsi" || name == "extui" || name == "trunci"))
-    return in[0];
-  if (in.size() == 3 && name == "select") return select(in[0], in[1], in[2]);
-  if (in.size() != 2) return std::nullopt;
-  if (const auto binary = kBinary.find(name); binary != kBinary.end()) return Expr(binary->second, in);
-  if (name == "floordivsi") return 0 - divide_up(0 - in[0], in[1]);
-  if (name == "minui" || name == "maxui")
-    return flipped(Expr(name == "minui" ? Operator::kMin : Operator::kMax, {flipped(in[0]), flipped(in[1])}));
-  const std::string_view predicate = op.tokens[0].text;
-  const auto comparison = kComparisons.find(predicate.substr(predicate.size() == 3 ? 1 : 0));
-  if (name != "cmpi" || comparison == kComparisons.end()) return std::nullopt;
-  return Expr(comparison->second,
-              predicate.starts_with('u') ? std::vector{flipped(in[0]), flipped(in[1])} : in);
+void read_comparison(Reader& reader, Operation& op) {
+  const Arithmetic of(reader, op, 2);
+  const size_t predicate = choose("predicate", op.tokens[0].text,
+                                  {"eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"});
+  constexpr std::array kOrders = {Operator::kLess, Operator::kLessEqual, Operator::kGreater,
+                                  Operator::kGreaterEqual};
+  if (predicate < 2)
+    return reader.define(op, Expr(predicate == 0 ? Operator::kEqual : Operator::kNotEqual, of.in));
+  const bool is_signed = predicate < 2 + kOrders.size();
+  const auto side = [&](size_t i) { return is_signed ? of.signed_in(i) : of.ordered_in(i); };
+  reader.define(op, Expr(kOrders[(predicate - 2) % kOrders.size()], {side(0), side(1)}));
+}
+
+void read_select(Reader& reader, Operation& op) {
+  if (op.operands.size() != 3) fail("write it as arith.select %condition, %a, %b");
+  const Expr condition = reader.scalar(op.operands[0]);
+  const Value& first = reader.value(op.operands[1]);
+  const Value& second = reader.value(op.operands[2]);
+  if (!std::holds_alternative<Expr>(first))
+    return reader.define(op, chosen(reader, condition, first, second));
+  reader.define(op, select(condition, std::get<Expr>(first), reader.scalar(op.operands[2])));
+}
+
+void define_pair(Reader& reader, const Operation& op, const Expr& first, const Expr& second) {
+  if (op.results.size() != 2) fail("{} gives two values; write %a, %b = {} ...", op.name, op.name);
+  reader.define(op.results[0], first);
+  reader.define(op.results[1], second);
+}
+
+void read_sum_and_carry(Reader& reader, Operation& op) {
+  Arithmetic of(reader, op, 2);
+  of.in[1] = wrapped(of.in[0] + of.in[1], of.bits);
+  define_pair(reader, op, of.in[1], less(of.ordered_in(1), of.ordered_in(0)));
+}
+
+void read_whole_product(Reader& reader, Operation& op) {
+  const Arithmetic of(reader, op, 2);
+  if (of.bits > 32) refuse(fmt::format("{} of more than 32 bits", op.name));
+  const Expr product = op.name == "arith.mulsi_extended" ? of.signed_in(0) * of.signed_in(1)
+                                                         : of.unsigned_in(0) * of.unsigned_in(1);
+  define_pair(reader, op, wrapped(product, of.bits),
+              wrapped({Operator::kShiftRight, {product, of.bits}}, of.bits));
+}
+
+void read_load_scalar(Reader& reader, Operation& op) {
+  if (op.operands.size() != 2) fail("write it as pto.load_scalar %pointer[%index]");
+  const GmView& pointer = reader.view(op.operands[0]);
+  const Argument& argument = reader.program.arguments[pointer.argument];
+  const Operand element{.argument = argument.name,
+                        .type = pointer.type,
+                        .address = pointer.offset + reader.scalar(op.operands[1]),
+                        .box_rows = 1,
+                        .box_cols = 1};
+  const std::string result = reader.out.fresh_name("loaded");
+  reader.out.add(Instruction{.def = op_named("read"), .tiles = {{Role::kA, element}}, .result = result});
+  if (!argument.shape) reader.dynamic_arguments.insert(pointer.argument);
+  reader.define(op, Expr::variable(result));
+}
+
+OpTable::mapped_type built_in(const char* name) {
+  return [=](Reader& reader, Operation& op) { reader.define(op, Expr::variable(name)); };
 }
 
 }  // namespace
 
-const Value& Reader::value(const std::string& name) const {
-  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-    for (const std::string& spelling : {name, name + "#0"}) {
-      if (const auto found = scope->find(spelling); found != scope->end()) return found->second;
-    }
-  }
-  fail("{} is not defined here; define it before this line, in this region or one around it", name);
-}
-
-Expr Reader::scalar(const std::string& name) const {
-  const Expr* expr = std::get_if<Expr>(&value(name));
-  if (expr == nullptr) fail("{} is a tile or a view, and an integer is needed here", name);
-  return *expr;
-}
-
-std::vector<Expr> Reader::scalars(const Token* list) const {
-  std::vector<Expr> values;
-  for (const Tokens& entry : comma_separated(list == nullptr ? Tokens() : list->inner)) {
-    const auto number = to_integer(entry[0].text);
-    values.push_back(number ? Expr(*number) : scalar(std::string(entry[0].text)));
-  }
-  return values;
-}
-
-bool Reader::is_static(const Expr& expr) const {
-  if (expr.is_variable()) return expr.name() == "blocks" || program_.find_argument(expr.name());
-  return std::ranges::all_of(expr.operands(), [&](const Expr& operand) { return is_static(operand); });
-}
-
-void Reader::define(const MlirOperation& op, Value value) {
-  if (op.results.size() != 1) fail("{} gives one value; write %name = {} ...", op.name, op.name);
-  if (const Expr* expr = std::get_if<Expr>(&value);
-      expr != nullptr && expr->terms() > (is_static(*expr) ? kInlineStaticTerms : kInlineTerms)) {
-    value = out_.variable("value", *expr);
-  }
-  scopes_.back()[op.results[0]] = std::move(value);
-}
-
-bool Reader::read_scalar(const MlirOperation& op) {
-  const std::vector<std::string> names = value_names(op.tokens);
-  if (op.name == "pto.get_block_idx" || op.name == "pto.get_block_num") {
-    define(op, Expr::variable(op.name.ends_with("idx") ? "block" : "blocks"));
-    return true;
-  }
-  if (op.name == "pto.load_scalar" && names.size() == 2) {
-    const GmView& pointer = view(names[0]);
-    const Operand element{.argument = program_.arguments[pointer.argument].name,
-                          .type = pointer.type,
-                          .address = pointer.offset + scalar(names[1]),
-                          .box_rows = 1,
-                          .box_cols = 1};
-    const std::string result = out_.fresh_name("loaded");
-    out_.add({.def = op_named("read"), .tiles = {{Role::kA, element}}, .result = result});
-    if (!program_.arguments[pointer.argument].shape) dynamic_arguments_.insert(pointer.argument);
-    define(op, Expr::variable(result));
-    return true;
-  }
-  constexpr std::string_view kDialect = "arith.";
-  if (!op.name.starts_with(kDialect)) return false;
-  std::vector<Expr> in;
-  in.reserve(names.size());
-  for (const std::string& name : names) in.push_back(scalar(name));
-  const auto result = arithmetic(op, std::string_view(op.name).substr(kDialect.size()), in);
-  if (result) define(op, *result);
-  return result.has_value();
+OpTable scalar_ops() {
+  return {{"arith.constant", read_constant},
+          {"arith.addi", wrapping(Operator::kAdd)},
+          {"arith.subi", wrapping(Operator::kSubtract)},
+          {"arith.muli", wrapping(Operator::kMultiply)},
+          {"arith.shli", wrapping(Operator::kShiftLeft)},
+          {"arith.andi", bitwise(Operator::kBitAnd)},
+          {"arith.ori", bitwise(Operator::kBitOr)},
+          {"arith.xori", bitwise(Operator::kBitXor)},
+          {"arith.divsi", on_signed(Operator::kDivide)},
+          {"arith.remsi", on_signed(Operator::kRemainder)},
+          {"arith.ceildivsi", on_signed(Operator::kCeilDiv)},
+          {"arith.minsi", on_signed(Operator::kMin)},
+          {"arith.maxsi", on_signed(Operator::kMax)},
+          {"arith.shrsi", on_signed(Operator::kShiftRight)},
+          {"arith.floordivsi", computes(2, floor_quotient)},
+          {"arith.divui", on_unsigned(Operator::kDivide)},
+          {"arith.remui", on_unsigned(Operator::kRemainder)},
+          {"arith.ceildivui", on_unsigned(Operator::kCeilDiv)},
+          {"arith.minui", unsigned_extreme(Operator::kMin)},
+          {"arith.maxui", unsigned_extreme(Operator::kMax)},
+          {"arith.shrui", computes(2, shifted_right_with_zeros)},
+          {"arith.addui_extended", read_sum_and_carry},
+          {"arith.mulsi_extended", read_whole_product},
+          {"arith.mului_extended", read_whole_product},
+          {"arith.index_cast", computes(1, cast_signed)},
+          {"arith.extsi", computes(1, cast_signed)},
+          {"arith.trunci", computes(1, cast_signed)},
+          {"arith.index_castui", computes(1, cast_unsigned)},
+          {"arith.extui", computes(1, cast_unsigned)},
+          {"arith.cmpi", read_comparison},
+          {"arith.select", read_select},
+          {"pto.load_scalar", read_load_scalar},
+          {"pto.get_block_idx", built_in("block")},
+          {"pto.get_block_num", built_in("blocks")}};
 }
 
 }  // namespace cubesim::pto

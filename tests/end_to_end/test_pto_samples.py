@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from command import SHARED, needs_shared, report
+from pto_text import packed_scales
 from small_floats import apply_block_scales, bf16_codes, encode, keep_ten_mantissa_bits, round_to
 
 pytestmark = needs_shared
@@ -38,7 +39,8 @@ def run_sample(tmp_path):
         for position in saved:
             arguments += ["--save", f"{position}={tmp_path}/out{position}.npy"]
         result = report("run", SHARED / "pto" / f"{name}.pto", *arguments)
-        assert [finding for finding in result["findings"] if finding["severity"] == "error"] == []
+        # Sample 4 adds floats from many blocks.
+        assert [finding for finding in result["findings"] if finding["kind"] != "atomic"] == []
         return [np.load(tmp_path / f"out{position}.npy") for position in saved]
     return run
 
@@ -100,7 +102,7 @@ def test_int8_quant(run_sample, whole, rng, pick):
 def test_mx_tails(run_sample, whole, rng, biased):
     a, b, z = whole(40, 228), whole(228, 24), whole(24)
     a_scale, b_scale = np.uint8(rng.integers(125, 130, (40, 8))), np.uint8(rng.integers(125, 130, (8, 24)))
-    operands = encode(a, "e5m2"), a_scale, encode(b, "e4m3"), b_scale
+    operands = encode(a, "e5m2"), packed_scales(a_scale), encode(b, "e4m3"), packed_scales(b_scale.T)
     (c,) = run_sample("7_mx_tails", "--chip 950pr", *operands, z, OUTPUT, biased)
     assert_array_equal(c, apply_block_scales(a, a_scale, 1) @ apply_block_scales(b, b_scale, 0) + biased * z)
 
@@ -114,7 +116,7 @@ def test_gemv_row_hif8(run_sample, whole):
 def test_gemv_row_mx(run_sample, whole, rng):
     x, w, z = whole(1, 64), whole(16, 64), whole(16)
     x_scale, w_scale = np.uint8([[126, 129]]), np.uint8(rng.integers(125, 130, (2, 16)))
-    operands = encode(x, "e4m3"), encode(w, "e4m3"), z, OUTPUT, x_scale, w_scale
+    operands = encode(x, "e4m3"), encode(w, "e4m3"), z, OUTPUT, x_scale, packed_scales(w_scale.T)
     (y,) = run_sample("8_gemv_rows", "--chip 950pr --kernel row_mx", *operands)
     product = apply_block_scales(x, x_scale, 1) @ apply_block_scales(w.T, w_scale, 0)
     assert_array_equal(y, np.vstack([product, z + 2 * product]))

@@ -1,6 +1,7 @@
 #include "isa/pto/pto.h"
 #include "isa/text/program_pb.h"
 #include "isa/text/tile_text.h"
+#include "models/chip_file.h"
 #include "tests/support.h"
 
 namespace cubesim {
@@ -47,6 +48,8 @@ TEST(ProgramText, ErrorsGiveThePlaceAndTheCause) {
               HasSubstr("p.pb: this is not a whole cubesim program"));
 }
 
+CoreSpec chip_for(const std::string& named) { return ChipFile::load(named.empty() ? "910b2" : named).chip(); }
+
 TEST(Pto, ReadsGeneralMlirSyntax) {
   const Program program = parse_pto(R"(#here = loc("k.py":1:1)
 !mat = !pto.tile_buf<mat, 16x32xf16, blayout=col_major, slayout=row_major>
@@ -68,7 +71,7 @@ module @m attributes {pto.target_arch = "a5", note = "}{"} {
     return loc(#here)
   } loc(#here)
 })",
-                                    "k.pto", "");
+                                    "k.pto", "", chip_for);
   EXPECT_EQ(program.chip, "950pr");
   EXPECT_TRUE(program.kernels[0].inferred_sync);
   EXPECT_THAT(print_tile(program), HasSubstr("kernel k(p: f16[n, 32]"));
@@ -80,7 +83,7 @@ module @m attributes {pto.target_arch = "a5", note = "}{"} {
 
 TEST(Pto, RefusesWhatIsOutsideTheSubsetByNameAndLine) {
   const auto refusal = [](const std::string& op) {
-    return complaint([&] { parse_pto("func.func @k() {\n" + op + "\nreturn\n}", "k.pto", ""); });
+    return complaint([&] { parse_pto("func.func @k() {\n" + op + "\nreturn\n}", "k.pto", "", chip_for); });
   };
   EXPECT_THAT(refusal("pto.section.vector { }"),
               HasSubstr("k.pto:2: the operation 'pto.section.vector' is outside"));

@@ -1,0 +1,169 @@
+#include "isa/pto/reader.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "isa/pto/ops.h"
+
+namespace cubesim::pto {
+namespace {
+
+// A value stays an expression up to these sizes. One that only arguments decide may be a buffer's size, so
+// it is kept for longer.
+constexpr int kInlineTerms = 8;
+constexpr int kInlineStaticTerms = 96;
+
+const OpTable& all_ops() {
+  static const OpTable kAll = [] {
+    OpTable all;
+    for (const auto family :
+         {control_ops, scalar_ops, sync_ops, view_ops, tile_ops, load_ops, move_ops, store_ops, product_ops})
+      all.merge(family());
+    return all;
+  }();
+  return kAll;
+}
+
+}  // namespace
+
+void refuse(std::string_view what) {
+  throw Refusal(
+      fmt::format("{} is outside the cube subset of .pto that cubesim reads; run only the cube part, or "
+                  "write it as a .tile program",
+                  what));
+}
+
+DType element_type(std::string_view spelling) {
+  if (lower(spelling) == "f8e4m3") refuse("the type f8E4M3, which has infinities,");
+  return parse_dtype(spelling);
+}
+
+std::vector<Value> Reader::read_region(const Token& region, Scope scope) {
+  scopes_.push_back(std::move(scope));
+  std::vector<Value> yielded;
+  for (MlirOperation& parsed : split_operations(region.inner)) {
+    Operation op(std::move(parsed));
+    set_line(op.line);
+    planner.next_operation();
+    if (op.name == "scf.yield") {
+      for (const std::string& name : op.operands) yielded.push_back(value(name));
+    } else if (op.name != "return" && op.name != "func.return") {
+      read_operation(op);
+    }
+    set_line(op.line);
+    report_unread(op.attributes, op.name);
+  }
+  scopes_.pop_back();
+  return yielded;
+}
+
+void Reader::read_operation(Operation& op) {
+  const auto entry = all_ops().find(op.name);
+  if (entry == all_ops().end()) refuse(fmt::format("the operation '{}'", op.name));
+  entry->second(*this, op);
+}
+
+void Reader::set_line(int line) {
+  line_ = line;
+  out.set_line(line);
+}
+
+Body Reader::take_code() {
+  Body code = std::move(objections_);
+  Body rest = out.take();
+  std::ranges::move(rest, std::back_inserter(code));
+  return code;
+}
+
+const Value& Reader::value(const std::string& name) const {
+  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
+    for (const std::string& spelling : {name, name + "#0"}) {
+      if (const auto entry = scope->find(spelling); entry != scope->end()) return entry->second;
+    }
+  }
+  fail("{} is not defined here; define it before this line, in this region or one around it", name);
+}
+
+Expr Reader::scalar(const std::string& name) const {
+  const Expr* expr = std::get_if<Expr>(&value(name));
+  if (expr == nullptr) fail("{} is a tile or a view, and an integer is needed here", name);
+  return *expr;
+}
+
+std::vector<Expr> Reader::scalars(const Token* list) const {
+  std::vector<Expr> values;
+  for (const Tokens& entry : comma_separated(list == nullptr ? Tokens() : list->inner)) {
+    const auto number = to_integer(entry[0].text);
+    values.push_back(number ? Expr(*number) : scalar(std::string(entry[0].text)));
+  }
+  return values;
+}
+
+const GmView& Reader::view(const std::string& name) const {
+  const GmView* named = std::get_if<GmView>(&value(name));
+  if (named == nullptr) fail("{} is not a pointer or a view of GM, and one is needed here", name);
+  return *named;
+}
+
+TileHandle& Reader::tile(const std::string& name) {
+  TileHandle* const* named = std::get_if<TileHandle*>(&value(name));
+  if (named == nullptr) fail("{} is not a tile, and one is needed here", name);
+  planner.use(**named);
+  return **named;
+}
+
+TileHandle& Reader::add_tile(TileHandle handle) {
+  handle.ordinal = tiles.size();
+  handle.depth = planner.depth();
+  return tiles.emplace_back(std::move(handle));
+}
+
+void Reader::define(const Operation& op, Value value) {
+  if (op.results.size() != 1) fail("{} gives one value; write %name = {} ...", op.name, op.name);
+  define(op.results[0], std::move(value));
+}
+
+void Reader::define(const std::string& name, Value value) {
+  if (const Expr* expr = std::get_if<Expr>(&value);
+      expr != nullptr && expr->terms() > (is_static(*expr) ? kInlineStaticTerms : kInlineTerms)) {
+    value = out.variable("value", *expr);
+  }
+  scopes_.back()[name] = std::move(value);
+}
+
+bool Reader::is_static(const Expr& expr) const {
+  if (expr.is_variable()) return expr.name() == "blocks" || program.find_argument(expr.name());
+  return std::ranges::all_of(expr.operands(), [&](const Expr& operand) { return is_static(operand); });
+}
+
+std::span<const Token> Reader::resolved(std::span<const Token> type) const {
+  const auto alias = aliases_.find(type[0].text);
+  return alias == aliases_.end() || alias->second.empty() ? type : alias->second;
+}
+
+void Reader::expect(const Expr& condition, FindingKind kind, std::string message, std::vector<Expr> values) {
+  if (condition.constant() && !condition.is(0)) return;
+  out.add(Check{condition, Severity::kWarning, kind, std::move(message), std::move(values)});
+}
+
+void Reader::object(FindingKind kind, std::string message) {
+  // A line has only one finding of a kind, so that one must say everything.
+  if (!objections_.empty() && objections_.back().line == line_) {
+    if (auto& earlier = std::get<Check>(objections_.back().what); earlier.kind == kind) {
+      earlier.message += " " + message;
+      return;
+    }
+  }
+  objections_.push_back({Check{0, Severity::kWarning, kind, std::move(message)}, line_});
+}
+
+void Reader::report_unread(const Attributes& attributes, std::string_view owner) {
+  const std::vector<std::string> keys = attributes.unread();
+  if (keys.empty()) return;
+  object(FindingKind::kIgnored, fmt::format("cubesim does not know '{}' on {}, and runs as if it were not "
+                                            "there. Check the spelling, or remove it.",
+                                            join(keys, "' or '"), owner));
+}
+
+}  // namespace cubesim::pto

@@ -1,0 +1,77 @@
+// .pto's flags and barriers.
+#include "base/error.h"
+#include "base/text.h"
+#include "isa/pto/ops.h"
+
+namespace cubesim::pto {
+namespace {
+
+// The pipes, and the classes of operation that stand for them.
+const std::map<std::string, Pipe, std::less<>> kPipeWords = {
+    {"PIPE_S", Pipe::kScalar},         {"PIPE_MTE2", Pipe::kMte2},     {"PIPE_MTE1", Pipe::kMte1},
+    {"PIPE_M", Pipe::kCube},           {"PIPE_FIX", Pipe::kFixpipe},   {"PIPE_MTE3", Pipe::kMte3},
+    {"PIPE_V", Pipe::kVector},         {"PIPE_ALL", Pipe::kAll},       {"TLOAD", Pipe::kMte2},
+    {"TMOV_M2L", Pipe::kMte1},         {"TMOV_M2R", Pipe::kMte1},      {"TMOV_M2B", Pipe::kMte1},
+    {"TMATMUL", Pipe::kCube},          {"TSTORE_ACC", Pipe::kFixpipe}, {"TMOV_M2S", Pipe::kFixpipe},
+    {"TMOV_V2M", Pipe::kFixpipe},      {"TSTORE_VEC", Pipe::kMte3},    {"TVEC", Pipe::kVector},
+    {"TVECWAIT_EVENT", Pipe::kVector}, {"TMOV_M2V", Pipe::kVector}};
+
+struct Fields {
+  std::vector<Pipe> pipes;
+  std::optional<int64_t> id;
+};
+
+void gather(std::span<const Token> tokens, Fields& fields) {
+  constexpr std::string_view kEvent = "EVENT_ID";
+  for (const Token& token : tokens) {
+    if (token.is("loc")) return;
+    if (const auto pipe = kPipeWords.find(token.text); pipe != kPipeWords.end())
+      fields.pipes.push_back(pipe->second);
+    if (token.text.starts_with(kEvent)) fields.id = to_integer(token.text.substr(kEvent.size()));
+    gather(token.inner, fields);
+  }
+}
+
+// However each is wrapped. In MLIR's generic form they are attributes.
+Fields fields_of(Operation& op) {
+  for (const char* key : {"pipe", "op_type", "src_pipe", "dst_pipe", "src_op", "dst_op", "event_id"})
+    op.attributes.take(key);
+  Fields fields;
+  gather(op.tokens, fields);
+  return fields;
+}
+
+void read_barrier(Reader& reader, Operation& op) {
+  const Fields fields = fields_of(op);
+  if (fields.pipes.size() != 1) fail("{} needs one pipe, such as <PIPE_M>", op.name);
+  if (fields.pipes[0] == Pipe::kAll) reader.open_fills.clear();
+  reader.out.add(barrier(fields.pipes[0]));
+}
+
+template <auto kFlag>
+void read_flag(Reader& reader, Operation& op) {
+  const Fields fields = fields_of(op);
+  if (fields.pipes.size() != 2 || (!fields.id && op.operands.size() != 1))
+    fail("{} needs two pipes of a cube core and an event id, as in [<PIPE_MTE2>, <PIPE_MTE1>, <EVENT_ID0>]",
+         op.name);
+  reader.found.has_flags = true;
+  Instruction flag =
+      kFlag(fields.pipes[0], fields.pipes[1], fields.id ? Expr(*fields.id) : reader.scalar(op.operands[0]));
+  if (flag.def->sync == Sync::kSetFlag && fields.pipes[0] == Pipe::kMte2) reader.open_fills.clear();
+  reader.out.add(std::move(flag));
+}
+
+}  // namespace
+
+OpTable sync_ops() {
+  return {{"pto.set_flag", read_flag<set_flag>},
+          {"pto.set_flag_dyn", read_flag<set_flag>},
+          {"pto.record_event", read_flag<set_flag>},
+          {"pto.wait_flag", read_flag<wait_flag>},
+          {"pto.wait_flag_dyn", read_flag<wait_flag>},
+          {"pto.wait_event", read_flag<wait_flag>},
+          {"pto.barrier", read_barrier},
+          {"pto.barrier_sync", read_barrier}};
+}
+
+}  // namespace cubesim::pto
