@@ -23,11 +23,11 @@ constexpr double kRatioWeight = 0.3;
 struct Sample {
   Row row;
   size_t file;
-  Job job;
+  RowJob job;
 };
 
 // Makes the job keep the schedule that it chooses on the chip that `chosen_on` describes.
-void fix_schedule(Job& job, const SimulationRequest& chosen_on) {
+void fix_schedule(RowJob& job, const SimulationRequest& chosen_on) {
   if (!job.operation) return;
   const Setup setup(chosen_on);
   const Operation operation = job.operation(setup);
@@ -149,8 +149,8 @@ class Calibrator {
 
   static std::string value_text(double logarithm) { return fmt::format("{:.4g}", std::exp(logarithm)); }
 
-  Job job_at(const Sample& sample, const Point& point) const {
-    Job job = sample.job;
+  RowJob job_at(const Sample& sample, const Point& point) const {
+    RowJob job = sample.job;
     for (size_t i = 0; i < parameters_.size(); ++i)
       job.simulation.chip.changes.push_back({parameters_[i].name, value_text(point[i])});
     return job;

@@ -22,7 +22,7 @@ pb::Fingerprint fingerprint_of(const Finished& finished, const ChipFile& chip) {
   return fingerprint;
 }
 
-Finished simulate_job(const Job& job) {
+Finished simulate_job(const RowJob& job) {
   Finished finished;
   std::string chip_of_program;
   if (job.run) {
@@ -70,10 +70,10 @@ Options merged(const Options& shared, const Row& row) {
   return options;
 }
 
-Job job_of(const Row& row, const Options& shared) {
+RowJob job_of(const Row& row, const Options& shared) {
   if (!row.error.empty()) fail("{}", row.error);
   const Options options = merged(shared, row);
-  Job job{.simulation = simulation_request(options), .views = view_request(options)};
+  RowJob job{.simulation = simulation_request(options), .views = view_request(options)};
   if (options.has("program")) {
     job.run = run_request(options);
     return job;
@@ -91,7 +91,7 @@ Job job_of(const Row& row, const Options& shared) {
   return job;
 }
 
-Report run_job(const Row& row, const Job& job) {
+Report run_job(const Row& row, const RowJob& job) {
   Finished finished = simulate_job(job);
   write_views(finished, job.views.files);
   Report report = std::move(finished.report);
@@ -122,7 +122,7 @@ Report run_row(const Row& row, const Options& shared, Purpose purpose) {
   Report report;
   try {
     report = report_or_error(prefix, [&] {
-      Job job = job_of(row, shared);
+      RowJob job = job_of(row, shared);
       job.purpose = purpose;
       return run_job(row, job);
     });

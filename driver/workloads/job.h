@@ -15,7 +15,7 @@ enum class Purpose : uint8_t {
   kBaseline,  // the report also gets a fingerprint, which takes a pass over the outputs
 };
 
-struct Job {
+struct RowJob {
   SimulationRequest simulation;
   ViewRequest views;
   // Either a program,
@@ -25,9 +25,9 @@ struct Job {
   LoweringRequest lowering;
   Purpose purpose = Purpose::kReport;
 };
-Job job_of(const Row& row, const Options& shared);
+RowJob job_of(const Row& row, const Options& shared);
 // The report has the row's name, and its errors against what the row measured.
-Report run_job(const Row& row, const Job& job);
+Report run_job(const Row& row, const RowJob& job);
 
 // Bad input and a lack of memory become a report with the status "error", whose message starts with `prefix`.
 Report report_or_error(const std::string& prefix, const std::function<Report()>& work);
