@@ -50,7 +50,8 @@ InstructionTiming costs_from_pb(const pb::Chip& in) {
           .vector_rate = in.vector_bytes_per_cycle(),
           .sparse_speedup = in.sparse_speedup(),
           .dn_store_slowdown = in.dn_store_slowdown(),
-          .least_fixpipe_element = Bytes(in.fixpipe_least_element_bytes())};
+          .least_fixpipe_element = Bytes(in.fixpipe_least_element_bytes()),
+          .scalar_ub = Cycles(in.scalar_ub_cycles())};
 }
 
 PerSpace<Bytes> capacities_from_pb(const pb::Chip& in) {

@@ -89,7 +89,7 @@ Result Npu::run(const std::string& program_path, const std::map<std::string, uin
   // The platform's chip runs it, whichever the file names.
   ChipRequest chip = simulation_request(all).chip;
   if (!chip.name) chip.name = setup.chip.name;
-  const Program program = read_program(program_path, request.kernel, chip);
+  const Program program = read_program(program_path, request, chip);
   InputFiles inputs(all);
   inputs.add_program(program_path, program.chip);
   check_output_paths(views.files, inputs);

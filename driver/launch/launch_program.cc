@@ -1,20 +1,18 @@
 #include "driver/launch/launch_program.h"
 
 #include "driver/progress/progress.h"
+#include "isa/program/steering.h"
 #include "sim/interpreter/interpreted_program.h"
 
 namespace cubesim {
 namespace {
 
-void require_timing_without_values(const Program& program) {
-  const std::vector<ArgumentUse> uses = argument_uses(program);
-  for (size_t i = 0; i < uses.size(); ++i) {
-    if (!uses[i].written || !uses[i].read_as_scalar) continue;
+void require_timing_without_values(const Program& program, const Setup& setup) {
+  if (const auto steering = find_steering(program)) {
     fail(
-        "{}: the timing depends on values that the program writes to '{}', so it cannot run timing-only or "
-        "with a "
-        "warm L2; drop that option",
-        program.file, program.arguments[i].name);
+        "{}: the timing depends on values that the program computes, as {}, so it cannot run {}; drop that "
+        "option",
+        program.file, steering->text(), setup.warm_l2 ? "with a warm L2" : "timing-only here");
   }
 }
 
@@ -33,7 +31,7 @@ void warm_up(Device& device, const ProgramCall& call, const Chip& chip, const La
 Finished launch_program(const ProgramCall& call, ArgumentMemory& memory, const Setup& setup,
                         const ViewRequest& views, const LaunchOptions& options) {
   const InterpretedProgram program(call, setup.chip);
-  if (!setup.values || setup.warm_l2) require_timing_without_values(*call.program);
+  if (!setup.values || setup.warm_l2) require_timing_without_values(*call.program, setup);
   Progress progress("simulating");
   Launch launch{.kernels = program.kernels(),
                 .cores = setup.cores,

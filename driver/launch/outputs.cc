@@ -44,7 +44,7 @@ void emit_program(const Program& program, const OutputRequest& files) {
 
 void emit_program(const Program& program, const RunRequest& request, const OutputRequest& files) {
   if (!files.emit) return;
-  if (!request.blocks && !request.kernel) return emit_program(program, files);
+  if (!request.blocks && !request.kernel && program.overrides.empty()) return emit_program(program, files);
   Program launched = program;
   for (Kernel& kernel : launched.kernels) {
     if (request.blocks) kernel.blocks = *request.blocks;

@@ -184,7 +184,7 @@ std::vector<OptionInfo> program_options() {
       row_option("program", "FILE", 0, into(&RunRequest::program, input_file()),
                  "in a workload or a suite: run this instead of a matmul"),
       row_option("arg", "NAME=VALUE", kRun, into(&RunRequest::arguments, operand_assignments()),
-                 "bind an argument, by name or position, to an integer or an OPERAND"),
+                 "bind an argument (by name or position) or a const to a number, an OPERAND or TYPE[SHAPE]"),
       row_option("blocks", "N", kRun, into(&RunRequest::blocks, whole(1, kMaxBlocks)),
                  "how many blocks to launch"),
       row_option("kernel", "NAME", kRun, into(&RunRequest::kernel, text()),

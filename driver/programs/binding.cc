@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "driver/tensors/host_memory.h"
+#include "isa/program/steering.h"
 #include "isa/pto/pto.h"
 #include "isa/text/program_pb.h"
 #include "isa/text/tile_text.h"
@@ -28,7 +29,7 @@ bool asks_for_its_block(const Body& body) {
   bool asks = false;
   for (const Statement& statement : body) {
     if (const auto* let = std::get_if<Let>(&statement.what)) {
-      asks |= asks_for_its_block(let->value);
+      asks |= asks_for_its_block(let->value) || asks_for_its_block(let->index.value_or(0));
     } else if (const auto* loop = std::get_if<For>(&statement.what)) {
       for (const Expr& bound : {loop->begin, loop->end, loop->step}) asks |= asks_for_its_block(bound);
       asks |= asks_for_its_block(loop->body);
@@ -47,6 +48,27 @@ bool asks_for_its_block(const Body& body) {
 
 // Only the host's code launches a PTO kernel, so its file cannot state a block count.
 bool is_pto(const std::string& path) { return extension_of(path) == ".pto" || extension_of(path) == ".mlir"; }
+
+Program read_tile(const std::string& path, const RunRequest& request) {
+  ConstantValues values;
+  for (const auto& [name, value] : request.arguments) values[name] = value.text;
+  const std::string text = read_text(path);
+  Program program = parse_tile(text, path, values);
+  // One kernel's constant may have the name of another's argument, and the argument is then meant.
+  const auto is_argument = [&](const auto& entry) { return program.find_argument(entry.first).has_value(); };
+  if (std::ranges::none_of(program.overrides, is_argument)) return program;
+  std::erase_if(values, is_argument);
+  return parse_tile(text, path, values);
+}
+
+Source source_for(const Argument& argument, const OperandName& given) {
+  const auto typed = given.array ? std::nullopt : to_typed_shape(given.text);
+  if (!typed) return Source(given);
+  if (typed->type != argument.type)
+    fail("it is declared {0}, but was given {1}; write {0} before the shape", name_of(argument.type),
+         given.text);
+  return Source(typed->shape);
+}
 
 class Binder {
  public:
@@ -80,13 +102,16 @@ class Binder {
  private:
   void read_values() {
     std::vector<std::optional<OperandName>> given(program_.arguments.size());
-    for (const auto& [name, value] : request_.arguments) given[argument_index(program_, name)] = value;
+    for (const auto& [name, value] : request_.arguments) {
+      if (!program_.overrides.contains(name)) given[argument_index(program_, name)] = value;
+    }
     for (size_t i = 0; i < given.size(); ++i) {
       const Argument& argument = program_.arguments[i];
       if (argument.is_scalar) {
         bound_.call.arguments[i].scalar = scalar_value(i, given[i]);
       } else if (given[i]) {
-        bound_.sources[i] = located("--arg " + argument.name, [&] { return Source(*given[i]); });
+        bound_.sources[i] =
+            located("--arg " + argument.name, [&] { return source_for(argument, *given[i]); });
       }
     }
   }
@@ -94,15 +119,12 @@ class Binder {
   int64_t scalar_value(size_t index, const std::optional<OperandName>& given) const {
     const Argument& argument = program_.arguments[index];
     if (!given) {
-      if (argument.fallback) return *argument.fallback;
+      if (argument.fallback) return argument.fallback_register();
       fail("{}: the scalar argument '{}' (position {}) has no value; give it with --arg {}=N", program_.file,
            argument.name, index, argument.name);
     }
-    const std::string word = lower(given->text);
-    if (word == "true") return 1;
-    if (word == "false") return 0;
-    if (const auto value = to_integer(word)) return *value;
-    fail("--arg {} is '{}', but that argument is a scalar; give a whole number", argument.name, given->text);
+    const std::string what = fmt::format("--arg {} is '{}', but that argument", argument.name, given->text);
+    return *parse_scalar(given->text, argument.is_real, what).constant();
   }
 
   void set_shape(size_t index, const Shape& shape) {
@@ -142,13 +164,30 @@ class Binder {
     return true;
   }
 
+  // The scalar code runs alone, and so sees only the integers and the given data that nothing writes.
+  void require_known_path(const std::vector<size_t>& unsized, const std::vector<ArgumentUse>& uses) const {
+    std::vector<bool> unknown(uses.size());
+    for (size_t i = 0; i < uses.size(); ++i)
+      unknown[i] = !uses[i].read_as_scalar && !(bound_.sources[i] && bound_.sources[i]->has_data());
+    const std::optional<Steering> steering = find_steering(program_, unknown);
+    for (const size_t index : unsized) {
+      if (!steering || !steering->moves[index]) continue;
+      const Argument& argument = program_.arguments[index];
+      fail(
+          "{0}: the size of '{1}' is known only once the kernel has run, as {2}; give it with --arg {1}=FILE "
+          "or --arg {1}={3}[N]",
+          program_.file, argument.name, steering->text(), name_of(argument.type));
+    }
+  }
+
   void size_by_running(const std::vector<size_t>& unsized) {
     const std::vector<ArgumentUse> uses = argument_uses(program_);
+    require_known_path(unsized, uses);
     std::vector<TensorPtr> tensors(uses.size());
     for (size_t i = 0; i < uses.size(); ++i) {
       const std::optional<Source>& source = bound_.sources[i];
       Notes ignored;
-      if (uses[i].read_as_scalar && source && source->has_data())
+      if (uses[i].has_scalar_reads() && source && source->has_data())
         tensors[i] = source->load(program_.arguments[i].type, Overflow::kPropagate, ignored);
     }
     HostMemory memory(bound_.call, tensors);
@@ -168,8 +207,8 @@ class Binder {
 
 }  // namespace
 
-Program read_program(const std::string& path, const std::optional<std::string>& kernel,
-                     const ChipRequest& chip) {
+Program read_program(const std::string& path, const RunRequest& request, const ChipRequest& chip) {
+  const std::optional<std::string>& kernel = request.kernel;
   const std::string extension = extension_of(path);
   if (is_pto(path)) {
     return parse_pto(read_text(path), path, kernel.value_or(""),
@@ -177,8 +216,7 @@ Program read_program(const std::string& path, const std::optional<std::string>& 
   }
   if (extension != ".tile" && extension != ".pb")
     fail("cannot tell what kind of program {} is; end its name with .tile, .pb or .pto", path);
-  Program program =
-      extension == ".pb" ? decode_program(read_file(path), path) : parse_tile(read_text(path), path);
+  Program program = extension == ".pb" ? decode_program(read_file(path), path) : read_tile(path, request);
   if (!kernel) return program;
   std::vector<std::string> names;
   for (const Kernel& one : program.kernels) names.push_back(one.name);

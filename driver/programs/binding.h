@@ -7,9 +7,8 @@
 
 namespace cubesim {
 
-// By the extension. If a kernel is named, only that one is kept.
-Program read_program(const std::string& path, const std::optional<std::string>& kernel,
-                     const ChipRequest& chip);
+// By the extension. If the request names a kernel, only that one is kept. Its arguments override `const`s.
+Program read_program(const std::string& path, const RunRequest& request, const ChipRequest& chip);
 
 struct BoundProgram {
   ProgramCall call;

@@ -4,6 +4,7 @@
 #include "driver/runs/runs.h"
 #include "driver/tensors/data.h"
 #include "driver/tensors/host_memory.h"
+#include "isa/program/steering.h"
 
 namespace cubesim {
 namespace {
@@ -48,10 +49,16 @@ bool run_again(const ProgramCall& call, Setup setup, const std::vector<TensorPtr
 
 Finished run_program(const Program& program, const SimulationRequest& simulation, const RunRequest& request,
                      const ViewRequest& views) {
-  const Setup setup(simulation, program.chip);
+  Setup setup(simulation, program.chip);
   if (!setup.values && !views.files.save.empty())
     fail("--timing-only computes no values for --save; drop one of them");
   BoundProgram bound = bind_arguments(program, setup, request);
+  if (const auto steering = setup.values ? std::nullopt : find_steering(program)) {
+    setup.values = true;
+    bound.notes.push_back(
+        fmt::format("values were computed and checked for hazards in spite of --timing-only, because {}",
+                    steering->text()));
+  }
   Expectations expectations(program, bound, request, setup);
   if (!setup.verify && !expectations.empty())
     bound.notes.emplace_back("the expected values were not compared, because verification is off");
@@ -71,7 +78,7 @@ Finished run_program(const Program& program, const SimulationRequest& simulation
   if (setup.values) note_generated_arguments(program, uses, bound);
   std::vector<TensorPtr> tensors(uses.size());
   for (size_t i = 0; i < uses.size(); ++i) {
-    if (!program.arguments[i].is_scalar && (setup.values || uses[i].read_as_scalar))
+    if (!program.arguments[i].is_scalar && (setup.values || uses[i].has_scalar_reads()))
       tensors[i] = initial_data(program.arguments[i], uses[i], i, bound, setup, expectations);
   }
   LaunchOptions options;

@@ -45,6 +45,20 @@ std::optional<Shape> to_shape(std::string_view text) {
   return shape;
 }
 
+std::optional<TypedShape> to_typed_shape(const std::string& text) {
+  const size_t open = text.find('[');
+  if (open == std::string::npos || !text.ends_with(']') || text.find_first_of("/.:") < open)
+    return std::nullopt;
+  TypedShape typed{.type = parse_dtype(trim(text.substr(0, open)))};
+  for (const std::string& part : split(text.substr(open + 1, text.size() - open - 2), ",")) {
+    const auto extent = to_integer(part);
+    if (!extent) fail("'{}' has the extent '{}'; give whole numbers, as in f16[256,512]", text, part);
+    typed.shape.push_back(*extent);
+  }
+  element_count(typed.shape);
+  return typed;
+}
+
 std::string operand_path(const std::string& text) {
   constexpr std::string_view kExtension = ".safetensors";
   const size_t end = lower(text).find(std::string(kExtension) + ":");

@@ -44,6 +44,13 @@ class Source {
 // "4x128x256"; nothing if the text is not of that form.
 std::optional<Shape> to_shape(std::string_view text);
 
+struct TypedShape {
+  DType type;
+  Shape shape;
+};
+// "f16[256, 512]"; nothing if the text is not a word and then brackets. Refuses a wrong type or extent.
+std::optional<TypedShape> to_typed_shape(const std::string& text);
+
 // The file that an OPERAND names: without a safetensors file's ":NAME".
 std::string operand_path(const std::string& text);
 

@@ -10,7 +10,7 @@ Finished run_verb(const std::string& program_path, const Options& options) {
   const ViewRequest views = view_request(options);
   const RunRequest request = run_request(options);
   const SimulationRequest simulation = simulation_request(options);
-  const Program program = read_program(program_path, request.kernel, simulation.chip);
+  const Program program = read_program(program_path, request, simulation.chip);
   InputFiles inputs(options);
   inputs.add_program(program_path, program.chip);
   check_output_paths(views.files, inputs, {.program = &program});

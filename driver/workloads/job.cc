@@ -26,7 +26,7 @@ Finished simulate_job(const RowJob& job) {
   Finished finished;
   std::string chip_of_program;
   if (job.run) {
-    const Program program = read_program(*job.run->program, job.run->kernel, job.simulation.chip);
+    const Program program = read_program(*job.run->program, *job.run, job.simulation.chip);
     chip_of_program = program.chip;
     finished = run_program(program, job.simulation, *job.run, job.views);
   } else {

@@ -87,7 +87,7 @@ void add_inputs(const std::vector<Row>& rows, InputFiles& inputs) {
         std::filesystem::is_other(path, ignored))
       continue;
     try {
-      inputs.add_chip(read_program(path, std::nullopt, {}).chip);
+      inputs.add_chip(read_program(path, {}, {}).chip);
     } catch (const InputError&) {
       continue;  // it will be that row's error
     }

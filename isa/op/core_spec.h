@@ -45,6 +45,7 @@ struct InstructionTiming {
   double fill_rate = 0, vector_rate = 0;  // bytes per cycle
   int64_t sparse_speedup = 1, dn_store_slowdown = 1;
   Bytes least_fixpipe_element;
+  Cycles scalar_ub;
   std::vector<int64_t> vector_passes;  // by CostClass
 
   int64_t passes(CostClass kind) const { return vector_passes[static_cast<size_t>(kind)]; }

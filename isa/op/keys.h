@@ -47,7 +47,8 @@ inline constexpr int64_t kUnitFlagFlip = 3;
 
 // A setting: an integer, a real number, or one of some words.
 struct Attr {
-  enum Kind : uint8_t { kInteger, kReal, kWord };
+  // kLikeResult is an integer or a real number, as the destination's elements are.
+  enum Kind : uint8_t { kInteger, kReal, kWord, kLikeResult };
 
   constexpr explicit Attr(std::string_view spelling, Kind number = kInteger) : name(spelling), kind(number) {}
   constexpr Attr(std::string_view spelling, const std::vector<std::string>& choices)
@@ -63,6 +64,7 @@ struct Attr {
   static const Attr kRows, kCols, kInit, kUnitFlag, kHf32, kExponent, kRelu, kQuant, kAtomic, kSaturate,
       kFunction, kConjugate, kSeed, kPosition, kPositionPitch, kPipe, kTo, kId, kScope, kEntry, kRoom, kMode,
       kDual, kP, kQ;
+  static const Attr kElement;
 };
 inline constexpr Attr Attr::kRows{"rows"}, Attr::kCols{"cols"};
 inline constexpr Attr Attr::kInit{"init"}, Attr::kUnitFlag{"unit_flag"}, Attr::kExponent{"exponent"};
@@ -76,6 +78,7 @@ inline constexpr Attr Attr::kPipe{"pipe", kPipeNames}, Attr::kTo{"to", kPipeName
 inline constexpr Attr Attr::kScope{"scope", kScopeNames};
 inline constexpr Attr Attr::kEntry{"entry"}, Attr::kRoom{"room"}, Attr::kMode{"mode"}, Attr::kDual{"dual"};
 inline constexpr Attr Attr::kP{"p", Attr::kReal}, Attr::kQ{"q", Attr::kReal};
+inline constexpr Attr Attr::kElement{"element", Attr::kLikeResult};
 
 // A few values, each under a Role or an Attr, in the order in which they were added.
 template <class Key, class Value>

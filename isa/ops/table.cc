@@ -9,7 +9,7 @@ namespace cubesim {
 const std::vector<OpDef>& op_table() {
   static const std::vector<OpDef> kTable = [] {
     std::vector<OpDef> table;
-    for (const auto part : {transfer_ops, cube_ops, elementwise_ops, reduce_ops, sync_ops})
+    for (const auto part : {transfer_ops, cube_ops, elementwise_ops, reduce_ops, scalar_ops, sync_ops})
       std::ranges::move(part(), std::back_inserter(table));
     return table;
   }();

@@ -16,6 +16,7 @@ std::vector<OpDef> transfer_ops();
 std::vector<OpDef> cube_ops();
 std::vector<OpDef> elementwise_ops();
 std::vector<OpDef> reduce_ops();
+std::vector<OpDef> scalar_ops();
 std::vector<OpDef> sync_ops();
 
 }  // namespace cubesim

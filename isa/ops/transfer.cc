@@ -1,4 +1,4 @@
-// The instructions that carry tiles from one memory to another, and those that set or read them.
+// The instructions that carry tiles from one memory to another, and the one that sets them.
 #include "base/error.h"
 #include "isa/arithmetic/conversion.h"
 #include "isa/numbers/convert.h"
@@ -320,31 +320,8 @@ OpDef fixpipe() {
   };
 }
 
-Scalar read_integer(const Op& op, const uint8_t* bytes) {
-  const Tile& tile = op.a();
-  const uint64_t code = load_code(tile.type, bytes, Geometry(tile).offset(0, 0));
-  return Scalar(bits_of(tile.type) == 64 ? static_cast<int64_t>(code)
-                                         : static_cast<int64_t>(decode(tile.type, code)));
-}
-
-OpDef read() {
-  return {
-      .name = "read",
-      .operands = {{&Role::kA, Access::kRead, {kGm}}},
-      .pipe = always_on<Pipe::kScalar>,
-      .check_form =
-          [](const Op& op) {
-            if (!is_integer(op.a().type) || bits_of(op.a().type) < 8)
-              fail("read takes an integer of 8 bits or more from GM");
-          },
-      .shape = [](Op& op) { op.operands[Role::kA].tile = op.a().with_extents(1, 1); },
-      .cost = [](const Op& /*op*/, const CoreSpec& /*core*/) { return Cost(); },
-      .read = read_integer,
-  };
-}
-
 }  // namespace
 
-std::vector<OpDef> transfer_ops() { return {load(), store(), move(), fill(), fixpipe(), read()}; }
+std::vector<OpDef> transfer_ops() { return {load(), store(), move(), fill(), fixpipe()}; }
 
 }  // namespace cubesim

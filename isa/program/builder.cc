@@ -22,14 +22,32 @@ std::string Builder::fresh_name(const std::string& hint) {
   for (;;) {
     const int use = ++uses_[hint];
     std::string name = use == 1 ? hint : hint + "_" + std::to_string(use);
-    if (std::ranges::count(kBuiltinNames, name) == 0 && taken_.insert(name).second) return name;
+    if (std::ranges::count(kBuiltinNames, name) == 0 && !is_real_literal(name) && taken_.insert(name).second)
+      return name;
   }
 }
 
 Expr Builder::variable(const std::string& hint, const Expr& value) {
-  Expr variable = Expr::variable(fresh_name(hint));
+  Expr variable = Expr::variable(fresh_name(hint), value.is_real());
   assign(variable, value);
   return variable;
+}
+
+void Builder::assign(const Expr& variable, const Expr& value, std::optional<Expr> index) {
+  append(Let{variable.name(), variable.is_real() ? real_of(value) : value, std::move(index)});
+}
+
+Expr Builder::array(const std::string& hint, bool is_real, int64_t size) {
+  Expr array = Expr::variable(fresh_name(hint), is_real);
+  append(LocalArray{array.name(), is_real, size});
+  return array;
+}
+
+Expr Builder::result_of(const std::string& hint, Instruction instruction) {
+  instruction.result = fresh_name(hint);
+  Expr result = Expr::variable(instruction.result, instruction.gives_real());
+  add(std::move(instruction));
+  return result;
 }
 
 void Builder::loop(const std::string& hint, const Expr& begin, const Expr& end, const Expr& step,
@@ -51,6 +69,7 @@ void Builder::pieces(const std::string& hint, const Piece& whole, int64_t longes
 
 void Builder::when(const Expr& condition, const std::function<void()>& then,
                    const std::function<void()>& otherwise) {
+  require_integer(condition);
   if (condition.constant()) {
     const auto& taken = condition.is(0) ? otherwise : then;
     if (taken) taken();

@@ -21,13 +21,17 @@ class Builder {
 
   void add(Instruction instruction) { append(std::move(instruction)); }
   void add(Check check) { append(std::move(check)); }
+  // For an instruction that sets a variable, such as a read. Returns that variable.
+  Expr result_of(const std::string& hint, Instruction instruction);
   void comment(std::string text) { comment_ = std::move(text); }
   void set_line(int line) { line_ = line; }
 
   std::string fresh_name(const std::string& hint);
-  // A variable that `assign` may change.
+  // A variable of the value's type, which `assign` may change.
   Expr variable(const std::string& hint, const Expr& value);
-  void assign(const Expr& variable, const Expr& value) { append(Let{variable.name(), value}); }
+  void assign(const Expr& variable, const Expr& value, std::optional<Expr> index = std::nullopt);
+  // Its elements are set by `assign` with an index, and read by `element_of`, which sees later changes.
+  Expr array(const std::string& hint, bool is_real, int64_t size);
   // Gives a value a name, unless it is a constant or has one.
   Expr let(const std::string& hint, const Expr& value) {
     return value.operands().empty() ? value : variable(hint, value);

@@ -1,92 +1,38 @@
-// Integer expressions of a tile program. They are immutable, and constants fold as they are built.
+// Expressions of a tile program, each an integer or a real number. They are immutable, and constants fold as
+// they are built.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "isa/numbers/dtype.h"
+#include "isa/program/operator.h"
+
 namespace cubesim {
-
-enum class Operator : uint8_t {
-  kOr,
-  kAnd,
-  kEqual,
-  kNotEqual,
-  kLess,
-  kLessEqual,
-  kGreater,
-  kGreaterEqual,
-  kAdd,
-  kSubtract,
-  kMultiply,
-  kDivide,
-  kRemainder,
-  kMin,
-  kMax,
-  kCeilDiv,
-  kBitAnd,
-  kBitOr,
-  kBitXor,
-  kShiftLeft,
-  kShiftRight,
-  kSelect,
-};
-inline const std::vector<std::string> kOperatorNames = {
-    "||",      "&&",     "==",      "!=",         "<",           "<=",    ">",   ">=",
-    "+",       "-",      "*",       "/",          "%",           "min",   "max", "ceil_div",
-    "bit_and", "bit_or", "bit_xor", "shift_left", "shift_right", "select"};
-
-// Higher binds tighter; 0 for those written as functions.
-int precedence(Operator op);
-constexpr size_t arity(Operator op) { return op == Operator::kSelect ? 3 : 2; }
-constexpr bool divides(Operator op) {
-  return op == Operator::kDivide || op == Operator::kRemainder || op == Operator::kCeilDiv;
-}
-
-// 64-bit arithmetic that wraps; division truncates. The caller rules out a zero divisor.
-constexpr int64_t apply(Operator op, int64_t a, int64_t b, int64_t c) {
-  const auto x = static_cast<uint64_t>(a);
-  const auto y = static_cast<uint64_t>(b);
-  const auto wrap = [](uint64_t bits) { return static_cast<int64_t>(bits); };
-  switch (op) {
-    case Operator::kOr: return a != 0 || b != 0;
-    case Operator::kAnd: return a != 0 && b != 0;
-    case Operator::kEqual: return a == b;
-    case Operator::kNotEqual: return a != b;
-    case Operator::kLess: return a < b;
-    case Operator::kLessEqual: return a <= b;
-    case Operator::kGreater: return a > b;
-    case Operator::kGreaterEqual: return a >= b;
-    case Operator::kAdd: return wrap(x + y);
-    case Operator::kSubtract: return wrap(x - y);
-    case Operator::kMultiply: return wrap(x * y);
-    case Operator::kDivide: return b == -1 ? wrap(-x) : a / b;
-    case Operator::kRemainder: return b == -1 ? 0 : a % b;
-    case Operator::kMin: return a < b ? a : b;
-    case Operator::kMax: return a < b ? b : a;
-    case Operator::kCeilDiv: return b == -1 ? wrap(-x) : a / b + (a % b != 0 && (a < 0) == (b < 0));
-    case Operator::kBitAnd: return a & b;
-    case Operator::kBitOr: return a | b;
-    case Operator::kBitXor: return a ^ b;
-    case Operator::kShiftLeft: return wrap(x << (y & 63));
-    case Operator::kShiftRight: return a >> (y & 63);
-    case Operator::kSelect: return a != 0 ? b : c;
-  }
-  return 0;
-}
 
 class Expr {
  public:
   static constexpr int kMaxTerms = 1000;
 
   Expr(int64_t value = 0) : value_(value) {}  // NOLINT(google-explicit-constructor): numbers are expressions
+  template <std::floating_point Real>
+  Expr(Real value) = delete;  // it would lose its fraction; use Expr::real
+  // An integer beside a real number is converted. Refuses a real number where only an integer will do.
   Expr(Operator op, std::vector<Expr> operands);
-  static Expr variable(std::string name);
+  static Expr real(double value);
+  static Expr of_register(int64_t bits, bool is_real);
+  static Expr variable(std::string name, bool is_real = false);
 
+  bool is_real() const { return is_real_; }
+  // As a register holds it: for a real number, the bits of its f64.
   std::optional<int64_t> constant() const { return node_ ? std::nullopt : std::optional(value_); }
-  bool is(int64_t value) const { return constant() == value; }
+  bool is(int64_t value) const { return !is_real_ && constant() == value; }
+  // Whether its outermost operation can stop a block: by a zero divisor, or by an element that is not there.
+  bool can_fault_here() const;
   bool is_variable() const { return node_ && node_->operands.empty(); }
   const std::string& name() const { return node_->name; }
   Operator op() const { return node_->op; }
@@ -113,6 +59,7 @@ class Expr {
     int terms;
   };
   int64_t value_ = 0;
+  bool is_real_ = false;
   std::shared_ptr<const Node> node_;
 };
 
@@ -133,5 +80,25 @@ inline Expr divide_up(const Expr& a, const Expr& b) { return {Operator::kCeilDiv
 inline Expr select(const Expr& when, const Expr& a, const Expr& b) {
   return {Operator::kSelect, {when, a, b}};
 }
+
+// The low `bits` of an integer, extended by its sign or by zeros.
+inline Expr wrap_signed(const Expr& value, const Expr& bits) {
+  return {Operator::kWrapSigned, {value, bits}};
+}
+inline Expr wrap_unsigned(const Expr& value, const Expr& bits) {
+  return {Operator::kWrapUnsigned, {value, bits}};
+}
+// Toward zero. It saturates, and a NaN gives 0.
+inline Expr integer_of(const Expr& value) { return {Operator::kToInteger, {value}}; }
+inline Expr real_of(const Expr& value) { return {Operator::kToF64, {value}}; }
+// An integer or a real number, rounded once to f64, f32, f16 or bf16. Refuses any other type.
+Expr rounded_to(DType type, const Expr& value);
+// Unlike `0 - value`, this turns a real 0 into -0.
+inline Expr negated(const Expr& value) { return (value.is_real() ? Expr::real(-0.0) : Expr(0)) - value; }
+// `array` is a variable with the array's name and the type of its elements.
+inline Expr element_of(const Expr& array, const Expr& index) { return {Operator::kElement, {array, index}}; }
+
+// Fails unless it is one.
+void require_integer(const Expr& value);
 
 }  // namespace cubesim

@@ -22,9 +22,14 @@ Tile constant_part(const Operand& operand) {
 
 }  // namespace
 
+bool Instruction::takes_real(const Attr& attr) const {
+  if (attr.kind != Attr::kLikeResult) return attr.kind == Attr::kReal;
+  const Operand* out = tiles.find(Role::kOut);
+  return out != nullptr && !is_integer(out->type);
+}
+
 void Instruction::set_real(const Attr& attr, double value) {
-  const int64_t bits = Scalar::of_real(value).integer();
-  if (bits != 0) attrs[attr] = bits;
+  if (Expr::real(value) != Expr::real(0)) attrs[attr] = Expr::real(value);
 }
 
 Op constant_part(const Instruction& instruction) {
@@ -33,12 +38,19 @@ Op constant_part(const Instruction& instruction) {
     if (instruction.tiles.contains(*operand.role)) op.operands[*operand.role].access = operand.access;
   }
   for (const auto& [role, operand] : instruction.tiles) op.operands[*role].tile = constant_part(operand);
-  for (const auto& [attr, value] : instruction.attrs) op.attrs[*attr] = Scalar(value.constant().value_or(0));
+  for (const auto& [attr, value] : instruction.attrs)
+    op.attrs[*attr] = Scalar(instruction.value_of(*attr).constant().value_or(0));
   op.pipe = op.def->pipe(op);
   return op;
 }
 
 void check_form(const Instruction& instruction) {
+  for (const auto& [attr, value] : instruction.attrs) {
+    if (!instruction.takes_real(*attr)) require_integer(value);
+  }
+  for (const auto& [role, tile] : instruction.tiles) {
+    for (const OperandField& field : kOperandFields) require_integer(tile.*field.expression);
+  }
   check_form(constant_part(instruction));
   if ((instruction.def->read != nullptr) == instruction.result.empty())
     fail("only `read` sets a variable, and it must");

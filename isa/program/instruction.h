@@ -42,8 +42,15 @@ inline constexpr auto kOperandFields = std::to_array<OperandField>({
 struct Instruction {
   const OpDef* def = nullptr;
   Keyed<Role, Operand> tiles;
-  Keyed<Attr, Expr> attrs;  // a real number is the bits of its f64
+  Keyed<Attr, Expr> attrs;  // an integer will do for a real number
   std::string result;       // the variable that it sets, if it sets one
+
+  // Whether the setting is a real number, and its value as one if so.
+  bool takes_real(const Attr& attr) const;
+  Expr value_of(const Attr& attr) const {
+    return takes_real(attr) ? real_of(attrs.at(attr)) : attrs.at(attr);
+  }
+  bool gives_real() const { return !is_integer(tiles.at(Role::kA).type); }
 
   // Zero is left out, being the default.
   void set_real(const Attr& attr, double value);

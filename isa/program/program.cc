@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -9,13 +10,43 @@
 namespace cubesim {
 namespace {
 
-using Names = std::set<std::string>;
+struct Declared {
+  bool is_real = false;
+  bool is_array = false;
+
+  bool operator==(const Declared&) const = default;
+  std::string text() const {
+    if (is_array) return is_real ? "an array of real numbers" : "an array of integers";
+    return is_real ? "a real number" : "an integer";
+  }
+};
+using Names = std::map<std::string, Declared>;
+
+void require_name(const std::string& name, const Declared& used, const Names& names) {
+  const auto found = names.find(name);
+  if (found == names.end()) {
+    std::vector<std::string> known;
+    for (const auto& entry : names) known.push_back(entry.first);
+    fail("'{}' is not defined here{}", name, did_you_mean(name, known));
+  }
+  if (found->second != used) {
+    fail("'{}' is {}, and is used here as {}; {}", name, found->second.text(), used.text(),
+         found->second.is_array ? "give it an index" : "convert it with `let`, or choose another name");
+  }
+}
 
 void require_defined(const Expr& expr, const Names& names) {
-  if (expr.is_variable() && !names.contains(expr.name())) {
-    fail("'{}' is not defined here{}", expr.name(), did_you_mean(expr.name(), {names.begin(), names.end()}));
-  }
-  for (const Expr& operand : expr.operands()) require_defined(operand, names);
+  if (expr.is_variable()) return require_name(expr.name(), {expr.is_real()}, names);
+  if (expr.operands().empty()) return;
+  const bool indexes = expr.op() == Operator::kElement;
+  if (indexes) require_name(expr.operands()[0].name(), {.is_real = expr.is_real(), .is_array = true}, names);
+  for (const Expr& operand : std::span(expr.operands()).subspan(indexes ? 1 : 0))
+    require_defined(operand, names);
+}
+
+void require_defined_integer(const Expr& expr, const Names& names) {
+  require_defined(expr, names);
+  require_integer(expr);
 }
 
 // A transfer may end in the buffers of the block's other kind of core.
@@ -46,23 +77,41 @@ class SectionChecker {
   }
 
  private:
-  void define(const std::string& name) {
+  void define(const std::string& name, const Declared& as) {
     if (given_.contains(name) || !is_identifier(name)) fail("'{}' cannot be set; choose another name", name);
-    names_.insert(name);
+    const Declared& before = names_.try_emplace(name, as).first->second;
+    if (before != as)
+      fail(
+          "'{}' is {}, so it cannot become {}; choose another name, or start it with a value of that type, "
+          "such as 0.0",
+          name, before.text(), as.text());
   }
 
   void check_head(const Let& let) {
     require_defined(let.value, names_);
-    define(let.name);
+    if (!let.index) return define(let.name, {let.value.is_real()});
+    require_defined_integer(*let.index, names_);
+    require_name(let.name, {.is_real = let.value.is_real(), .is_array = true}, names_);
+  }
+  void check_head(const LocalArray& array) {
+    if (names_.contains(array.name)) fail("'{}' is already defined; choose another name", array.name);
+    define(array.name, {.is_real = array.is_real, .is_array = true});
+    if (array.size < 1 || array.size > kMaxLocalElements - elements_) {
+      fail(
+          "'{}' has {} elements; give it 1 or more, and all of a section's arrays no more than the limit of "
+          "{}",
+          array.name, array.size, kMaxLocalElements);
+    }
+    elements_ += array.size;
   }
   void check_head(const For& loop) {
-    for (const Expr& bound : {loop.begin, loop.end, loop.step}) require_defined(bound, names_);
-    define(loop.name);
+    for (const Expr& bound : {loop.begin, loop.end, loop.step}) require_defined_integer(bound, names_);
+    define(loop.name, {});
   }
-  void check_head(const If& branch) { require_defined(branch.condition, names_); }
+  void check_head(const If& branch) { require_defined_integer(branch.condition, names_); }
 
   void check_head(const Check& check) {
-    require_defined(check.condition, names_);
+    require_defined_integer(check.condition, names_);
     for (const Expr& value : check.values) require_defined(value, names_);
     size_t places = 0;
     for (size_t at = 0; (at = check.message.find("{}", at)) != std::string::npos; at += 2) ++places;
@@ -86,35 +135,38 @@ class SectionChecker {
              title_of(tile.space), vector_ ? "cube" : "vector");
       }
     }
-    if (!instruction.result.empty()) define(instruction.result);
+    if (!instruction.result.empty()) define(instruction.result, {instruction.gives_real()});
   }
 
   const Program& program_;
   const Names& given_;
   Names names_;
   bool vector_;
+  int64_t elements_ = 0;
 };
 
 Names check_arguments(const Program& program) {
   Names scalars;
-  Names all(kBuiltinNames.begin(), kBuiltinNames.end());
+  std::set<std::string> all(kBuiltinNames.begin(), kBuiltinNames.end());
   all.insert(kSpaceNames.begin(), kSpaceNames.end());
   for (const Argument& argument : program.arguments) {
     if (!all.insert(argument.name).second || !is_identifier(argument.name)) {
       fail("the argument name '{}' is taken or is not a name; choose another", argument.name);
     }
-    if (argument.is_scalar) scalars.insert(argument.name);
+    if (argument.is_scalar) scalars[argument.name].is_real = argument.is_real;
+    if (argument.fallback && !argument.is_real) require_integer(*argument.fallback);
   }
-  for (const Kernel& kernel : program.kernels) require_defined(kernel.blocks, scalars);
-  scalars.insert("blocks");
+  for (const Kernel& kernel : program.kernels) require_defined_integer(kernel.blocks, scalars);
+  scalars["blocks"] = {};
   for (const Argument& argument : program.arguments) {
-    for (const Expr& extent : argument.shape.value_or(std::vector<Expr>())) require_defined(extent, scalars);
-    if (argument.span) require_defined(*argument.span, scalars);
+    for (const Expr& extent : argument.shape.value_or(std::vector<Expr>()))
+      require_defined_integer(extent, scalars);
+    if (argument.span) require_defined_integer(*argument.span, scalars);
     if (argument.nz && (!argument.shape || argument.shape->size() < 2 || argument.span)) {
       fail("'{}' is nz, so it needs a shape of two axes or more", argument.name);
     }
   }
-  scalars.insert(kBuiltinNames.begin(), kBuiltinNames.end());
+  for (const std::string& name : kBuiltinNames) scalars[name] = {};
   return scalars;
 }
 
@@ -125,7 +177,8 @@ void add_uses(const Program& program, const Kernel& kernel, std::vector<Argument
         if (tile.space != Space::kGm) continue;
         ArgumentUse& use = uses[*program.find_argument(tile.argument)];
         use.written |= instruction.def->find(*role)->access != Access::kRead;
-        use.read_as_scalar |= instruction.def->read != nullptr;
+        if (instruction.def->read != nullptr)
+          (instruction.gives_real() ? use.read_as_real : use.read_as_scalar) = true;
       }
     });
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <variant>
 
 #include "isa/op/finding_kind.h"
@@ -11,13 +12,22 @@ namespace cubesim {
 
 inline constexpr int kProgramVersion = 1;
 inline constexpr int64_t kMaxBlocks = 65535;
+inline constexpr int64_t kMaxLocalElements = 16384;  // in all the arrays of one section
 
 struct Statement;
 using Body = std::vector<Statement>;
 
+// A variable keeps the type of its first value.
 struct Let {
   std::string name;
   Expr value;
+  std::optional<Expr> index;  // if it sets an element of an array
+};
+// Private to a core. Each time that this runs, none of its elements is set.
+struct LocalArray {
+  std::string name;
+  bool is_real = false;
+  int64_t size = 0;
 };
 struct For {
   std::string name;
@@ -39,7 +49,7 @@ struct Check {
 };
 
 struct Statement {
-  std::variant<Instruction, Let, For, If, Check> what;
+  std::variant<Instruction, Let, For, If, Check, LocalArray> what;
   int line = 0;
   std::string comment;  // printed above it
 };
@@ -47,11 +57,14 @@ struct Statement {
 struct Argument {
   std::string name;
   bool is_scalar = false;
-  std::optional<int64_t> fallback;  // a scalar's value when none is given
+  bool is_real = false;          // of a scalar
+  std::optional<Expr> fallback;  // a scalar's value when none is given
   DType type = DType::kF32;
   std::optional<std::vector<Expr>> shape;  // absent when only running the program can tell
   bool nz = false;                         // the last two axes lie in GM as NZ
   std::optional<Expr> span;                // a raw pointer: any array of this many elements or more will do
+
+  int64_t fallback_register() const { return *(is_real ? real_of(*fallback) : *fallback).constant(); }
 };
 
 struct Kernel {
@@ -62,12 +75,16 @@ struct Kernel {
   Body cube, vector;
 };
 
+// Values for a text's `const`s, as the user wrote them.
+using ConstantValues = std::map<std::string, std::string>;
+
 struct Program {
   std::string chip;  // the default; may be empty
   std::vector<Argument> arguments;
   std::vector<Kernel> kernels;
-  std::string file;    // what findings point at
-  std::string source;  // the text whose lines they count
+  std::string file;          // what findings point at
+  std::string source;        // the text whose lines they count
+  ConstantValues overrides;  // what its `const`s were given instead
 
   std::optional<size_t> find_argument(std::string_view name) const;
 };
@@ -79,6 +96,8 @@ inline const std::vector<std::string> kSeverityNames = {"warning", "error"};
 FindingKind parse_finding_kind(std::string_view name);
 
 bool is_identifier(std::string_view name);
+// Text reads these as numbers, unless the program defines them.
+inline bool is_real_literal(std::string_view name) { return name == "inf" || name == "nan"; }
 
 void for_each_instruction(const Body& body, const std::function<void(const Instruction&, int line)>& visit);
 
@@ -87,12 +106,16 @@ bool shares_buffers(const Kernel& kernel);
 
 struct ArgumentUse {
   bool written = false;
-  bool read_as_scalar = false;
+  bool read_as_scalar = false;  // as integers, which may become addresses
+  bool read_as_real = false;
+
+  bool has_scalar_reads() const { return read_as_scalar || read_as_real; }
 };
 std::vector<ArgumentUse> argument_uses(const Program& program, const Kernel& kernel);
 std::vector<ArgumentUse> argument_uses(const Program& program);
 
-// Refuses undefined names, malformed instructions, and buffers that a section's cores do not have.
+// Refuses undefined names, wrong types, malformed instructions, and buffers that a section's cores do not
+// have.
 void check_program(const Program& program);
 
 }  // namespace cubesim

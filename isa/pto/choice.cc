@@ -57,9 +57,7 @@ void widen(Reader& reader, const Value& value, const Value& other) {
 }
 
 bool can_fault(const Expr& expr) {
-  if (expr.operands().empty()) return false;
-  return (divides(expr.op()) && expr.operands()[1].constant().value_or(0) == 0) ||
-         std::ranges::any_of(expr.operands(), can_fault);
+  return expr.can_fault_here() || std::ranges::any_of(expr.operands(), can_fault);
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ std::string argument_name(std::string name, const Program& program) {
       name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
   if (!is_identifier(name)) name = "arg" + name;
   while (std::ranges::count(kSpaceNames, name) + std::ranges::count(kBuiltinNames, name) > 0 ||
-         program.find_argument(name))
+         is_real_literal(name) || program.find_argument(name))
     name += '_';
   return name;
 }

@@ -172,10 +172,10 @@ void read_load_scalar(Reader& reader, Operation& op) {
                         .address = pointer.offset + reader.scalar(op.operands[1]),
                         .box_rows = 1,
                         .box_cols = 1};
-  const std::string result = reader.out.fresh_name("loaded");
-  reader.out.add(Instruction{.def = op_named("read"), .tiles = {{Role::kA, element}}, .result = result});
+  const Expr result =
+      reader.out.result_of("loaded", {.def = op_named("read"), .tiles = {{Role::kA, element}}});
   if (!argument.shape) reader.dynamic_arguments.insert(pointer.argument);
-  reader.define(op, Expr::variable(result));
+  reader.define(op, result);
 }
 
 OpTable::mapped_type built_in(const char* name) {

@@ -50,12 +50,22 @@ std::string Cursor::quoted() {
   return text;
 }
 
-double Cursor::real() {
-  const double sign = accept("-") ? -1 : 1;
-  const auto value = to_real(peek().text);
-  if (!value) unexpected("a number");
-  take();
-  return sign * *value;
+// A number by itself is read as a real one, so that -0 keeps its sign and no integer is too long.
+Expr Cursor::real() {
+  const size_t sign = peek().is("-") ? 1 : 0;
+  const std::string_view word = peek(sign).text;
+  const Token& next = peek(sign + 1);
+  const bool alone = next.kind != Token::kSymbol || next.is(",") || next.is("}");
+  if (const auto number = to_real(word);
+      number && alone && !constants.contains(word) && !variables.contains(word)) {
+    accept("-");
+    take();
+    return Expr::real(sign == 1 ? -*number : *number);
+  }
+  wants_real_ = true;
+  Expr value = expression();
+  wants_real_ = false;
+  return value;
 }
 
 Expr Cursor::expression(int least_precedence) {
@@ -66,7 +76,13 @@ Expr Cursor::expression(int least_precedence) {
     const auto op = Operator(found - kOperatorNames.begin());
     if (precedence(op) < least_precedence) break;
     take();
-    left = Expr(op, {left, expression(precedence(op) + 1)});
+    const Expr right = expression(precedence(op) + 1);
+    if (wants_real_ && op == Operator::kDivide && !left.is_real() && !right.is_real() &&
+        (left % right).constant().value_or(0) != 0) {
+      fail("{0} / {1} divides integers, and so is {2}; write f64({0}) / {1}", left.text(), right.text(),
+           (left / right).text());
+    }
+    left = Expr(op, {left, right});
   }
   return left;
 }
@@ -80,12 +96,35 @@ std::vector<Expr> Cursor::expressions(std::string_view closer) {
   return list;
 }
 
+Expr Cursor::call(const std::string& function) {
+  const auto first = kOperatorNames.begin() + static_cast<int>(Operator::kMin);
+  const auto end = kOperatorNames.begin() + static_cast<int>(Operator::kElement);
+  const auto op = Operator(static_cast<size_t>(Operator::kMin) + choose("function", function, {first, end}));
+  std::vector<Expr> operands = expressions(")");
+  if (operands.size() != arity(op))
+    fail("{} takes {} value{}", function, arity(op), arity(op) == 1 ? "" : "s");
+  return {op, std::move(operands)};
+}
+
+Expr Cursor::named(const std::string& word) {
+  if (const auto constant = constants.find(word); constant != constants.end()) return constant->second;
+  const auto variable = variables.find(word);
+  if (variable == variables.end())
+    return is_real_literal(word) ? Expr::real(*to_real(word)) : Expr::variable(word);
+  Expr value = Expr::variable(word, variable->second.is_real);
+  if (!variable->second.is_array) return value;
+  expect("[");
+  value = element_of(value, expression());
+  expect("]");
+  return value;
+}
+
 Expr Cursor::term() {
   if (++depth_ > kMaxNesting)
     fail("this expression nests past the limit of {}; name parts of it with `let`", kMaxNesting);
   Expr value;
   if (accept("-")) {
-    value = 0 - term();
+    value = negated(term());
   } else if (accept("!")) {
     value = equal(term(), 0);
   } else if (accept("(")) {
@@ -94,18 +133,15 @@ Expr Cursor::term() {
   } else if (const auto number = to_integer(peek().text)) {
     take();
     value = *number;
-  } else if (!is_identifier(peek().text)) {
-    unexpected("a 64-bit integer or a name");
-  } else if (const std::string word = name(); accept("(")) {
-    const auto first = kOperatorNames.begin() + static_cast<int>(Operator::kMin);
-    const auto op = Operator(static_cast<size_t>(Operator::kMin) +
-                             choose("function", word, {first, kOperatorNames.end()}));
-    std::vector<Expr> operands = expressions(")");
-    if (operands.size() != arity(op)) fail("{} takes {} values", word, arity(op));
-    value = Expr(op, std::move(operands));
+  } else if (is_identifier(peek().text)) {
+    const std::string word = name();
+    value = accept("(") ? call(word) : named(word);
+  } else if (const auto real = to_real(peek().text);
+             real && peek().text.find_first_of(".eE") != std::string_view::npos) {
+    take();
+    value = Expr::real(*real);
   } else {
-    const auto constant = constants.find(word);
-    value = constant == constants.end() ? Expr::variable(word) : Expr(constant->second);
+    unexpected("a 64-bit integer, a real number or a name");
   }
   --depth_;
   return value;

@@ -26,20 +26,30 @@ class Cursor {
   std::string name();
   // The text between double quotes, in which a backslash keeps the character after it.
   std::string quoted();
-  double real();
+  // For a setting that is a real number.
+  Expr real();
   Expr expression(int least_precedence = 1);
   // A list up to and including `closer`.
   std::vector<Expr> expressions(std::string_view closer);
 
-  std::map<std::string, int64_t, std::less<>> constants;
+  // What the names stand for. Any other is an integer variable.
+  std::map<std::string, Expr, std::less<>> constants;
+  struct Variable {
+    bool is_real = false;
+    bool is_array = false;
+  };
+  std::map<std::string, Variable, std::less<>> variables;
 
  private:
   Expr term();
+  Expr named(const std::string& word);
+  Expr call(const std::string& function);
 
   Tokens tokens_;
   size_t at_ = 0;
   const Token* last_;
   int depth_ = 0;
+  bool wants_real_ = false;
 };
 
 }  // namespace cubesim

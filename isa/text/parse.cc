@@ -11,7 +11,8 @@ namespace {
 
 class Parser {
  public:
-  explicit Parser(Program& program) : program_(program), in_(program.source, program.file) {}
+  Parser(Program& program, const ConstantValues& values)
+      : program_(program), values_(values), in_(program.source, program.file) {}
 
   void parse() {
     try {
@@ -49,9 +50,14 @@ class Parser {
       tiles_.insert_or_assign(name, operand());
       return true;
     }
-    const auto value = in_.expression().constant();
-    if (!value) fail("the constant '{}' depends on a variable; use `let`", name);
-    in_.constants[name] = *value;
+    Expr value = in_.expression();
+    if (!value.constant()) fail("the constant '{}' depends on a variable; use `let`", name);
+    if (const auto given = values_.find(name); given != values_.end()) {
+      value = parse_scalar(given->second, value.is_real(),
+                           fmt::format("--arg {} is '{}', but this constant", name, given->second));
+      program_.overrides.insert(*given);
+    }
+    in_.constants[name] = value;
     return true;
   }
 
@@ -62,6 +68,11 @@ class Parser {
     return name;
   }
 
+  // The first setting of a variable gives it its type. Returns whether that is real.
+  bool declare(const std::string& name, const Cursor::Variable& type) {
+    return in_.variables.try_emplace(name, type).first->second.is_real;
+  }
+
   // Kernels share the arguments that have one name, so the first declaration stands for all.
   void argument() {
     Argument argument{.name = variable_name()};
@@ -69,15 +80,22 @@ class Parser {
     if (known && !in_.peek().is(":")) return;
     if (known) fail("'{}' is already declared; give just its name here", argument.name);
     in_.expect(":");
-    argument.is_scalar = in_.accept("int");
+    argument.is_real = in_.accept("real");
+    argument.is_scalar = argument.is_real || in_.accept("int");
+    if (argument.is_scalar) declare(argument.name, {argument.is_real});
     if (!argument.is_scalar) {
       argument.type = parse_dtype(in_.name());
       if (in_.accept("[")) argument.shape = in_.expressions("]");
       argument.nz = in_.accept("nz");
       if (in_.accept("span")) argument.span = in_.expression();
+      if (in_.peek().is("="))
+        fail(
+            "'{0}' is a buffer, so it has no default; for a number, write `{0}: real = ...` or `{0}: int = "
+            "...`",
+            argument.name);
     } else if (in_.accept("=")) {
-      argument.fallback = in_.expression().constant();
-      if (!argument.fallback) fail("the default of '{}' must be a constant", argument.name);
+      argument.fallback = argument.is_real ? real_of(in_.real()) : in_.expression();
+      if (!argument.fallback->constant()) fail("the default of '{}' must be a constant", argument.name);
     }
     program_.arguments.push_back(std::move(argument));
   }
@@ -85,6 +103,10 @@ class Parser {
   void kernel() {
     const auto outer_constants = in_.constants;
     Kernel kernel{.name = in_.name()};
+    in_.variables.clear();
+    for (const Argument& known : program_.arguments) {
+      if (known.is_scalar) declare(known.name, {known.is_real});
+    }
     in_.expect("(");
     for (in_.skip_line_ends(); !in_.accept(")"); in_.skip_line_ends()) {
       argument();
@@ -96,6 +118,7 @@ class Parser {
     kernel.inferred_sync = in_.accept("infer_sync");
     kernel.per_vector_core |= in_.accept("per_vector_core");
     section_owner_ = &kernel;
+    other_section_ = in_.variables;
     std::ranges::move(body(0), std::back_inserter(kernel.per_vector_core ? kernel.vector : kernel.cube));
     program_.kernels.push_back(std::move(kernel));
     in_.constants = outer_constants;
@@ -114,9 +137,7 @@ class Parser {
           fail("a per_vector_core kernel has no cube core; remove one or the other");
         std::ranges::move(body(1), std::back_inserter(statements));
       } else if (depth == 0 && in_.accept("vector")) {
-        std::ranges::move(
-            body(1),
-            std::back_inserter(section_owner_->per_vector_core ? statements : section_owner_->vector));
+        vector_section(statements);
       } else if (!definition()) {
         statements.push_back(statement(depth));
       }
@@ -126,14 +147,45 @@ class Parser {
     return statements;
   }
 
+  // Each section has its own variables.
+  void vector_section(Body& around) {
+    const bool apart = !section_owner_->per_vector_core;
+    if (apart) std::swap(in_.variables, other_section_);
+    std::ranges::move(body(1), std::back_inserter(apart ? section_owner_->vector : around));
+    if (apart) std::swap(in_.variables, other_section_);
+  }
+
+  Let let() {
+    Let let{.name = variable_name()};
+    if (in_.accept("[")) {
+      let.index = in_.expression();
+      in_.expect("]");
+    }
+    in_.expect("=");
+    let.value = in_.expression();
+    if (declare(let.name, {let.value.is_real()})) let.value = real_of(let.value);
+    return let;
+  }
+
+  LocalArray array() {
+    LocalArray array{.name = variable_name()};
+    in_.expect(":");
+    array.is_real = in_.accept("real");
+    if (!array.is_real && !in_.accept("int")) in_.unexpected("'int' or 'real'");
+    in_.expect("[");
+    const Expr size = in_.expression();
+    require_integer(size);
+    if (!size.constant()) fail("the size of '{}' must be a constant", array.name);
+    array.size = *size.constant();
+    in_.expect("]");
+    in_.variables[array.name] = {.is_real = array.is_real, .is_array = true};
+    return array;
+  }
+
   Statement statement(int depth) {
     const int line = in_.peek().line;
-    if (in_.accept("let")) {
-      Let let{.name = variable_name()};
-      in_.expect("=");
-      let.value = in_.expression();
-      return {std::move(let), line};
-    }
+    if (in_.accept("let")) return {let(), line};
+    if (in_.accept("array")) return {array(), line};
     if (in_.accept("for")) {
       For loop{.name = variable_name()};
       in_.expect("in");
@@ -141,6 +193,7 @@ class Parser {
       in_.expect("to");
       loop.end = in_.expression();
       loop.step = in_.accept("step") ? in_.expression() : 1;
+      declare(loop.name, {});
       loop.body = body(depth + 1);
       return {std::move(loop), line};
     }
@@ -165,13 +218,9 @@ class Parser {
     return check;
   }
 
-  Expr value_of(const Attr& attr) {
-    switch (attr.kind) {
-      case Attr::kReal: return Scalar::of_real(in_.real()).integer();
-      case Attr::kWord: return static_cast<int64_t>(choose(attr.name, in_.name(), *attr.words));
-      case Attr::kInteger: break;
-    }
-    return in_.expression();
+  Expr value_of(const Instruction& instruction, const Attr& attr) {
+    if (attr.kind == Attr::kWord) return static_cast<int64_t>(choose(attr.name, in_.name(), *attr.words));
+    return instruction.takes_real(attr) ? in_.real() : in_.expression();
   }
 
   Instruction instruction() {
@@ -181,11 +230,12 @@ class Parser {
     for (const AttrDef& field : instruction.def->attrs) {
       if (!field.after) continue;
       if (!field.after->empty()) in_.expect(*field.after);
-      instruction.attrs[*field.attr] = value_of(*field.attr);
+      instruction.attrs[*field.attr] = value_of(instruction, *field.attr);
     }
     for (in_.accept(","); !in_.at_statement_end(); in_.accept(",")) setting(instruction);
     in_.blame(first);
     check_form(instruction);
+    if (!instruction.result.empty()) declare(instruction.result, {instruction.gives_real()});
     return instruction;
   }
 
@@ -195,7 +245,7 @@ class Parser {
     } else {
       instruction.tiles[Role::kOut] = operand();
     }
-    if (!in_.accept("<-")) return;
+    if (instruction.def->takes(Attr::kElement) || !in_.accept("<-")) return;
     instruction.tiles[Role::kA] = operand();
     if (in_.peek().is(",") && names_tile(1)) {
       in_.take();
@@ -225,7 +275,7 @@ class Parser {
     if (index < def.attrs.size()) {
       const Attr& attr = *def.attrs[index].attr;
       if (attr.kind == Attr::kReal && !in_.peek().is("=")) in_.unexpected("'='");
-      const Expr value = in_.accept("=") ? value_of(attr) : 1;
+      const Expr value = in_.accept("=") ? value_of(instruction, attr) : 1;
       repeated = instruction.attrs.contains(attr) && attr.kind != Attr::kReal;
       instruction.attrs[attr] = value;
     } else {
@@ -296,10 +346,12 @@ class Parser {
   }
 
   Program& program_;
+  const ConstantValues& values_;
   Cursor in_;
   Kernel* section_owner_ = nullptr;
   std::map<std::string, Operand> tiles_;
   std::set<std::string> variables_;
+  decltype(Cursor::variables) other_section_;
 };
 
 }  // namespace
@@ -324,9 +376,23 @@ std::optional<Operand> indexed_argument(const Argument& argument, const std::vec
   return tile;
 }
 
-Program parse_tile(std::string text, const std::string& file) {
+Expr parse_scalar(const std::string& text, bool is_real, const std::string& what) {
+  const std::string word = lower(text);
+  std::optional<Expr> value = to_integer(word);
+  if (word == "true" || word == "false") value = word == "true" ? 1 : 0;
+  if (is_real) {
+    // YAML writes .inf, -.inf and .nan.
+    std::string plain = word.substr(word.starts_with('+') ? 1 : 0);
+    if (plain.ends_with(".inf") || plain.ends_with(".nan")) plain.erase(plain.size() - 4, 1);
+    if (const auto real = to_real(plain)) value = Expr::real(*real);
+  }
+  if (!value) fail("{} is a scalar; give a {}number", what, is_real ? "" : "whole ");
+  return is_real ? real_of(*value) : *value;
+}
+
+Program parse_tile(std::string text, const std::string& file, const ConstantValues& values) {
   Program program{.file = file, .source = std::move(text)};
-  Parser(program).parse();
+  Parser(program, values).parse();
   check_program(program);
   return program;
 }

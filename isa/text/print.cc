@@ -5,9 +5,12 @@
 namespace cubesim {
 namespace {
 
+const char* scalar_type(bool is_real) { return is_real ? "real" : "int"; }
+
 std::string declaration(const Argument& argument) {
   if (argument.is_scalar)
-    return argument.name + ": int" + (argument.fallback ? " = " + Expr(*argument.fallback).text() : "");
+    return argument.name + ": " + scalar_type(argument.is_real) +
+           (argument.fallback ? " = " + argument.fallback->text() : "");
   std::string text = fmt::format("{}: {}", argument.name, name_of(argument.type));
   if (argument.shape) {
     std::vector<std::string> extents;
@@ -19,11 +22,9 @@ std::string declaration(const Argument& argument) {
 
 std::string value_text(const Attr& attr, const Expr& value, int context_precedence) {
   const Scalar constant(value.constant().value_or(0));
-  switch (attr.kind) {
-    case Attr::kReal: return fmt::format("{}", constant.real());
-    case Attr::kWord: return (*attr.words)[constant.integer()];
-    case Attr::kInteger: break;
-  }
+  if (attr.kind == Attr::kWord) return (*attr.words)[constant.integer()];
+  if (attr.kind == Attr::kReal && value.constant())
+    return fmt::format("{}", Scalar(*real_of(value).constant()).real());
   return value.text(context_precedence);
 }
 
@@ -91,7 +92,10 @@ class Printer {
     for (const Statement& statement : statements) {
       if (!statement.comment.empty()) line(depth, "# " + statement.comment);
       if (const auto* let = std::get_if<Let>(&statement.what)) {
-        line(depth, fmt::format("let {} = {}", let->name, let->value.text()));
+        const std::string index = let->index ? "[" + let->index->text() + "]" : "";
+        line(depth, fmt::format("let {}{} = {}", let->name, index, let->value.text()));
+      } else if (const auto* array = std::get_if<LocalArray>(&statement.what)) {
+        line(depth, fmt::format("array {}: {}[{}]", array->name, scalar_type(array->is_real), array->size));
       } else if (const auto* loop = std::get_if<For>(&statement.what)) {
         block(depth,
               fmt::format("for {} in {} to {}{}", loop->name, loop->begin.text(), loop->end.text(),

@@ -16,8 +16,12 @@ constexpr int kMaxLine = 1 << 24;
 void write(const Expr& expr, pb::Expr* out) {
   for (const Expr& operand : expr.operands()) write(operand, out);
   pb::Expr::Term* term = out->add_terms();
-  if (expr.constant()) {
+  if (expr.constant() && expr.is_real()) {
+    term->set_real(Scalar(*expr.constant()).real());
+  } else if (expr.constant()) {
     term->set_constant(*expr.constant());
+  } else if (expr.is_variable() && expr.is_real()) {
+    term->set_real_variable(expr.name());
   } else if (expr.is_variable()) {
     term->set_variable(expr.name());
   } else {
@@ -25,11 +29,17 @@ void write(const Expr& expr, pb::Expr* out) {
   }
 }
 
+Expr read_leaf(const pb::Expr::Term& term) {
+  if (term.has_variable()) return Expr::variable(term.variable());
+  if (term.has_real_variable()) return Expr::variable(term.real_variable(), true);
+  return term.has_real() ? Expr::real(term.real()) : Expr(term.constant());
+}
+
 Expr read(const pb::Expr& in) {
   std::vector<Expr> stack;
   for (const pb::Expr::Term& term : in.terms()) {
     if (!term.has_op()) {
-      stack.push_back(term.has_variable() ? Expr::variable(term.variable()) : Expr(term.constant()));
+      stack.push_back(read_leaf(term));
       continue;
     }
     const auto op = Operator(choose("operator", term.op(), kOperatorNames));
@@ -62,11 +72,13 @@ void write(const Instruction& instruction, pb::Instruction* out) {
     if (!tile.owner.is(0)) write(tile.owner, operand->mutable_owner());
   }
   for (const auto& [attr, value] : instruction.attrs) {
-    const Scalar constant(value.constant().value_or(0));
-    // These two have fields of their own.
-    if (*attr == Attr::kP) out->set_p(constant.real());
-    if (*attr == Attr::kQ) out->set_q(constant.real());
-    if (*attr == Attr::kP || *attr == Attr::kQ) continue;
+    const Scalar constant(instruction.value_of(*attr).constant().value_or(0));
+    // These two have fields of their own, in which 0 means that they are absent.
+    if (constant.integer() != 0 && (*attr == Attr::kP || *attr == Attr::kQ)) {
+      if (*attr == Attr::kP) out->set_p(constant.real());
+      if (*attr == Attr::kQ) out->set_q(constant.real());
+      continue;
+    }
     pb::Instruction::Setting* setting = out->add_settings();
     setting->set_name(std::string(attr->name));
     if (attr->kind == Attr::kWord) {
@@ -142,6 +154,11 @@ void write(const Body& body, Statements* statements) {
     if (const auto* let = std::get_if<Let>(&statement.what)) {
       out->mutable_let()->set_name(let->name);
       write(let->value, out->mutable_let()->mutable_value());
+      if (let->index) write(*let->index, out->mutable_let()->mutable_index());
+    } else if (const auto* array = std::get_if<LocalArray>(&statement.what)) {
+      out->mutable_array()->set_name(array->name);
+      out->mutable_array()->set_is_real(array->is_real);
+      out->mutable_array()->set_size(array->size);
     } else if (const auto* loop = std::get_if<For>(&statement.what)) {
       out->mutable_loop()->set_name(loop->name);
       write(loop->begin, out->mutable_loop()->mutable_begin());
@@ -166,7 +183,11 @@ Body read(const Statements& statements) {
     Statement& statement = body.emplace_back();
     statement.line = std::clamp(in.line(), 1, kMaxLine);
     if (in.has_let()) {
-      statement.what = Let{in.let().name(), read(in.let().value())};
+      const auto& let = in.let();
+      statement.what = Let{let.name(), read(let.value()),
+                           let.has_index() ? std::optional(read(let.index())) : std::nullopt};
+    } else if (in.has_array()) {
+      statement.what = LocalArray{in.array().name(), in.array().is_real(), in.array().size()};
     } else if (in.has_loop()) {
       const auto& loop = in.loop();
       statement.what =
@@ -184,9 +205,10 @@ Body read(const Statements& statements) {
 }
 
 Argument read(const pb::Argument& in) {
-  Argument argument{.name = in.name(), .is_scalar = in.type().empty(), .nz = in.nz()};
+  Argument argument{
+      .name = in.name(), .is_scalar = in.type().empty(), .is_real = in.is_real(), .nz = in.nz()};
   if (!argument.is_scalar) argument.type = parse_dtype(in.type());
-  if (in.has_fallback()) argument.fallback = in.fallback();
+  if (in.has_fallback()) argument.fallback = Expr::of_register(in.fallback(), in.is_real());
   if (in.has_span()) argument.span = read(in.span());
   if (in.has_shape()) argument.shape.emplace();
   for (const pb::Expr& extent : in.shape().extents()) argument.shape->push_back(read(extent));
@@ -205,7 +227,8 @@ std::string encode_program(const Program& program) {
     entry->set_name(argument.name);
     entry->set_nz(argument.nz);
     if (!argument.is_scalar) entry->set_type(std::string(name_of(argument.type)));
-    if (argument.fallback) entry->set_fallback(*argument.fallback);
+    entry->set_is_real(argument.is_real);
+    if (argument.fallback) entry->set_fallback(argument.fallback_register());
     if (argument.span) write(*argument.span, entry->mutable_span());
     if (!argument.shape) continue;
     pb::Argument::Shape* shape = entry->mutable_shape();

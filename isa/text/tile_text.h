@@ -5,7 +5,10 @@
 
 namespace cubesim {
 
-Program parse_tile(std::string text, const std::string& file);
+// Those of `values` that name a `const` replace its own.
+Program parse_tile(std::string text, const std::string& file, const ConstantValues& values = {});
+// A number as a user gives it, or "true" or "false". `what` begins the complaint.
+Expr parse_scalar(const std::string& text, bool is_real, const std::string& what);
 std::string print_tile(const Program& program);
 
 // `a[i, k]` or `a[b, i, k]`: the matrix that the argument's last two axes make, at that origin.

@@ -160,8 +160,10 @@ Cost Core::execute(PipeUnit& unit, const Issued& op) {
 void Core::apply(const Issued& op) {
   EffectLogs* effects = run_->effects;
   if (op.def->read != nullptr) {
-    if (effects != nullptr) effects->drain(id_.group);
-    scalar_.source().deliver(op.def->read(op, run_->launch.buffers[op.a().argument].bytes));
+    const uint8_t* bytes = op.a().space == Space::kGm ? run_->launch.buffers[op.a().argument].bytes : nullptr;
+    if (effects != nullptr) bytes = effects->caught_up(id_).of(op.a());
+    // A run without values is made only if such a value cannot change its path.
+    scalar_.source().deliver(bytes != nullptr ? op.def->read(op, bytes) : Scalar());
   } else if (effects != nullptr) {
     effects->append(id_, op);
   }

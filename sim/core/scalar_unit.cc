@@ -33,6 +33,7 @@ void ScalarUnit::begin_block(int64_t block, InferredOrder* order) {
   block_ = block;
   statements_ = 0;
   source_ended_ = false;
+  ordered_tick_.reset();
 }
 
 bool ScalarUnit::issue() {
@@ -79,8 +80,16 @@ void ScalarUnit::fetch_end_of_block() {
       .sync = Sync::kBarrier, .flag = {.from = Pipe::kAll}, .site = &kNoSite, .sequence = statements_ + 1};
 }
 
+// A read of GM is over before the next instruction issues. Other accesses need a flag, as any pipe's do.
+void ScalarUnit::note_own_order(const Queued& entry) {
+  if (entry.sync == Sync::kBarrier && entry.flag.from == Pipe::kAll) ordered_tick_.reset();
+  if (entry.data != nullptr && entry.data->a().space != Space::kGm && order_ == nullptr && !ordered_tick_)
+    ordered_tick_ = pipes_[Pipe::kScalar].head_tick() - 1;
+}
+
 void ScalarUnit::enqueue(PipeUnit& unit) {
   Queued& entry = *fetched_;
+  if (unit.pipe() == Pipe::kScalar) note_own_order(entry);
   if (const Moment& room = unit.next_room(); room.time > time_.time) {
     run_->announce(Waited{.core = core_,
                           .pipe = Pipe::kScalar,
@@ -103,7 +112,9 @@ void ScalarUnit::retired(const PipeUnit& unit, InFlight* data) {
   if (unit.pipe() == Pipe::kScalar) {
     time_.no_earlier_than(unit.free());
     time_.no_earlier_than(unit.done());
-    clock_ = std::make_shared<const Clock>(unit.signal_drained(kNoSite).clock);
+    Clock clock = unit.signal_drained(kNoSite).clock;
+    if (ordered_tick_) clock.local[Pipe::kScalar] = *ordered_tick_;
+    clock_ = std::make_shared<const Clock>(std::move(clock));
     clock_is_news_.fill(true);
   } else if (!fetched_ || fetched_->pipe == unit.pipe()) {
     pipes_.mark(Pipe::kScalar);

@@ -36,6 +36,7 @@ class ScalarUnit {
   void fetch();
   void fetch_end_of_block();
   void enqueue(PipeUnit& unit);
+  void note_own_order(const Queued& entry);
 
   const CoreId core_;
   Pipes& pipes_;
@@ -49,6 +50,8 @@ class ScalarUnit {
   std::optional<Queued> fetched_;
   std::shared_ptr<const Clock> clock_;
   PerPipe<bool> clock_is_news_{};  // that pipe has not been told of `clock_`
+  // While it has accesses that only a flag can order: the last of its ticks that issuing orders.
+  std::optional<uint32_t> ordered_tick_;
   std::deque<InFlight> storage_;
   std::vector<InFlight*> spare_;
 };

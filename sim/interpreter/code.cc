@@ -46,9 +46,18 @@ class Compiler {
       return constants_[*expr.constant()];
     }
     if (expr.is_variable()) return register_of(expr.name());
+    if (expr.op() == Operator::kElement) {
+      const Register index = calculate(expr.operands()[1]);
+      code_.calculations.push_back({Code::Calculation::kElement, expr.op(), new_register(0),
+                                    arrays_.at(expr.operands()[0].name()), index, index});
+      return code_.calculations.back().to;
+    }
     std::array<Register, 3> operands{};
-    for (size_t i = 0; i < expr.operands().size(); ++i) operands[i] = calculate(expr.operands()[i]);
-    code_.calculations.push_back({expr.op(), new_register(0), operands[0], operands[1], operands[2]});
+    for (size_t i = 0; i < operands.size(); ++i)
+      operands[i] = i < expr.operands().size() ? calculate(expr.operands()[i]) : operands[0];
+    const auto kind =
+        expr.operands()[0].is_real() ? Code::Calculation::kOnReals : Code::Calculation::kOnIntegers;
+    code_.calculations.push_back({kind, expr.op(), new_register(0), operands[0], operands[1], operands[2]});
     return code_.calculations.back().to;
   }
 
@@ -68,7 +77,21 @@ class Compiler {
     }
   }
 
+  void add(const LocalArray& array, int line) {
+    arrays_[array.name] = static_cast<int32_t>(code_.arrays.size());
+    code_.arrays.push_back(&array);
+    emit({.kind = Step::kNewArray, .line = line, .target = arrays_[array.name]});
+  }
+
   void add(const Let& let, int line) {
+    if (let.index) {
+      emit({.kind = Step::kSetElement,
+            .line = line,
+            .value = calculate(let.value),
+            .index = calculate(*let.index),
+            .target = arrays_.at(let.name)});
+      return;
+    }
     emit(
         {.kind = Step::kLet, .line = line, .variable = register_of(let.name), .value = calculate(let.value)});
   }
@@ -129,7 +152,8 @@ class Compiler {
       bind_tile(pattern, position++, instruction.tiles.at(*role));
     position = 0;
     for (const auto& [attr, value] : instruction.attrs) {
-      if (!value.constant()) pattern.attr_patches.push_back({position, calculate(value)});
+      if (!value.constant())
+        pattern.attr_patches.push_back({position, calculate(instruction.value_of(*attr))});
       ++position;
     }
     if (call_.saturate && instruction.def->execute != nullptr) pattern.op.attrs[Attr::kSaturate] = Scalar(1);
@@ -145,7 +169,7 @@ class Compiler {
   const ProgramCall& call_;
   const Program& program_;
   Code code_;
-  std::map<std::string, int32_t> buffers_;
+  std::map<std::string, int32_t> buffers_, arrays_;
   std::map<std::string, Register> variables_;
   std::map<int64_t, Register> constants_;
   std::vector<std::string> loops_;  // their variables

@@ -11,6 +11,10 @@ using Register = int32_t;
 struct Code {
   // registers[to] = op(registers[a], registers[b], registers[c]). Constants have registers too.
   struct Calculation {
+    // For an element, `a` is a position in `arrays`.
+    enum Kind : uint8_t { kOnIntegers, kOnReals, kElement };
+
+    Kind kind;
     Operator op;
     Register to, a, b, c;
   };
@@ -27,14 +31,24 @@ struct Code {
   };
 
   struct Step {
-    enum Kind : uint8_t { kLet, kLoop, kRepeat, kBranch, kJump, kInstruction, kCheck };
+    enum Kind : uint8_t {
+      kLet,
+      kLoop,
+      kRepeat,
+      kBranch,
+      kJump,
+      kInstruction,
+      kCheck,
+      kNewArray,
+      kSetElement
+    };
 
     Kind kind = kInstruction;
     int32_t line = 0;
     int32_t first_calculation = 0, end_calculation = 0;  // done first
     Register variable = 0;                               // the one that is set
-    Register value = 0, end = 0, stride = 0;
-    int32_t target = 0;  // the step to jump to, or the entry in `patterns` or `checks`
+    Register value = 0, end = 0, stride = 0, index = 0;
+    int32_t target = 0;  // the step to jump to, or the entry in `patterns`, `checks` or `arrays`
   };
 
   // An instruction with its constant fields filled in, and how to fill in the rest.
@@ -56,6 +70,7 @@ struct Code {
   std::vector<Calculation> calculations;
   std::vector<Pattern> patterns;
   std::vector<CheckPattern> checks;
+  std::vector<const LocalArray*> arrays;
   std::vector<int64_t> registers;  // their first values; the built-in variables come first
 };
 

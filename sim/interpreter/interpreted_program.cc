@@ -76,13 +76,13 @@ std::vector<Bytes> touched_sizes(const ProgramCall& call, const Chip& chip,
     while (source.next(op)) {
       for (const auto& [role, use] : op.operands) {
         const Tile& tile = use.tile;
+        if (op.def->read != nullptr) source.deliver({});
         if (tile.space != Space::kGm || tile.empty() || !has_sane_fields(tile)) continue;
         const size_t argument = arguments[tile.argument];
         const Bytes end(Geometry(tile).end_byte());
         sizes[argument] = std::max(sizes[argument], end);
-        if (op.def->read == nullptr) continue;
-        const bool known = end.count() <= std::ssize(data[argument]);
-        source.deliver(known ? op.def->read(op, data[argument].data()) : Scalar());
+        if (op.def->read != nullptr && end.count() <= std::ssize(data[argument]))
+          source.deliver(op.def->read(op, data[argument].data()));
       }
     }
   };

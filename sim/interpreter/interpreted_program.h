@@ -23,7 +23,7 @@ class InterpretedProgram {
 };
 
 // The bytes of each argument that the call would touch, found by running only its scalar code. `data` has the
-// arguments' bytes where they are known; a read beyond those gives 0.
+// arguments' bytes where they are known; a read beyond those, or from UB, gives 0.
 std::vector<Bytes> touched_sizes(const ProgramCall& call, const Chip& chip,
                                  const std::vector<std::span<const uint8_t>>& data);
 

@@ -1,5 +1,7 @@
 #include "sim/interpreter/interpreter.h"
 
+#include <fmt/format.h>
+
 #include <cstring>
 
 #include "base/error.h"
@@ -9,7 +11,7 @@
 namespace cubesim {
 
 Interpreter::Interpreter(const Code& code, const Builtins& builtins, StepBudget& budget)
-    : code_(code), budget_(budget), block_(builtins.block), registers_(code.registers) {
+    : code_(code), budget_(budget), block_(builtins.block), registers_(code.registers), arrays_(code.arrays) {
   std::ranges::copy(std::array{builtins.block, builtins.blocks, builtins.subblock, builtins.subblocks},
                     registers_.begin());
 }
@@ -36,8 +38,12 @@ void Interpreter::note_failure(const Code::Step& step) {
   failed_steps_.push_back(&step);
   const Code::CheckPattern& pattern = code_.checks[step.target];
   std::string message = pattern.check->message;
-  for (const Register value : pattern.values)
-    message.replace(message.find("{}"), 2, std::to_string(registers_[value]));
+  for (size_t i = 0; i < pattern.values.size(); ++i) {
+    const Scalar value(registers_[pattern.values[i]]);
+    message.replace(
+        message.find("{}"), 2,
+        pattern.check->values[i].is_real() ? fmt::to_string(value.real()) : std::to_string(value.integer()));
+  }
   failed_checks_.push_back(
       {{code_.file, step.line}, pattern.check->severity, pattern.check->kind, std::move(message)});
 }
@@ -49,10 +55,30 @@ inline void Interpreter::charge(const Code::Step& step) {
   if (budget_.used % 1024 == 0) poll_interrupt();
 }
 
+bool Interpreter::calculate_unusual(const Code::Step& step, const Code::Calculation& one) {
+  if (one.kind == Code::Calculation::kOnReals) {
+    registers_[one.to] = apply_to_reals(one.op, registers_[one.a], registers_[one.b]);
+    return true;
+  }
+  const std::optional<int64_t> element = arrays_.get(one.a, registers_[one.b]);
+  if (!element) stop(step, arrays_.complaint(one.a, registers_[one.b]));
+  registers_[one.to] = element.value_or(0);
+  return element.has_value();
+}
+
+void Interpreter::set_element(const Code::Step& step) {
+  if (!arrays_.set(step.target, registers_[step.index], registers_[step.value]))
+    stop(step, arrays_.complaint(step.target, registers_[step.index]));
+}
+
 inline bool Interpreter::calculate(const Code::Step& step) {
   int64_t* registers = registers_.data();
   for (int32_t i = step.first_calculation; i < step.end_calculation; ++i) {
     const Code::Calculation& one = code_.calculations[i];
+    if (one.kind != Code::Calculation::kOnIntegers) [[unlikely]] {
+      if (!calculate_unusual(step, one)) return false;
+      continue;
+    }
     if (registers[one.b] == 0 && divides(one.op)) {
       stop(step, "this divides by zero");
       return false;
@@ -109,6 +135,8 @@ bool Interpreter::next(Issued& op) {
     switch (step.kind) {
       case Code::Step::kInstruction: fill_in(code_.patterns[step.target], op); return true;
       case Code::Step::kLet: registers_[step.variable] = registers_[step.value]; break;
+      case Code::Step::kNewArray: arrays_.unset_all(step.target); break;
+      case Code::Step::kSetElement: set_element(step); break;
       case Code::Step::kLoop: enter_loop(step); break;
       case Code::Step::kRepeat: repeat_loop(step); break;
       case Code::Step::kJump: at_ = step.target; break;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sim/interpreter/code.h"
+#include "sim/interpreter/local_arrays.h"
 
 namespace cubesim {
 
@@ -34,6 +35,8 @@ class Interpreter : public InstructionSource {
 
   void fill_in(const Code::Pattern& pattern, Issued& op) const;
   bool calculate(const Code::Step& step);
+  bool calculate_unusual(const Code::Step& step, const Code::Calculation& one);
+  void set_element(const Code::Step& step);
   void enter_loop(const Code::Step& step);
   void repeat_loop(const Code::Step& step);
   void charge(const Code::Step& step);
@@ -45,6 +48,7 @@ class Interpreter : public InstructionSource {
   StepBudget& budget_;
   int64_t block_;
   std::vector<int64_t> registers_;
+  LocalArrays arrays_;
   std::vector<Loop> loops_;
   size_t at_ = 0;
   int64_t statements_ = 0;

@@ -56,8 +56,16 @@ Range range_of(Operator op, const Range& a, const Range& b, const Range& c) {
     case Operator::kBitXor:
     case Operator::kShiftLeft:
     case Operator::kShiftRight: return {};
-    default: return at_corners(op, a, b);
+    default: return op < Operator::kSelect ? at_corners(op, a, b) : Range();
   }
+}
+
+Range range_of(const Code::Calculation& one, const std::vector<Range>& ranges) {
+  if (one.kind == Code::Calculation::kElement) return {};
+  const Range& a = ranges[one.a];
+  const Range& b = ranges[one.b];
+  if (one.kind == Code::Calculation::kOnIntegers) return range_of(one.op, a, b, ranges[one.c]);
+  return a.is_exact() && b.is_exact() ? spanning({apply_to_reals(one.op, a.least, b.least)}) : Range();
 }
 
 class Counter {
@@ -87,7 +95,7 @@ class Counter {
     const Step& step = code_.steps[at++];
     for (int32_t i = step.first_calculation; i < step.end_calculation; ++i) {
       const Code::Calculation& one = code_.calculations[i];
-      ranges_[one.to] = range_of(one.op, ranges_[one.a], ranges_[one.b], ranges_[one.c]);
+      ranges_[one.to] = range_of(one, ranges_);
     }
     if (step.kind == Step::kLoop) return count_loop(step, at);
     if (step.kind == Step::kBranch) return count_branch(step, at);

@@ -6,7 +6,9 @@ namespace cubesim {
 
 int64_t ProgramCall::evaluate(const Expr& expr, int64_t block_count) const {
   const Expr value = expr.substitute([&](const std::string& name) {
-    return Expr(name == "blocks" ? block_count : arguments[*program->find_argument(name)].scalar);
+    if (name == "blocks") return Expr(block_count);
+    const size_t index = *program->find_argument(name);
+    return Expr::of_register(arguments[index].scalar, program->arguments[index].is_real);
   });
   if (!value.constant())
     fail("{}: {} divides by zero; check the scalar arguments", program->file, expr.text());

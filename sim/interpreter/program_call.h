@@ -9,8 +9,8 @@ namespace cubesim {
 inline constexpr int64_t kDefaultMaxSteps = 2'000'000'000;
 
 struct Binding {
-  int64_t scalar = 0;
-  Bytes size;  // of a GM argument
+  int64_t scalar = 0;  // as a register holds it
+  Bytes size;          // of a GM argument
 };
 
 struct ProgramCall {

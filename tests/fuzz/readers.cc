@@ -41,7 +41,7 @@ void run_rows(std::vector<Row> rows) {
 void feed(const std::string& reader, const std::string& path) {
   Options options = limits();
   if (reader == "tile" || reader == "pb" || reader == "pto") {
-    const Program program = read_program(path, std::nullopt, {});
+    const Program program = read_program(path, {}, {});
     for (const Argument& argument : program.arguments) {
       if (argument.is_scalar && !argument.fallback) options.set("arg", argument.name + "=32");
     }
