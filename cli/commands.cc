@@ -26,7 +26,7 @@ void print(const std::string& text, const Options& options) {
 }
 
 int show(const Finished& finished, const Options& options) {
-  print(report_text(finished.report, finished.source), options);
+  print(report_text(finished.report, finished.sources()), options);
   if (exit_code(finished.report) != 0) tell(failure_of(finished.report));
   return exit_code(finished.report);
 }

@@ -24,7 +24,7 @@ const std::vector<Command> kCommands = {
      .operands = "PROGRAM",
      .least_operands = 1,
      .most_operands = 1,
-     .summary = "Run a .tile, .pb or .pto program",
+     .summary = "Run a .tile, .pb or .pto program, or a .yaml chain of them",
      .examples = {"run examples/gemm.tile --expect 'c=matmul(a,b)'",
                   "run kernel.pto --blocks 4 --arg A=a.npy --arg m=256 --save C=c.npy"}},
     {.name = "sweep",

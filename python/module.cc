@@ -94,7 +94,7 @@ py::tuple answer(const Finished& finished) {
   for (const auto& [name, tensor] : finished.outputs) {
     outputs[name.c_str()] = py::make_tuple(name_of(tensor->type()), tensor->shape(), bytes_of(*tensor));
   }
-  return py::make_tuple(to_json(finished.report), py::bytes(report_text(finished.report, finished.source)),
+  return py::make_tuple(to_json(finished.report), py::bytes(report_text(finished.report, finished.sources())),
                         outputs);
 }
 

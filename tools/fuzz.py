@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 SEEDS = {
     "tile": "*.tile", "pb": "*.pb", "pto": "*.pto", "hlo": "*.hlo", "mlir": "*.mlir", "npy": "*.npy",
     "safetensors": "*.safetensors", "csv": "*.csv", "textproto": "*.textproto", "suite": "suite.yaml",
-    "yaml": "tensile.yaml",
+    "yaml": "tensile.yaml", "chain": "chain.yaml",
 }
 
 
@@ -25,6 +25,8 @@ def fuzz(build: Path, seconds: str, reader: str) -> bool:
     for source in ("examples", "tests/stored"):
         for seed in (ROOT / source).rglob(SEEDS[reader]):
             shutil.copy(seed, corpus / f"{seed.parent.name}-{seed.name}")
+    # The seed chain names this program.
+    shutil.copy(ROOT / "tests/stored/v1/chain/rows.tile", build / "corpus")
     log = build / f"{reader}.log"
     with log.open("w") as output:
         status = subprocess.call(

@@ -40,6 +40,8 @@ Json json_of(const Message& message) {
       if (fields.HasField(message, field)) object[field->name()] = value_of(message, field, -1);
       continue;
     }
+    // Only a chain's report has this list.
+    if (field->name() == "launches" && fields.FieldSize(message, field) == 0) continue;
     Json list = Json::array();
     for (int index = 0; index < fields.FieldSize(message, field); ++index)
       list.push_back(value_of(message, field, index));

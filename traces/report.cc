@@ -91,6 +91,11 @@ int exit_code(const pb::Sweep& sweep) {
   return worst;
 }
 
+std::string place_of(const pb::Finding& finding, const Report& report) {
+  const std::string& file = finding.has_program() ? finding.program() : report.program();
+  return finding.lines().empty() ? file : file + ":" + std::to_string(finding.lines(0));
+}
+
 std::string failure_of(const Report& report) {
   if (report.has_error()) return report.error();
   if (report.findings().empty() || (has_mismatch(report) && !is_error(report.findings(0)))) {
@@ -98,6 +103,8 @@ std::string failure_of(const Report& report) {
     return check.has_inconclusive() ? "inconclusive: " + check.inconclusive() : check.first_mismatch();
   }
   std::string message = report.findings(0).kind() + ": " + report.findings(0).message();
+  if (const pb::Finding& cause = report.findings(0); cause.has_program())
+    message = place_of(cause, report) + ": " + message;
   std::ranges::replace(message, '\n', ' ');
   return message;
 }

@@ -26,6 +26,8 @@ Report error_report(const std::string& message);
 void settle_status(Report& report, bool strict);
 int exit_code(const Report& report);
 int exit_code(const pb::Sweep& sweep);
+// "gemm.tile:12"
+std::string place_of(const pb::Finding& finding, const Report& report);
 // Why a report is not "ok", in one line.
 std::string failure_of(const Report& report);
 

@@ -14,11 +14,33 @@ constexpr size_t kRememberedSlices = 16;
 }  // namespace
 
 ChromeTrace::ChromeTrace(const std::string& path, const Chip& chip, const std::string& source, Window window)
-    : file_(path), chip_(chip), source_(split(source, "\n")), window_(std::move(window)) {
-  for (std::string& line : source_) line = dump(line.substr(0, 120));
+    : file_(path), chip_(chip), window_(std::move(window)) {
+  set_source(source);
   file_.write(fmt::format(
       R"({{"displayTimeUnit":"ns","traceEvents":[{{"ph":"M","name":"process_name","pid":{},"args":{{"name":"L2 and HBM"}}}})",
       kMemoryProcess));
+}
+
+void ChromeTrace::set_source(const std::string& source) {
+  source_ = split(source, "\n");
+  for (std::string& line : source_) line = dump(line.substr(0, 120));
+}
+
+void ChromeTrace::begin_launch(const std::string& title, const std::string& source, Cycles start) {
+  if (launch_title_.empty())
+    write(fmt::format(R"({{"ph":"M","name":"thread_name","pid":{},"tid":1,"args":{{"name":"launches"}}}})",
+                      kMemoryProcess));
+  set_source(source);
+  launch_title_ = title;
+  launch_start_ = start;
+}
+
+void ChromeTrace::end_launch(Cycles end) {
+  if (end < window_.begin || launch_start_ > window_.end) return;
+  write(fmt::format(
+      R"({{"ph":"X","name":{},"pid":{},"tid":1,"ts":{:.3f},"dur":{:.3f},"args":{{"cycles":{}}}}})",
+      dump(launch_title_), kMemoryProcess, nanoseconds(launch_start_) / 1000,
+      (nanoseconds(end) - nanoseconds(launch_start_)) / 1000, (end - launch_start_).count()));
 }
 
 void ChromeTrace::write(const std::string& event) { file_.write(",\n" + event); }

@@ -27,6 +27,9 @@ class ChromeTrace : public Listener {
   ChromeTrace(const std::string& path, const Chip& chip, const std::string& source, Window window);
   void on(const Executed& event) override;
   void on(const Waited& event) override;
+  // In a chain, each launch has a slice, and its own program's text.
+  void begin_launch(const std::string& title, const std::string& source, Cycles start);
+  void end_launch(Cycles end);
   // Returns what was left out, if anything was.
   std::string finish();
 
@@ -38,6 +41,7 @@ class ChromeTrace : public Listener {
     double l2 = 0, hbm = 0;  // bytes
   };
 
+  void set_source(const std::string& source);
   double nanoseconds(Cycles time) const;
   bool admit(const CoreId& core, Pipe pipe, Cycles from, Cycles to);
   void write(const std::string& event);
@@ -47,6 +51,8 @@ class ChromeTrace : public Listener {
   OutputFile file_;
   const Chip& chip_;
   std::vector<std::string> source_;
+  std::string launch_title_;
+  Cycles launch_start_;
   Window window_;
   int64_t events_ = 0, arrows_ = 0, left_out_ = 0;
   std::optional<Cycles> cut_at_;

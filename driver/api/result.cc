@@ -10,7 +10,7 @@ Result result_of(const Finished& finished) {
                 .cycles = report.cycles(),
                 .time_us = report.time_us(),
                 .json = to_json(report),
-                .text = report_text(report, finished.source)};
+                .text = report_text(report, finished.sources())};
   for (const auto& [name, tensor] : finished.outputs) {
     result.outputs[name] = {std::string(name_of(tensor->type())),
                             tensor->shape(),

@@ -49,7 +49,7 @@ Expectations::Expectations(const Program& program, const BoundProgram& bound, co
     : program_(program),
       bound_(bound),
       setup_(setup),
-      uses_(argument_uses(program)),
+      uses_(bound.uses),
       tolerance_(stated_tolerance(request)),
       watcher_(setup.chip.hf32_mantissa_bits, setup.saturate) {
   const BoundShapes shapes{.program = program, .shapes = bound.shapes};

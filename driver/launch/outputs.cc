@@ -10,7 +10,8 @@
 namespace cubesim {
 
 void write_views(const Finished& finished, const OutputRequest& files) {
-  if (files.html) write_file(*files.html, report_html(finished.report, finished.source, finished.timeline));
+  if (files.html)
+    write_file(*files.html, report_html(finished.report, finished.sources(), finished.timeline));
   if (files.msprof) {
     std::error_code ignored;  // writing the files says what is wrong
     std::filesystem::create_directories(*files.msprof, ignored);

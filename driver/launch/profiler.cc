@@ -41,6 +41,14 @@ Profiler::Profiler(const Setup& setup, const ViewRequest& views, const Program& 
   if (views.files.html) launch.listeners.push_back(&timeline_.emplace(window));
 }
 
+void Profiler::begin_part(const std::string& title, const std::string& source, Cycles start) {
+  if (trace_) trace_->begin_launch(title, source, start);
+}
+
+void Profiler::end_part(Cycles end) {
+  if (trace_) trace_->end_launch(end);
+}
+
 Finished Profiler::finish(const Outcome& outcome, std::optional<double> flops, Author author) {
   const Chip& chip = setup_.chip;
   Finished finished{

@@ -8,6 +8,7 @@
 #include "traces/time_split.h"
 #include "traces/timeline.h"
 #include "traces/traffic.h"
+#include "traces/views/views.h"
 
 namespace cubesim {
 
@@ -18,12 +19,19 @@ struct Finished {
   std::string timeline;  // for the page
   std::map<std::string, TensorPtr> outputs;
   bool hung = false;
+  std::string named_chip;                   // by the program or the chain, if one was
+  std::vector<std::string> launch_sources;  // of a chain: the text of each launch's program
+
+  Sources sources() const { return {source, launch_sources}; }
 };
 
 class Profiler {
  public:
   // Adds itself to the launch's listeners.
   Profiler(const Setup& setup, const ViewRequest& views, const Program& program, Launch& launch);
+  // For a chain: the events between these two are of one launch.
+  void begin_part(const std::string& title, const std::string& source, Cycles start);
+  void end_part(Cycles end);
   // `flops` defaults to what the mmads did. The status is still to be settled.
   Finished finish(const Outcome& outcome, std::optional<double> flops, Author author);
 

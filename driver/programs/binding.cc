@@ -72,21 +72,25 @@ Source source_for(const Argument& argument, const OperandName& given) {
 
 class Binder {
  public:
-  Binder(const Program& program, const Setup& setup, const RunRequest& request)
+  Binder(const Program& program, const Setup& setup, const RunRequest& request,
+         const ChainedArguments* chained)
       : program_(program),
         setup_(setup),
         request_(request),
+        chained_(chained),
         bound_{setup.call_of(program), std::vector<Shape>(program.arguments.size()),
-               std::vector<std::optional<Source>>(program.arguments.size())} {}
+               std::vector<std::optional<Source>>(program.arguments.size()), argument_uses(program)} {}
 
   BoundProgram bind() {
     bound_.call.blocks = request_.blocks;
     if (!request_.blocks && is_pto(program_.file) && asks_for_its_block(program_.kernels[0].cube)) {
-      bound_.notes.emplace_back(
+      bound_.notes.push_back(fmt::format(
           "the kernel reads its block's index or the number of blocks, and was run as one block; give the "
-          "number with --blocks N");
+          "number with {}",
+          chained_ != nullptr ? "`blocks: N`" : "--blocks N"));
     }
     read_values();
+    if (chained_ != nullptr) take_from_chain();
     std::vector<size_t> unsized;
     for (size_t i = 0; i < program_.arguments.size(); ++i) {
       const Argument& argument = program_.arguments[i];
@@ -116,12 +120,33 @@ class Binder {
     }
   }
 
+  void take_from_chain() {
+    bound_.call.tasks = chained_->tasks;
+    for (const auto& [index, source] : chained_->buffers) bound_.sources[index] = source;
+    for (const auto& [index, value] : chained_->by_task) bound_.call.arguments[index].by_task = value;
+  }
+
+  std::string how_to_give(const Argument& argument) const {
+    if (chained_ != nullptr) return "add it to `args`";
+    if (argument.is_scalar) return fmt::format("give it with --arg {}=N", argument.name);
+    return fmt::format("give it with --arg {0}=FILE or --arg {0}={1}[N]", argument.name,
+                       name_of(argument.type));
+  }
+
+  // Launches may see one buffer as [16, 512] and as [16, 4, 128]. Swapped axes are taken for a mistake.
+  bool fits(const Shape& given, const Shape& declared) const {
+    if (without_ones(given) == without_ones(declared)) return true;
+    if (element_count(given) != element_count(declared)) return false;
+    return given.size() == 1 ||
+           (chained_ != nullptr && !std::ranges::is_permutation(without_ones(given), without_ones(declared)));
+  }
+
   int64_t scalar_value(size_t index, const std::optional<OperandName>& given) const {
     const Argument& argument = program_.arguments[index];
     if (!given) {
       if (argument.fallback) return argument.fallback_register();
-      fail("{}: the scalar argument '{}' (position {}) has no value; give it with --arg {}=N", program_.file,
-           argument.name, index, argument.name);
+      fail("{}: the scalar argument '{}' (position {}) has no value; {}", program_.file, argument.name, index,
+           how_to_give(argument));
     }
     const std::string what = fmt::format("--arg {} is '{}', but that argument", argument.name, given->text);
     return *parse_scalar(given->text, argument.is_real, what).constant();
@@ -155,8 +180,7 @@ class Binder {
       }
       return true;
     }
-    const bool flat = source && source->shape().size() == 1 && source->shape()[0] == count;
-    if (source && !flat && without_ones(source->shape()) != without_ones(declared)) {
+    if (source && !fits(source->shape(), declared)) {
       fail("it is declared {} but was given {}; pass an array of that shape", shape_text(declared),
            shape_text(source->shape()));
     }
@@ -169,19 +193,20 @@ class Binder {
     std::vector<bool> unknown(uses.size());
     for (size_t i = 0; i < uses.size(); ++i)
       unknown[i] = !uses[i].read_as_scalar && !(bound_.sources[i] && bound_.sources[i]->has_data());
+    if (chained_ != nullptr) {
+      for (const size_t index : chained_->computed) unknown[index] = true;
+    }
     const std::optional<Steering> steering = find_steering(program_, unknown);
     for (const size_t index : unsized) {
       if (!steering || !steering->moves[index]) continue;
       const Argument& argument = program_.arguments[index];
-      fail(
-          "{0}: the size of '{1}' is known only once the kernel has run, as {2}; give it with --arg {1}=FILE "
-          "or --arg {1}={3}[N]",
-          program_.file, argument.name, steering->text(), name_of(argument.type));
+      fail("{}: the size of '{}' is known only once the kernel has run, as {}; {}", program_.file,
+           argument.name, steering->text(), how_to_give(argument));
     }
   }
 
   void size_by_running(const std::vector<size_t>& unsized) {
-    const std::vector<ArgumentUse> uses = argument_uses(program_);
+    const std::vector<ArgumentUse>& uses = bound_.uses;
     require_known_path(unsized, uses);
     std::vector<TensorPtr> tensors(uses.size());
     for (size_t i = 0; i < uses.size(); ++i) {
@@ -202,6 +227,7 @@ class Binder {
   const Program& program_;
   const Setup& setup_;
   const RunRequest& request_;
+  const ChainedArguments* chained_;
   BoundProgram bound_;
 };
 
@@ -215,7 +241,10 @@ Program read_program(const std::string& path, const RunRequest& request, const C
                      [&](const std::string& named) -> CoreSpec { return chip_file(chip, named).chip(); });
   }
   if (extension != ".tile" && extension != ".pb")
-    fail("cannot tell what kind of program {} is; end its name with .tile, .pb or .pto", path);
+    fail(
+        "cannot tell what kind of program {} is; end its name with .tile, .pb or .pto, or a chain's with "
+        ".yaml",
+        path);
   Program program = extension == ".pb" ? decode_program(read_file(path), path) : read_tile(path, request);
   if (!kernel) return program;
   std::vector<std::string> names;
@@ -224,8 +253,9 @@ Program read_program(const std::string& path, const RunRequest& request, const C
   return program;
 }
 
-BoundProgram bind_arguments(const Program& program, const Setup& setup, const RunRequest& request) {
-  return Binder(program, setup, request).bind();
+BoundProgram bind_arguments(const Program& program, const Setup& setup, const RunRequest& request,
+                            const ChainedArguments* chained) {
+  return Binder(program, setup, request, chained).bind();
 }
 
 }  // namespace cubesim

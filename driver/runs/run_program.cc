@@ -1,112 +1,24 @@
-#include "driver/expect/expectations.h"
-#include "driver/launch/launch_program.h"
 #include "driver/launch/outputs.h"
+#include "driver/runs/run_bound.h"
 #include "driver/runs/runs.h"
-#include "driver/tensors/data.h"
-#include "driver/tensors/host_memory.h"
 #include "isa/program/steering.h"
 
 namespace cubesim {
-namespace {
-
-TensorPtr initial_data(const Argument& argument, const ArgumentUse& use, size_t index, BoundProgram& bound,
-                       const Setup& setup, const Expectations& expectations) {
-  const std::optional<Source>& source = bound.sources[index];
-  const Shape& shape = bound.shapes[index];
-  if (source && source->has_data()) {
-    TensorPtr tensor = source->load(argument.type, Overflow::kPropagate, bound.notes);
-    tensor->reinterpret(argument.type, shape);
-    return tensor;
-  }
-  const bool only_an_output = use.written && !source && !expectations.reads(index);
-  // Values that become addresses or loop bounds are safest as zeros.
-  if (use.read_as_scalar || only_an_output) return std::make_shared<Tensor>(argument.type, shape);
-  return std::make_shared<Tensor>(generate({argument.name, argument.type, shape}, setup.seed, setup.threads));
-}
-
-// Beside the user's own data, a buffer that is made up is more likely forgotten than meant.
-void note_generated_arguments(const Program& program, const std::vector<ArgumentUse>& uses,
-                              BoundProgram& bound) {
-  const auto has_data = [](const std::optional<Source>& source) { return source && source->has_data(); };
-  if (std::ranges::none_of(bound.sources, has_data)) return;
-  for (size_t i = 0; i < uses.size(); ++i) {
-    const Argument& argument = program.arguments[i];
-    if (argument.is_scalar || bound.sources[i] || uses[i].written) continue;
-    bound.notes.push_back(
-        fmt::format("'{}' was given no data, so it holds {}; give it with --arg {}=FILE", argument.name,
-                    uses[i].read_as_scalar ? "zeros" : "values generated from the seed", argument.name));
-  }
-}
-
-// Only for its values: it writes no view, and its findings would be those of the first run.
-bool run_again(const ProgramCall& call, Setup setup, const std::vector<TensorPtr>& tensors) {
-  setup.warm_l2 = false;
-  HostMemory memory(call, tensors);
-  return !launch_program(call, memory, setup, {}).hung;
-}
-
-}  // namespace
 
 Finished run_program(const Program& program, const SimulationRequest& simulation, const RunRequest& request,
                      const ViewRequest& views) {
-  Setup setup(simulation, program.chip);
-  if (!setup.values && !views.files.save.empty())
-    fail("--timing-only computes no values for --save; drop one of them");
+  const Setup setup(simulation, program.chip);
   BoundProgram bound = bind_arguments(program, setup, request);
-  if (const auto steering = setup.values ? std::nullopt : find_steering(program)) {
-    setup.values = true;
-    bound.notes.push_back(
-        fmt::format("values were computed and checked for hazards in spite of --timing-only, because {}",
-                    steering->text()));
-  }
-  Expectations expectations(program, bound, request, setup);
-  if (!setup.verify && !expectations.empty())
-    bound.notes.emplace_back("the expected values were not compared, because verification is off");
-  for (const auto& [name, path] : views.files.save) {
-    if (program.arguments[argument_index(program, name)].is_scalar)
-      fail("--save {}: that argument is a scalar; name a buffer", name);
-  }
-  Bytes on_chip;
-  Bytes on_host;
-  for (size_t i = 0; i < program.arguments.size(); ++i) {
-    on_chip += bound.call.arguments[i].size;
-    on_host += bound.call.arguments[i].size * (is_repacked(program.arguments[i]) ? 3 : 1);
-    located(program.file, [&] { setup.require_room(on_chip, on_host); });
-  }
-
-  const std::vector<ArgumentUse> uses = argument_uses(program);
-  if (setup.values) note_generated_arguments(program, uses, bound);
-  std::vector<TensorPtr> tensors(uses.size());
-  for (size_t i = 0; i < uses.size(); ++i) {
-    if (!program.arguments[i].is_scalar && (setup.values || uses[i].has_scalar_reads()))
-      tensors[i] = initial_data(program.arguments[i], uses[i], i, bound, setup, expectations);
-  }
-  LaunchOptions options;
-  if (setup.verify) options.listeners = expectations.prepare(tensors);
-  HostMemory memory(bound.call, tensors);
-  Finished finished = launch_program(bound.call, memory, setup, views, options);
-
-  Report& report = finished.report;
-  const bool hung = finished.hung;
-  if (setup.verify && !expectations.empty() && !hung) {
-    const auto rerun = [&](const std::vector<TensorPtr>& data) { return run_again(bound.call, setup, data); };
-    record(expectations.check(tensors, rerun, bound.notes), report);
-  }
-  for (size_t i = 0; i < uses.size(); ++i) {
-    if (!uses[i].written) continue;
-    if (report.output_shape().empty())
-      report.mutable_output_shape()->Add(bound.shapes[i].begin(), bound.shapes[i].end());
-    if (tensors[i]) finished.outputs[program.arguments[i].name] = tensors[i];
-  }
-  if (hung && !views.files.save.empty())
-    bound.notes.emplace_back("nothing was saved, because the kernel did not finish");
-  for (const std::string& note : bound.notes) report.add_notes(note);
-  settle_status(report, setup.strict);
+  const auto launch = [&](ArgumentMemory& memory, const Setup& how, const ViewRequest& shown,
+                          const LaunchOptions& options) {
+    return launch_program(bound.call, memory, how, shown, options);
+  };
+  const std::optional<Steering> steering = setup.values ? std::nullopt : find_steering(program);
+  Finished finished = run_bound(
+      bound, setup, request, views,
+      {.launch = launch, .dependence_on_values = steering ? std::optional(steering->text()) : std::nullopt});
+  finished.named_chip = program.chip;
   emit_program(program, request, views.files);
-  for (const auto& [name, path] : views.files.save) {
-    const size_t index = argument_index(program, name);
-    if (!hung) save_tensor(path, program.arguments[index].name, *tensors[index]);
-  }
   return finished;
 }
 

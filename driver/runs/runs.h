@@ -2,6 +2,7 @@
 // The caller writes the report's views.
 #pragma once
 
+#include "driver/chains/chain_file.h"
 #include "driver/launch/profiler.h"
 #include "driver/operations/operation.h"
 #include "runtime/reference/reference.h"
@@ -12,6 +13,10 @@ Finished run_operation(const Operation& operation, const Setup& setup, const Low
                        const ViewRequest& views);
 Finished run_program(const Program& program, const SimulationRequest& simulation, const RunRequest& request,
                      const ViewRequest& views);
+
+// Also checks that no output replaces one of `inputs`, or a file that the chain names.
+Finished run_chain(const Chain& chain, const SimulationRequest& simulation, const RunRequest& request,
+                   const ViewRequest& views, InputFiles inputs);
 
 void record(const Verdict& verdict, Report& report);
 

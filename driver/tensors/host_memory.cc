@@ -41,8 +41,12 @@ Bytes gm_size(const Argument& argument, const Shape& shape) {
 
 bool is_repacked(const Argument& argument) { return argument.nz || bits_of(argument.type) < 8; }
 
-HostMemory::HostMemory(const ProgramCall& call, std::vector<TensorPtr> tensors)
-    : call_(call), program_(*call.program), tensors_(std::move(tensors)), packed_(tensors_.size()) {
+HostMemory::HostMemory(const ProgramCall& call, std::vector<TensorPtr> tensors, std::vector<ArgumentUse> uses)
+    : call_(call),
+      program_(*call.program),
+      tensors_(std::move(tensors)),
+      packed_(tensors_.size()),
+      uses_(std::move(uses)) {
   for (size_t i = 0; i < tensors_.size(); ++i) {
     const Argument& argument = program_.arguments[i];
     if (!tensors_[i] || !is_repacked(argument)) continue;
@@ -62,15 +66,15 @@ std::vector<Buffer> HostMemory::place(Device& device) {
   std::vector<Buffer> buffers;
   for (const size_t argument : call_.buffer_arguments()) {
     const Bytes size = call_.arguments[argument].size;
-    buffers.push_back({program_.arguments[argument].name, device.allocate(size), size, bytes(argument).data()});
+    buffers.push_back(
+        {program_.arguments[argument].name, device.allocate(size), size, bytes(argument).data()});
   }
   return buffers;
 }
 
 void HostMemory::write_back() {
-  const std::vector<ArgumentUse> uses = argument_uses(program_);
   for (size_t i = 0; i < tensors_.size(); ++i) {
-    if (!tensors_[i] || !uses[i].written || !is_repacked(program_.arguments[i])) continue;
+    if (!tensors_[i] || !uses_[i].written || !is_repacked(program_.arguments[i])) continue;
     for_each_matrix(program_.arguments[i], *tensors_[i], [&](const Tile& tile, uint8_t* elements) {
       gather_tile(elements, packed_[i].data(), tile);
     });

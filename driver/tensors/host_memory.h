@@ -14,7 +14,9 @@ bool is_repacked(const Argument& argument);
 class HostMemory : public ArgumentMemory {
  public:
   // One tensor for each argument, which may be null if nothing will ask for its bytes.
-  HostMemory(const ProgramCall& call, std::vector<TensorPtr> tensors);
+  HostMemory(const ProgramCall& call, std::vector<TensorPtr> tensors)
+      : HostMemory(call, std::move(tensors), argument_uses(*call.program)) {}
+  HostMemory(const ProgramCall& call, std::vector<TensorPtr> tensors, std::vector<ArgumentUse> uses);
   std::span<uint8_t> bytes(size_t argument);
   std::vector<Buffer> place(Device& device) override;
   void write_back() override;
@@ -24,6 +26,7 @@ class HostMemory : public ArgumentMemory {
   const Program& program_;
   std::vector<TensorPtr> tensors_;
   std::vector<Storage> packed_;
+  std::vector<ArgumentUse> uses_;
 };
 
 }  // namespace cubesim

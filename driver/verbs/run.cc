@@ -10,11 +10,16 @@ Finished run_verb(const std::string& program_path, const Options& options) {
   const ViewRequest views = view_request(options);
   const RunRequest request = run_request(options);
   const SimulationRequest simulation = simulation_request(options);
-  const Program program = read_program(program_path, request, simulation.chip);
   InputFiles inputs(options);
-  inputs.add_program(program_path, program.chip);
-  check_output_paths(views.files, inputs, {.program = &program});
-  Finished finished = run_program(program, simulation, request, views);
+  Finished finished;
+  if (is_chain(program_path)) {
+    finished = run_chain(read_chain(program_path), simulation, request, views, inputs);
+  } else {
+    const Program program = read_program(program_path, request, simulation.chip);
+    inputs.add_program(program_path, program.chip);
+    check_output_paths(views.files, inputs, {.program = &program});
+    finished = run_program(program, simulation, request, views);
+  }
   write_views(finished, views.files);
   return finished;
 }

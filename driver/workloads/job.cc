@@ -24,10 +24,11 @@ pb::Fingerprint fingerprint_of(const Finished& finished, const ChipFile& chip) {
 
 Finished simulate_job(const RowJob& job) {
   Finished finished;
-  std::string chip_of_program;
-  if (job.run) {
+  if (job.run && is_chain(*job.run->program)) {
+    finished = run_chain(read_chain(*job.run->program), job.simulation, *job.run, job.views, {});
+  } else if (job.run) {
     const Program program = read_program(*job.run->program, *job.run, job.simulation.chip);
-    chip_of_program = program.chip;
+
     finished = run_program(program, job.simulation, *job.run, job.views);
   } else {
     const Setup setup(job.simulation);
@@ -35,8 +36,15 @@ Finished simulate_job(const RowJob& job) {
   }
   if (job.purpose == Purpose::kBaseline)
     *finished.report.mutable_fingerprint() =
-        fingerprint_of(finished, chip_file(job.simulation.chip, chip_of_program));
+        fingerprint_of(finished, chip_file(job.simulation.chip, finished.named_chip));
   return finished;
+}
+
+// These two would be most of a long sweep's report.
+void drop_detail(Report& report) {
+  report.clear_per_core();
+  report.clear_lines();
+  for (Report& launch : *report.mutable_launches()) drop_detail(launch);
 }
 
 }  // namespace
@@ -96,8 +104,7 @@ Report run_job(const Row& row, const RowJob& job) {
   write_views(finished, job.views.files);
   Report report = std::move(finished.report);
   report.set_name(row.name);
-  report.clear_per_core();  // these two would be most of a long sweep's report
-  report.clear_lines();
+  drop_detail(report);
   if (row.measured_us) {
     report.set_measured_us(*row.measured_us);
     report.set_time_error(report.time_us() / *row.measured_us - 1);

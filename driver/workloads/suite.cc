@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <set>
 
 #include "base/text.h"
 #include "runtime/front/yaml.h"
@@ -20,19 +19,19 @@ class SuiteReader {
     Options defaults;
     KeyLines default_keys;
     std::optional<int> tolerance_line;
-    for_each_entry(root, "a suite", [&](const std::string& key, const YAML::Node& value) {
+    for_each_entry(root, "a suite", line_, [&](const std::string& key, const YAML::Node& value) {
       const std::vector<std::string> keys = {"version", "defaults", "baseline", "tolerance", "cases"};
       const std::string& known = keys[choose("key", key, keys)];
       if (known == "version") {
         if (number(value) != kSuiteVersion)
           fail("this cubesim reads version {} of suites, not {}; upgrade cubesim", kSuiteVersion,
-               word(value));
+               word_of(value));
       } else if (known == "defaults") {
-        for_each_entry(value, "defaults", [&](const std::string& name, const YAML::Node& setting) {
+        for_each_entry(value, "defaults", line_, [&](const std::string& name, const YAML::Node& setting) {
           set_option(defaults, default_keys, name, setting);
         });
       } else if (known == "baseline") {
-        suite_.baseline = std::filesystem::path(file_).parent_path() / word(value);
+        suite_.baseline = std::filesystem::path(file_).parent_path() / word_of(value);
       } else if (known == "tolerance") {
         suite_.tolerance = number(value);
         tolerance_line = line_;
@@ -64,38 +63,21 @@ class SuiteReader {
     suite_.warnings.push_back(fmt::format("{}:{}: warning: {}", file_, line, message));
   }
 
-  template <class Visit>
-  void for_each_entry(const YAML::Node& map, std::string_view what, Visit&& visit) {
-    if (!map.IsMap()) fail("{} must be a map of `key: value` lines", what);
-    std::set<std::string> seen;
-    for (const auto& entry : map) {
-      line_ = line_of(entry.first);
-      const std::string key = word(entry.first);
-      if (!seen.insert(key).second) fail("'{}' is given twice; remove one", key);
-      visit(key, entry.second);
-    }
-  }
-
-  static std::string word(const YAML::Node& node) {
-    if (!node.IsScalar()) fail("a single value is needed here");
-    return node.Scalar();
-  }
-
   // A list stands for its values with commas between, as in `tile_k: [64, 256]`.
   static std::vector<std::string> words(const YAML::Node& node) {
-    if (!node.IsSequence()) return {word(node)};
+    if (!node.IsSequence()) return {word_of(node)};
     std::vector<std::string> list;
-    for (const YAML::Node& entry : node) list.push_back(word(entry));
+    for (const YAML::Node& entry : node) list.push_back(word_of(entry));
     return list;
   }
 
   static double number(const YAML::Node& node) {
-    std::string text = word(node);
+    std::string text = word_of(node);
     std::erase(text, '_');
     const bool percent = text.ends_with('%');
     const double value = to_real(trim(text.substr(0, text.size() - (percent ? 1 : 0)))).value_or(-1);
     if (!(value >= 0))
-      fail("'{}' is not a number of 0 or more; write it without units or thousands marks", word(node));
+      fail("'{}' is not a number of 0 or more; write it without units or thousands marks", word_of(node));
     return percent ? value / 100 : value;
   }
 
@@ -123,8 +105,8 @@ class SuiteReader {
       set_from_file(options, *option, join(words(value), ","), file_);
       return;
     }
-    for_each_entry(value, key, [&](const std::string& name, const YAML::Node& entry) {
-      set_from_file(options, *option, name + "=" + word(entry), file_);
+    for_each_entry(value, key, line_, [&](const std::string& name, const YAML::Node& entry) {
+      set_from_file(options, *option, name + "=" + word_of(entry), file_);
     });
   }
 
@@ -135,7 +117,7 @@ class SuiteReader {
       return {.key = key, .most = number(value)};
     }
     Budget bounds{key};
-    for_each_entry(value, "a budget", [&](const std::string& end, const YAML::Node& limit) {
+    for_each_entry(value, "a budget", line_, [&](const std::string& end, const YAML::Node& limit) {
       const double bound = number(limit);
       if (choose("bound", end, {"min", "max"}) == 0) {
         bounds.least = bound;
@@ -153,15 +135,15 @@ class SuiteReader {
     Row row{.place = fmt::format("{}:{}", file_, line_), .options = defaults};
     Demands demands;
     KeyLines keys;
-    for_each_entry(entry, "a case", [&](const std::string& key, const YAML::Node& value) {
+    for_each_entry(entry, "a case", line_, [&](const std::string& key, const YAML::Node& value) {
       if (lower(key) == "name") {
-        row.name = as_utf8(word(value));
-        if (row.name != word(value))
+        row.name = as_utf8(word_of(value));
+        if (row.name != word_of(value))
           warn(line_, "this name is not UTF-8 text, so part of it is lost; save the file as UTF-8");
       } else if (lower(key) == "findings") {
         std::ranges::copy(words(value), std::back_inserter(demands.findings));
       } else if (lower(key) == "budget") {
-        for_each_entry(value, "budget", [&](const std::string& name, const YAML::Node& limit) {
+        for_each_entry(value, "budget", line_, [&](const std::string& name, const YAML::Node& limit) {
           demands.budgets.push_back(budget(name, limit));
         });
       } else {

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "driver/chains/bound_chain.h"
 #include "driver/programs/binding.h"
 #include "runtime/front/tensile/tensile.h"
 #include "runtime/front/xla/dot.h"
@@ -87,7 +88,13 @@ void add_inputs(const std::vector<Row>& rows, InputFiles& inputs) {
         std::filesystem::is_other(path, ignored))
       continue;
     try {
-      inputs.add_chip(read_program(path, {}, {}).chip);
+      if (is_chain(path)) {
+        const Chain chain = read_chain(path);
+        add_inputs(chain, inputs);
+        inputs.add_chip(chip_named_by(chain, {}));
+      } else {
+        inputs.add_chip(read_program(path, {}, {}).chip);
+      }
     } catch (const InputError&) {
       continue;  // it will be that row's error
     }

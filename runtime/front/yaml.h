@@ -3,6 +3,8 @@
 
 #include <yaml-cpp/yaml.h>
 
+#include <set>
+
 #include "base/error.h"
 
 namespace cubesim {
@@ -31,5 +33,23 @@ auto read_yaml(const std::string& text, const std::string& file, Read&& read) {
 }
 
 inline int line_of(const YAML::Node& node) { return node.Mark().line + 1; }
+
+inline std::string word_of(const YAML::Node& node) {
+  if (!node.IsScalar()) fail("a single value is needed here");
+  return node.Scalar();
+}
+
+// Calls visit(key, value) with `line` set to the key's. Refuses a key that comes twice.
+template <class Visit>
+void for_each_entry(const YAML::Node& map, std::string_view what, int& line, Visit&& visit) {
+  if (!map.IsMap()) fail("{} must be a map of `key: value` lines", what);
+  std::set<std::string> seen;
+  for (const auto& entry : map) {
+    line = line_of(entry.first);
+    const std::string key = word_of(entry.first);
+    if (!seen.insert(key).second) fail("'{}' is given twice; remove one", key);
+    visit(key, entry.second);
+  }
+}
 
 }  // namespace cubesim

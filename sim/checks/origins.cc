@@ -9,15 +9,32 @@ Label Origins::label_of(Cause cause, std::vector<Place> places, Tell&& tell) {
   if (const auto known = labels_.find({cause, places}); known != labels_.end()) return known->second;
   // The last few labels are kept for the first of each cause. Later ones then share a label with their like.
   constexpr size_t kKeptBack = 8;
-  const auto like = std::find_if(origins_.begin() + 1, origins_.end(),
-                                 [&](const Origin& one) { return one.cause == cause; });
-  auto label = static_cast<Label>(like - origins_.begin());
-  if (like == origins_.end() || origins_.size() < std::numeric_limits<Label>::max() - kKeptBack) {
-    label = static_cast<Label>(origins_.size());
-    origins_.push_back({cause, places, tell()});
+  const auto first_of = [&](Cause wanted) {
+    return static_cast<size_t>(
+        std::ranges::find(origins_.begin() + 1, origins_.end(), wanted, &Origin::cause) - origins_.begin());
+  };
+  const size_t like = first_of(cause);
+  const size_t vacant = first_of(Cause::kVacant);
+  const bool is_new = like == origins_.size() || vacant < std::numeric_limits<Label>::max() - kKeptBack;
+  const auto label = static_cast<Label>(is_new ? vacant : like);
+  if (is_new) {
+    Origin origin{cause, places, tell()};
+    origins_.resize(std::max(origins_.size(), vacant + 1));
+    origins_[vacant] = std::move(origin);
   }
   labels_.emplace(std::pair(cause, std::move(places)), label);
   return label;
+}
+
+void Origins::begin_next_launch() {
+  labels_.clear();
+  for (Origin& origin : std::span(origins_).subspan(1)) {
+    if (origin.cause != Cause::kPadding || !origin.stored) origin = {Cause::kVacant};
+    // A finding's lines are all of one program.
+    if (!origin.places.empty())
+      origin.story += fmt::format(" in an earlier launch, of {}", origin.places[0].file);
+    origin.places.clear();
+  }
 }
 
 Label Origins::never_written(const CheckContext& context, const Started& reading, const Tile& tile) {
@@ -63,6 +80,7 @@ Label Origins::summed(Label padding, const Issued& sum) {
 std::string Origins::cure(const Origin& origin) {
   const bool pto = !origin.places.empty() && is_pto(origin.places[0]);
   switch (origin.cause) {
+    case Cause::kVacant:
     case Cause::kNeverWritten: break;
     case Cause::kSumNotStarted:
       return pto ? "Start the sum with the form that has no `.acc`." : "Start the sum with `init`.";

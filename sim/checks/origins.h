@@ -8,7 +8,7 @@
 
 namespace cubesim {
 
-// Lasts for a launch.
+// Lasts for a launch, or for a chain of them.
 class Origins {
  public:
   // Each gives the label of bytes that `reading` meets in `tile`.
@@ -29,6 +29,9 @@ class Origins {
   // A wrong pitch is worth a warning even if nothing of it was stored.
   void report_unstored(Findings& findings) const;
 
+  // Only the padding that reached GM outlives its launch. The other labels become free.
+  void begin_next_launch();
+
  private:
   enum class Cause : uint8_t {
     kNeverWritten,
@@ -36,7 +39,8 @@ class Origins {
     kPadding,
     kSummedPadding,
     kWrongPitch,
-    kScratch
+    kScratch,
+    kVacant
   };
 
   struct Origin {

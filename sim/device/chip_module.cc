@@ -37,7 +37,11 @@ void ChipModule::start(const Launch& launch, Bytes end_of_memory) {
   now_ = {};
   end_ = {};
   findings_ = {};
-  undefined_ = {};
+  if (launch.follows_on) {
+    undefined_.origins.begin_next_launch();
+  } else {
+    undefined_ = {};
+  }
   failure_ = nullptr;
   deadlocked_ = false;
   kernels_begun_ = 0;

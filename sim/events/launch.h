@@ -23,6 +23,8 @@ struct Launch {
   int threads = 1;
   std::vector<Listener*> listeners;
   std::function<void(double)> progress;
+  // It has the buffers of the device's last launch, and what that left undefined in them still is.
+  bool follows_on = false;
 
   // The cube cores that the largest kernel keeps busy.
   int groups_on(const Chip& chip) const {

@@ -12,12 +12,19 @@ class Compiler {
  public:
   Compiler(const Chip& chip, const ProgramCall& call) : chip_(chip), call_(call), program_(*call.program) {
     code_.file = program_.file;
+    const std::vector<int32_t> positions = call.buffer_positions();
     for (const size_t argument : call.buffer_arguments())
-      buffers_.emplace(program_.arguments[argument].name, static_cast<int32_t>(buffers_.size()));
+      buffers_.emplace(program_.arguments[argument].name, positions[buffers_.size()]);
     for (const std::string& name : kBuiltinNames) register_of(name);
+    register_of(task_index().name());
     for (size_t i = 0; i < program_.arguments.size(); ++i) {
-      if (program_.arguments[i].is_scalar)
-        variables_[program_.arguments[i].name] = new_register(call.arguments[i].scalar);
+      const Argument& argument = program_.arguments[i];
+      const Binding& binding = call.arguments[i];
+      if (argument.is_scalar) variables_[argument.name] = new_register(binding.scalar);
+      if (!binding.by_task) continue;
+      (argument.is_scalar ? scalars_by_task_ : offsets_by_task_).emplace(argument.name, *binding.by_task);
+      // Findings name a task as they name a loop's trip.
+      if (argument.is_scalar) loops_.push_back(argument.name);
     }
   }
 
@@ -45,7 +52,11 @@ class Compiler {
         constants_[*expr.constant()] = new_register(*expr.constant());
       return constants_[*expr.constant()];
     }
-    if (expr.is_variable()) return register_of(expr.name());
+    if (expr.is_variable()) {
+      const auto found = scalars_by_task_.find(expr.name());
+      if (found == scalars_by_task_.end()) return register_of(expr.name());
+      return calculate(expr.is_real() ? real_of(found->second) : found->second);
+    }
     if (expr.op() == Operator::kElement) {
       const Register index = calculate(expr.operands()[1]);
       code_.calculations.push_back({Code::Calculation::kElement, expr.op(), new_register(0),
@@ -130,7 +141,9 @@ class Compiler {
           .target = static_cast<int32_t>(code_.checks.size() - 1)});
   }
 
-  void bind_tile(Code::Pattern& pattern, size_t position, const Operand& operand) {
+  void bind_tile(Code::Pattern& pattern, size_t position, Operand operand) {
+    if (const auto offset = offsets_by_task_.find(operand.argument); offset != offsets_by_task_.end())
+      operand.address = operand.address + offset->second;
     Tile& tile = pattern.op.operands.nth(position).tile;
     if (tile.layout == Layout::kNative) tile.layout = chip_.native_layout(tile.space);
     if (tile.space == Space::kGm) tile.argument = buffers_.at(operand.argument);
@@ -145,7 +158,7 @@ class Compiler {
     Code::Pattern pattern{.site = {.place = {program_.file, line}}, .op = constant_part(instruction)};
     for (const std::string& name : std::span(loops_).last(std::min(loops_.size(), kNamedLoops))) {
       pattern.site.loops.push_back(name);
-      pattern.loop_variables.push_back(register_of(name));
+      pattern.loop_variables.push_back(calculate(Expr::variable(name)));
     }
     size_t position = 0;
     for (const auto& [role, use] : pattern.op.operands)
@@ -172,6 +185,7 @@ class Compiler {
   std::map<std::string, int32_t> buffers_, arrays_;
   std::map<std::string, Register> variables_;
   std::map<int64_t, Register> constants_;
+  std::map<std::string, Expr> scalars_by_task_, offsets_by_task_;
   std::vector<std::string> loops_;  // their variables
 };
 

@@ -71,7 +71,7 @@ struct Code {
   std::vector<Pattern> patterns;
   std::vector<CheckPattern> checks;
   std::vector<const LocalArray*> arrays;
-  std::vector<int64_t> registers;  // their first values; the built-in variables come first
+  std::vector<int64_t> registers;  // their first values; the built-in variables come first, then the task
 };
 
 // Keeps the sizing of windows from overflowing. The bounds check rejects values this large.

@@ -9,7 +9,7 @@ class InterpretedKernel : public KernelSource {
  public:
   InterpretedKernel(const Kernel& kernel, const ProgramCall& call, const Chip& chip, StepBudget& budget)
       : info_{.name = kernel.name,
-              .blocks = call.blocks_of(kernel),
+              .blocks = call.blocks_of(kernel) * call.tasks,
               .has_cube_code = !kernel.cube.empty(),
               .has_vector_code = !kernel.vector.empty(),
               .inferred_sync = kernel.inferred_sync,
@@ -18,24 +18,34 @@ class InterpretedKernel : public KernelSource {
         cube_(compile(kernel.cube, chip, call)),
         vector_(compile(kernel.vector, chip, call)),
         subblocks_(kernel.per_vector_core ? 1 : chip.vectors_per_core),
+        tasks_(call.tasks),
         budget_(budget) {
     const std::vector<ArgumentUse> uses = argument_uses(*call.program, kernel);
-    for (const size_t argument : call.buffer_arguments()) info_.writes.push_back(uses[argument].written);
+    const std::vector<size_t> arguments = call.buffer_arguments();
+    const std::vector<int32_t> positions = call.buffer_positions();
+    info_.writes.resize(call.buffer_count.value_or(arguments.size()));
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      if (uses[arguments[i]].written) info_.writes[positions[i]] = true;
+    }
   }
 
   const KernelInfo& info() const override { return info_; }
 
   LeastSteps least_steps() const {
-    const LeastSteps cube = least_steps_of_block(cube_, info_.blocks, subblocks_);
-    LeastSteps vector = least_steps_of_block(vector_, info_.blocks, subblocks_);
+    const LeastSteps cube = least_steps_of_block(cube_, info_.blocks / tasks_, subblocks_, tasks_);
+    LeastSteps vector = least_steps_of_block(vector_, info_.blocks / tasks_, subblocks_, tasks_);
     vector.count *= subblocks_;
     return {(cube.count + vector.count) * static_cast<double>(info_.blocks),
             cube.count >= vector.count ? cube.line : vector.line};
   }
 
   std::unique_ptr<InstructionSource> open(const BlockId& id) override {
-    const Builtins builtins{
-        .block = id.block, .blocks = info_.blocks, .subblock = id.subblock, .subblocks = subblocks_};
+    const int64_t blocks = info_.blocks / tasks_;
+    const Builtins builtins{.block = id.block % blocks,
+                            .blocks = blocks,
+                            .subblock = id.subblock,
+                            .subblocks = subblocks_,
+                            .task = id.block / blocks};
     return std::make_unique<Interpreter>(id.kind == CoreKind::kCube ? cube_ : vector_, builtins, budget_);
   }
 
@@ -43,6 +53,7 @@ class InterpretedKernel : public KernelSource {
   KernelInfo info_;
   Code cube_, vector_;
   int subblocks_;
+  int64_t tasks_;
   StepBudget& budget_;
 };
 

@@ -11,9 +11,14 @@
 namespace cubesim {
 
 Interpreter::Interpreter(const Code& code, const Builtins& builtins, StepBudget& budget)
-    : code_(code), budget_(budget), block_(builtins.block), registers_(code.registers), arrays_(code.arrays) {
-  std::ranges::copy(std::array{builtins.block, builtins.blocks, builtins.subblock, builtins.subblocks},
-                    registers_.begin());
+    : code_(code),
+      budget_(budget),
+      block_(builtins.task * builtins.blocks + builtins.block),
+      registers_(code.registers),
+      arrays_(code.arrays) {
+  std::ranges::copy(
+      std::array{builtins.block, builtins.blocks, builtins.subblock, builtins.subblocks, builtins.task},
+      registers_.begin());
 }
 
 void Interpreter::stop(const Code::Step& step, std::string cause) {

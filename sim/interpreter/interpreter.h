@@ -11,9 +11,9 @@ struct StepBudget {
   int64_t used = 0;
 };
 
-// In the order of kBuiltinNames.
+// In the order of their registers.
 struct Builtins {
-  int64_t block, blocks, subblock, subblocks;
+  int64_t block, blocks, subblock, subblocks, task;
 };
 
 class Interpreter : public InstructionSource {
@@ -46,7 +46,7 @@ class Interpreter : public InstructionSource {
 
   const Code& code_;
   StepBudget& budget_;
-  int64_t block_;
+  int64_t block_;  // counting through all the tasks
   std::vector<int64_t> registers_;
   LocalArrays arrays_;
   std::vector<Loop> loops_;

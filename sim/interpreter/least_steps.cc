@@ -151,13 +151,14 @@ class Counter {
 
 }  // namespace
 
-LeastSteps least_steps_of_block(const Code& code, int64_t blocks, int64_t subblocks) {
+LeastSteps least_steps_of_block(const Code& code, int64_t blocks, int64_t subblocks, int64_t tasks) {
   Counter counter(code, code.registers);
-  // In the order of kBuiltinNames.
+  // In the order of kBuiltinNames, and then the task.
   counter.assume(0, {0, blocks - 1});
   counter.assume(1, {blocks, blocks});
   counter.assume(2, {0, std::max<int64_t>(subblocks - 1, 0)});
   counter.assume(3, {subblocks, subblocks});
+  counter.assume(4, {0, tasks - 1});
   return counter.count(0, code.steps.size());
 }
 

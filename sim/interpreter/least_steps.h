@@ -10,8 +10,8 @@ struct LeastSteps {
   int line = 0;  // of the loop that takes the most
 };
 
-// For any one of `blocks` blocks, on any of its `subblocks` cores.
-LeastSteps least_steps_of_block(const Code& code, int64_t blocks, int64_t subblocks);
+// For any one of `blocks` blocks of any task, on any of its `subblocks` cores.
+LeastSteps least_steps_of_block(const Code& code, int64_t blocks, int64_t subblocks, int64_t tasks);
 // For the loop whose head is the step at `head`, entered with these registers.
 LeastSteps least_steps_of_loop(const Code& code, size_t head, const std::vector<int64_t>& registers);
 

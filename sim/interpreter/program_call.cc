@@ -21,6 +21,10 @@ int64_t ProgramCall::blocks_of(const Kernel& kernel) const {
     fail("{}: kernel {} has {} blocks; give it from 1 to the limit of {}, and loop inside them",
          program->file, kernel.name, count, kMaxBlocks);
   }
+  if (count * tasks > kMaxBlocks) {
+    fail("{}: {} tasks of kernel {} have {} blocks, past the limit of {}; loop inside the kernel",
+         program->file, tasks, kernel.name, count * tasks, kMaxBlocks);
+  }
   return count;
 }
 
@@ -29,6 +33,13 @@ std::vector<size_t> ProgramCall::buffer_arguments() const {
   for (size_t i = 0; i < program->arguments.size(); ++i) {
     if (!program->arguments[i].is_scalar) positions.push_back(i);
   }
+  return positions;
+}
+
+std::vector<int32_t> ProgramCall::buffer_positions() const {
+  std::vector<int32_t> positions;
+  for (const size_t argument : buffer_arguments())
+    positions.push_back(arguments[argument].buffer.value_or(static_cast<int32_t>(positions.size())));
   return positions;
 }
 

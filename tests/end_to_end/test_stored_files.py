@@ -20,6 +20,11 @@ def test_programs_chip_suite_and_baseline_of_version_1():
     assert report("check", STORED / "v1" / "suite.yaml")["summary"]["ok"] == 3
 
 
+def test_a_chain_of_version_1():
+    run = report("run", STORED / "v1" / "chain" / "chain.yaml", "--expect", "y=2*x")
+    assert run["verification"]["compared"] == 32 and [one["name"] for one in run["launches"]] == ["rows", "by task"]
+
+
 def test_a_baseline_of_version_2():
     rows = report("check", STORED / "v2" / "suite.yaml")["rows"]
     stored = json.loads((STORED / "v2" / "baseline.json").read_text())["cases"]

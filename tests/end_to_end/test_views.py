@@ -12,12 +12,13 @@ PROBLEM = "matmul --m 512 --n 512 --k 512 --tile-m 128 --tile-n 128 --tile-k 64,
 ATTACK = "</script><script>document.title='hit'</script><img src=x>"
 
 
-def rendered(page, action=""):
+def rendered(page, action="", query=""):
     """The page's body in headless Chromium, after `action` has run in it."""
     browser = shutil.which("chromium") or pytest.skip("Chromium is not installed")
     page.write_text(page.read_text().replace("</body>", f"<script>{action}</script></body>"))
     flags = "--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update"
-    command = [browser, *flags.split(), f"--user-data-dir={page.parent / 'profile'}", "--dump-dom", page.as_uri()]
+    command = [browser, *flags.split(), f"--user-data-dir={page.parent / 'profile'}", "--dump-dom",
+               page.as_uri() + query]
     done = subprocess.run(command + ["--no-sandbox"] * (os.geteuid() == 0), capture_output=True, text=True, timeout=120)
     assert "<title>cubesim: " in done.stdout
     return done.stdout[done.stdout.index("<main"):done.stdout.index("</main>")]
@@ -34,6 +35,19 @@ def test_the_page_shows_every_section_keeps_text_as_text_and_zooms(tmp_path):
     for part in ("Memory tiers", "Roofline", "Critical path", "WAR race in L1", "&lt;img src=x&gt;", 'data-zoom="1.4"'):
         assert part in body
     assert "<img" not in body and "NaN" not in body
+
+
+def test_a_chains_page_has_the_totals_and_each_launch(tmp_path):
+    launches = [{"program": str(EXAMPLES / "tiny.tile"), "name": ATTACK},
+                {"program": str(EXAMPLES / "broken" / "no_flag_back.tile")}]
+    (tmp_path / "c.yaml").write_text(json.dumps({"launches": launches}))
+    cubesim("run", tmp_path / "c.yaml", "--html", tmp_path / "p.html", status=1)
+    totals, second = rendered(tmp_path / "p.html"), rendered(tmp_path / "p.html", query="?launch=2")
+    assert 'href="?launch=2#line' in totals and "wait_flag" not in totals.split("<h2>Chain")[1]
+    assert "Back to the totals" in second and "wait_flag" in second.split("<h2>Program")[1]
+    for body in (totals, second):
+        assert "WAR race in L1" in body and "<canvas" in body and "&lt;img src=x&gt;" in body
+        assert "<img" not in body and "NaN" not in body and "undefined" not in body
 
 
 def test_a_sweep_sorts_and_its_names_stay_text(tmp_path):
@@ -106,6 +120,7 @@ def test_the_report_the_trace_and_the_page_show_the_vector_cores(tmp_path):
     starts, ends = ([event["pid"] for event in events if event["ph"] == phase] for phase in "sf")
     assert {(1, 2), (1, 3), (4, 5), (4, 6)} <= set(zip(starts, ends))
     body = rendered(tmp_path / "p.html")
-    for part in ("Spread over the vector cores", "core 1 vector 1", "on 4 vector cores", "cube core's fixpipe", ">8 KiB<"):
+    for part in ("Spread over the vector cores", "core 1 vector 1", "on 4 vector cores", "cube core's fixpipe",
+                 ">8 KiB<"):
         assert part in body
     assert "NaN" not in body and "undefined" not in body.split("Program")[0]

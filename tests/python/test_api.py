@@ -85,6 +85,14 @@ def test_run_leaves_the_callers_arrays_alone_and_the_assertion_shows_the_finding
         cubesim.assert_ok(cubesim.run(EXAMPLES / "broken" / "no_flag_back.tile")[1])
 
 
+def test_run_takes_a_chain_and_real_scalars():
+    stored, x = EXAMPLES.parent / "tests" / "stored" / "v1" / "chain", whole(4, 8)
+    outputs, report = cubesim.run(stored / "chain.yaml", {"x": x})
+    assert (outputs["y"] == 2 * x).all() and [launch["tasks"] for launch in report["launches"]] == [1, 4]
+    outputs, _ = cubesim.run(stored / "rows.tile", [x, None, np.float32(2.5e-1)], blocks=4)
+    assert (outputs["to"] == x / 4).all()
+
+
 def test_chips_can_be_edited_and_saved(tmp_path):
     chip = cubesim.Chip("950pr", l2_mib=64)
     chip["cores"] = 2

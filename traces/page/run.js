@@ -1,13 +1,15 @@
 // The page for one run.
-const report = data.report;
-const sourceLines = data.source.split(/\r\n|\r|\n/);
+const report = launches[shownLaunch] ?? data.report;
+const sourceLines = launchLines[shownLaunch] ?? linesOf(data.source);
 const MOST_LINES = 5000;
 const lineLink = (line) => (line ? html("a", { href: `#line${line}` }, `line ${line}`) : "");
+const findingLink = (finding, line) => (finding.launch === undefined ? lineLink(line) : launchLink(finding.launch, line));
 
 function findingBox(finding, tag = "div", more = {}) {
   const times = finding.count > 1 ? ` (${finding.count} times)` : "";
   return html(tag, { class: `finding ${finding.severity}`, ...more }, html("b", {}, `${finding.kind}${times}: `),
-    finding.message, finding.lines.map((line) => [" ", lineLink(line)]));
+    finding.launch === undefined ? [] : [launchLink(finding.launch), ": "],
+    finding.message, finding.lines.map((line) => [" ", findingLink(finding, line)]));
 }
 
 function headline() {
@@ -72,7 +74,7 @@ function listing() {
       : [`${index + 1}`, "", "", ""]);
     row.id = `line${index + 1}`;
     row.append(html("td", { class: "source" }, text));
-    const here = report.findings.filter((finding) => finding.lines.at(-1) === index + 1);
+    const here = report.findings.filter((finding) => !showsTotals && finding.lines.at(-1) === index + 1);
     return [row, ...here.map((finding) => html("tr", {}, findingBox(finding, "td", { colspan: 5 })))];
   });
   return [html("table", { class: "listing" }, tableRow(["line", "pipe", "runs", "busy, waiting", ""], "th"), rows),
@@ -92,11 +94,13 @@ function spread(kind, cores, sharers) {
 }
 
 headline();
+if (launches.length > 0) addSection("Launches", true, launchTable());
 addSection("Memory tiers: bytes and share of peak bandwidth", true, tierDiagram(report));
 addSection("Pipes", false, table(["pipe", "", "busy", "waiting", "mostly for"], pipeRows()),
   note("Shares of the whole run, over the cores that have the pipe. The report's busy_ratio leaves out the time in which a core had no work."));
 addSection("Roofline", false, roofline());
-addSection("Timeline", true, timelineView(data.timeline, sourceLines));
+addSection("Timeline", true, timelineView(launches[shownLaunch] ? timelineOf(report) : data.timeline,
+  showsTotals ? lineInChain : (line) => (sourceLines[line - 1] ?? "").trim()));
 addSection("Tensors: times read, where 1 is the least", false,
   table(["tensor", "size", "from HBM", "from L2", "from L1", "written"], report.tensors.slice(0, 40).map((tensor) =>
     [tensor.name, size(tensor.size), rounded(tensor.hbm_reads), rounded(tensor.gm_reads), rounded(tensor.l1_reads), size(tensor.written)])),
@@ -105,4 +109,4 @@ addSection("Critical path", false, table(["pipe", "", "share", ""], report.criti
   [step.pipe, bar(step.cycles / report.cycles), percent(step.cycles / report.cycles), lineLink(step.line)])));
 spread("cube", report.per_core.filter((core) => core.vector === undefined), 1);
 spread("vector", report.per_core.filter((core) => core.vector !== undefined), 2);
-addSection("Program", true, listing());
+addSection(showsTotals ? "Chain" : "Program", true, listing());

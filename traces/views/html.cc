@@ -20,9 +20,12 @@ std::string page(const Json& data, std::initializer_list<const char*> scripts) {
 
 }  // namespace
 
-std::string report_html(const Report& report, const std::string& source, const std::string& timeline) {
-  return page({{"report", json_of(report)}, {"source", source}, {"timeline", Json::parse(timeline)}},
-              {"elements", "plots", "tiers", "timeline", "run"});
+std::string report_html(const Report& report, const Sources& sources, const std::string& timeline) {
+  return page({{"report", json_of(report)},
+               {"source", sources.program},
+               {"launch_sources", sources.launches},
+               {"timeline", Json::parse(timeline)}},
+              {"elements", "plots", "tiers", "timeline", "chain", "run"});
 }
 
 std::string sweep_html(const pb::Sweep& sweep, const std::string& title) {

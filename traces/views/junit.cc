@@ -63,7 +63,7 @@ std::string junit_xml(const pb::Sweep& sweep, const std::string& suite_name) {
     test.put("<xmlattr>.classname", legal(suite_name));
     if (!is_ok(row)) {
       auto& problem = test.add(row.has_error() ? "error" : "failure",
-                               legal(row.has_error() ? row.error() : report_text(row, "")));
+                               legal(row.has_error() ? row.error() : report_text(row, {})));
       problem.put("<xmlattr>.message", legal(failure_of(row)));
     }
     if (row.has_cycles()) test.put("system-out", output_of(row));

@@ -106,19 +106,38 @@ std::string totals_of(const pb::Summary& summary) {
                      size_text(Bytes(count_in(summary.traffic(), "hbm_read"))));
 }
 
-}  // namespace
+std::string launch_table(const Report& chain) {
+  size_t width = 6;
+  for (const Report& launch : chain.launches()) width = std::clamp<size_t>(launch.name().size(), width, 40);
+  std::string text =
+      fmt::format("\n{:>4} {:<{}}  {:<6}{:>6}{:>6}{:>12}{:>10}{:>7}{:>8}  {}\n", "", "launch", width,
+                  "status", "tasks", "cores", "cycles", "us", "share", "L2 hits", "bound by");
+  int number = 0;
+  for (const Report& launch : chain.launches()) {
+    text +=
+        fmt::format("{:>4} {:<{}}  {:<6}{:>6}{:>6}{:>12}{:>10.2f}{:>7}{:>8}  {}\n", ++number, launch.name(),
+                    width, verdict_word(launch), launch.tasks(), launch.cores_used(), launch.cycles(),
+                    launch.time_us(), percent(chain.time_us() > 0 ? launch.time_us() / chain.time_us() : 0),
+                    percent(launch.l2_hit_rate()), launch.bound());
+  }
+  return text;
+}
 
-std::string findings_text(const Report& report, const std::string& source) {
-  if (report.findings().empty()) return "";
-  const std::vector<std::string> lines = split(source, "\n");
+const std::string& source_of(const pb::Finding& finding, const Sources& sources) {
+  const bool of_a_launch = finding.has_launch() && finding.launch() < std::ssize(sources.launches);
+  return of_a_launch ? sources.launches[finding.launch()] : sources.program;
+}
+
+std::string findings_text(const Report& report, const Sources& sources) {
   std::string text;
   for (int i = 0; i < std::min(report.findings_size(), kMostFindings); ++i) {
     const pb::Finding& finding = report.findings(i);
-    const std::string place =
-        finding.lines().empty() ? report.program() : fmt::format("{}:{}", report.program(), finding.lines(0));
-    text += fmt::format("{}: {}: {}{}\n  {}\n", place, finding.severity(), finding.kind(),
-                        finding.count() > 1 ? fmt::format(" ({} times)", finding.count()) : "",
-                        join(split(finding.message(), "\n"), "\n  "));
+    const std::vector<std::string> lines = split(source_of(finding, sources), "\n");
+    text +=
+        fmt::format("{}: {}: {}{}{}\n  {}\n", place_of(finding, report), finding.severity(), finding.kind(),
+                    finding.count() > 1 ? fmt::format(" ({} times)", finding.count()) : "",
+                    finding.has_launch() ? fmt::format(", in launch {}", finding.launch() + 1) : "",
+                    join(split(finding.message(), "\n"), "\n  "));
     for (const int line : finding.lines()) {
       if (line >= 1 && line <= std::ssize(lines))
         text += fmt::format("  {:>5} | {}\n", line, lines[line - 1].substr(0, kLongestQuote));
@@ -130,7 +149,9 @@ std::string findings_text(const Report& report, const std::string& source) {
   return text;
 }
 
-std::string report_text(const Report& report, const std::string& source) {
+}  // namespace
+
+std::string report_text(const Report& report, const Sources& sources) {
   std::string text = fmt::format("{}  {} on {} ({})\n", verdict_word(report), report.operation(),
                                  report.chip(), report.calibrated() ? "calibrated" : "not calibrated");
   const auto row = [&](std::string_view label, const std::string& value) {
@@ -150,8 +171,9 @@ std::string report_text(const Report& report, const std::string& source) {
   row("verdict", report.verdict());
   if (!report.schedule().empty()) row("schedule", report.schedule());
   for (const std::string& note : report.notes()) row("note", note);
+  if (!report.launches().empty()) text += launch_table(report);
   text += pipe_table(report) + path_table(report);
-  return report.findings().empty() ? text : text + "\n" + findings_text(report, source);
+  return report.findings().empty() ? text : text + "\n" + findings_text(report, sources);
 }
 
 std::string sweep_text(const pb::Sweep& sweep) {

@@ -17,9 +17,12 @@ std::optional<double> number_at(const Report& report, const std::string& key);
 // What changed between two stored reports or sweeps, the largest changes first.
 std::string diff_text(const std::string& before_path, const std::string& after_path);
 
-// `source` is the program's text, whose lines the findings quote.
-std::string report_text(const Report& report, const std::string& source);
-std::string findings_text(const Report& report, const std::string& source);
+// The texts whose lines the findings quote.
+struct Sources {
+  std::string program;
+  std::vector<std::string> launches;  // of a chain
+};
+std::string report_text(const Report& report, const Sources& sources);
 std::string sweep_text(const pb::Sweep& sweep);
 
 std::string sweep_csv(const pb::Sweep& sweep);
@@ -29,7 +32,7 @@ std::vector<std::string> msprof_names();
 std::string junit_xml(const pb::Sweep& sweep, const std::string& suite);
 
 // `timeline` is JSON from a Timeline.
-std::string report_html(const Report& report, const std::string& source, const std::string& timeline);
+std::string report_html(const Report& report, const Sources& sources, const std::string& timeline);
 std::string sweep_html(const pb::Sweep& sweep, const std::string& title);
 // The files of traces/page, by stem. The build generates this.
 const std::map<std::string, std::string_view>& page_files();
