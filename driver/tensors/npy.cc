@@ -14,8 +14,8 @@ using enum DType;
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr Bytes kMaxHeader = kibibytes(64);
 const std::vector<std::pair<std::string, DType>> kDescriptions = {
-    {"f8", kF64}, {"f4", kF32}, {"f2", kF16}, {"i8", kS64}, {"i4", kS32},   {"i2", kS16},
-    {"i1", kS8},  {"u8", kU64}, {"u1", kU8},  {"c8", kC64}, {"c16", kC128}, {"b1", kU8}};
+    {"f8", kF64}, {"f4", kF32}, {"f2", kF16}, {"i8", kS64}, {"i4", kS32}, {"i2", kS16},   {"i1", kS8},
+    {"u8", kU64}, {"u4", kU32}, {"u2", kU16}, {"u1", kU8},  {"c8", kC64}, {"c16", kC128}, {"b1", kU8}};
 
 void read_type(const Token& description, TensorFile& file) {
   // PopXL's arrays have one field, named for the format.

@@ -26,6 +26,8 @@ const std::map<DType, std::string> kNames = {{kF64, "F64"},
                                              {kS16, "I16"},
                                              {kS8, "I8"},
                                              {kU64, "U64"},
+                                             {kU32, "U32"},
+                                             {kU16, "U16"},
                                              {kU8, "U8"},
                                              {kC64, "C64"}};
 

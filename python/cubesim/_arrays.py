@@ -14,7 +14,8 @@ Raw = tuple[str, Sequence[int], Any]  # type, shape, and a buffer of the bytes
 
 _NUMPY_NAMES = {
     "f64": "float64", "f32": "float32", "f16": "float16", "s64": "int64", "s32": "int32", "s16": "int16",
-    "s8": "int8", "u64": "uint64", "u8": "uint8", "c64": "complex64", "c128": "complex128",
+    "s8": "int8", "u64": "uint64", "u32": "uint32", "u16": "uint16", "u8": "uint8",
+    "c64": "complex64", "c128": "complex128",
 }
 _ML_DTYPES_NAMES = {
     "bf16": "bfloat16", "e4m3": "float8_e4m3fn", "e5m2": "float8_e5m2", "e4m3fnuz": "float8_e4m3fnuz",
