@@ -66,6 +66,7 @@ std::string key_of(const pb::Output& /*line*/) { return ""; }
 std::string key_of(const pb::Route& line) { return lower(" " + line.from() + " " + line.to()); }
 std::string key_of(const pb::Alignment& line) { return lower(" " + line.of()); }
 std::string key_of(const pb::VectorCost& line) { return lower(" " + line.of()); }
+std::string key_of(const pb::VectorType& line) { return lower(" " + line.of()); }
 
 // The same in a file as in the chip that it is folded into.
 template <class Line>
@@ -94,6 +95,7 @@ pb::Chip overlaid(pb::Chip base, const pb::Chip& own) {
   merge_by_key(*base.mutable_route());
   merge_by_key(*base.mutable_alignment());
   merge_by_key(*base.mutable_vector_cost());
+  merge_by_key(*base.mutable_vector_type());
   return base;
 }
 

@@ -87,6 +87,7 @@ CoreSpec core_from_pb(const pb::Chip& in) {
                 .buffer_tokens = in.buffer_tokens(),
                 .ordered_vector_pipe = in.ordered_vector_pipe(),
                 .chained_vector_result = Bytes(in.chained_vector_bytes()),
+                .vector_pipe_scatters = in.vector_pipe_scatters(),
                 .hf32_k_per_cycle = in.hf32_k_per_cycle(),
                 .hf32_mantissa_bits = in.hf32_mantissa_bits(),
                 .costs = costs_from_pb(in)};

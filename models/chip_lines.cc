@@ -1,6 +1,7 @@
 #include "models/chip_lines.h"
 
 #include <bit>
+#include <cmath>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -14,7 +15,7 @@ using google::protobuf::FieldDescriptor;
 
 constexpr double kLargestFactor = 1e9;
 constexpr int64_t kLargestAlignment = 1 << 16;
-constexpr int64_t kMostPasses = 1'000'000;
+constexpr double kMostCycles = 1e6;
 
 std::vector<DType> type_list(const std::string& names) {
   std::vector<DType> types;
@@ -131,10 +132,22 @@ void add_line(const pb::Alignment& line, const pb::Chip& /*fields*/, CoreSpec& c
 }
 
 void add_line(const pb::VectorCost& line, const pb::Chip& /*fields*/, CoreSpec& core) {
-  if (line.passes() < 0 || line.passes() > kMostPasses)
-    fail("`passes` is {}; give a number from 0 to {}", line.passes(), kMostPasses);
-  core.costs.vector_passes.resize(kCostClassNames.size());
-  core.costs.vector_passes[choose("cost class", line.of(), kCostClassNames)] = line.passes();
+  const VectorRate rate{.fixed = line.fixed_cycles(),
+                        .per_repeat = line.repeat_cycles(),
+                        .per_narrow_repeat = line.has_narrow_repeat_cycles() ? line.narrow_repeat_cycles()
+                                                                             : line.repeat_cycles()};
+  for (const double cycles : {rate.fixed, rate.per_repeat, rate.per_narrow_repeat}) {
+    if (std::isnan(cycles) || cycles < 0 || cycles > kMostCycles)
+      fail("a vector cost is {} cycles; give a number from 0 to {}", cycles, kMostCycles);
+  }
+  core.costs.vector_rates.resize(kCostClassNames.size());
+  core.costs.vector_rates[choose("cost class", line.of(), kCostClassNames)] = rate;
+}
+
+void add_line(const pb::VectorType& line, const pb::Chip& /*fields*/, CoreSpec& core) {
+  core.vector_types.resize(kDTypes.size());
+  core.vector_types[static_cast<size_t>(parse_dtype(line.of()))] = {
+      line.arithmetic(), line.ordered(), type_list(line.converts_to()), type_list(line.wraps_to())};
 }
 
 }  // namespace cubesim

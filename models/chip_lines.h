@@ -1,4 +1,5 @@
-// The lines of a chip file that may repeat: products, outputs, routes, alignments and vector costs.
+// The lines of a chip file that may repeat: products, outputs, routes, alignments and the vector unit's costs
+// and types.
 #pragma once
 
 #include "models/chip.h"
@@ -12,6 +13,7 @@ void add_line(const pb::Output& line, const pb::Chip& fields, CoreSpec& core);
 void add_line(const pb::Route& line, const pb::Chip& fields, CoreSpec& core);
 void add_line(const pb::Alignment& line, const pb::Chip& fields, CoreSpec& core);
 void add_line(const pb::VectorCost& line, const pb::Chip& fields, CoreSpec& core);
+void add_line(const pb::VectorType& line, const pb::Chip& fields, CoreSpec& core);
 
 // Calls visit(field's name, its lines) for each of those kinds.
 template <class Fields, class Visit>
@@ -21,6 +23,7 @@ void for_each_kind_of_line(Fields& fields, Visit&& visit) {
   visit("route", fields.route());
   visit("alignment", fields.alignment());
   visit("vector_cost", fields.vector_cost());
+  visit("vector_type", fields.vector_type());
 }
 
 // The products of a chip with `any_types`.

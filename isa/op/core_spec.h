@@ -35,10 +35,44 @@ struct Route {
 enum class AlignedUse : uint8_t { kPlain, kMxOperand, kFractalStore };
 inline const std::vector<std::string> kAlignedUseNames = {"plain", "mx_operand", "fractal_store"};
 
-// Vector instructions that cost alike.
-enum class CostClass : uint8_t { kSimple, kComplexProduct, kLargestMagnitude, kTranscendental, kConversion };
-inline const std::vector<std::string> kCostClassNames = {"simple", "complex_product", "largest_magnitude",
-                                                         "transcendental", "conversion"};
+// Steps of the vector unit that cost alike. The last three are surcharges.
+enum class CostClass : uint8_t {
+  kOneSource,
+  kTwoSources,
+  kExponential,
+  kSquareRoot,
+  kDivision,
+  kReciprocal,
+  kConversion,
+  kCopy,
+  kRowSum,
+  kRowExtreme,
+  kSelection,
+  kGather,
+  kBlockGather,
+  kPick,
+  kSort,
+  kRagged,
+  kStrided,
+  kStridedRow,
+};
+inline const std::vector<std::string> kCostClassNames = {
+    "one_source",   "two_sources", "exponential", "square_root", "division",  "reciprocal",
+    "conversion",   "copy",        "row_sum",     "row_extreme", "selection", "gather",
+    "block_gather", "pick",        "sort",        "ragged",      "strided",   "strided_row"};
+
+// In cycles.
+struct VectorRate {
+  double fixed = 0, per_repeat = 0, per_narrow_repeat = 0;  // a narrow element has two bytes or fewer
+};
+
+// What the vector unit can do with one type.
+struct VectorType {
+  bool arithmetic = false;
+  bool ordered = false;  // it can be compared for more than equality
+  std::vector<DType> converts_to;
+  std::vector<DType> wraps_to;  // integers whose low bits a conversion keeps; it clamps to the others
+};
 
 struct InstructionTiming {
   Cycles transfer_issue, mmad_issue, mmad_latency, fill_startup, vector_issue;
@@ -46,9 +80,7 @@ struct InstructionTiming {
   int64_t sparse_speedup = 1, dn_store_slowdown = 1;
   Bytes least_fixpipe_element;
   Cycles scalar_ub;
-  std::vector<int64_t> vector_passes;  // by CostClass
-
-  int64_t passes(CostClass kind) const { return vector_passes[static_cast<size_t>(kind)]; }
+  std::vector<VectorRate> vector_rates;  // by CostClass
 };
 
 struct CoreSpec {
@@ -65,8 +97,10 @@ struct CoreSpec {
           max_nz_store_rows = 0;
   int64_t safe_mmad_fractals = 0;  // an mmad of fewer needs a barrier before another adds to its result
   int64_t buffer_tokens = 0;
-  bool ordered_vector_pipe = false;  // dependent vector instructions need no barrier
-  Bytes chained_vector_result;       // one this large can be read by the next instruction without a barrier
+  bool ordered_vector_pipe = false;   // dependent vector instructions need no barrier
+  Bytes chained_vector_result;        // one this large can be read by the next instruction without a barrier
+  bool vector_pipe_scatters = false;  // and reaches GM by index; otherwise other pipes do
+  std::vector<VectorType> vector_types;  // by DType
   int64_t hf32_k_per_cycle = 0;
   int hf32_mantissa_bits = 0;
   InstructionTiming costs;

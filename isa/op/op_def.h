@@ -65,6 +65,16 @@ class Trace {
   virtual void copies(Element out, const Role& source, Element from) = 0;
   // That element of the source has a say in it beside others, as a key has in a sort.
   virtual void mixes(Element out, const Role& source, Element from) = 0;
+  // That element of the source makes only one bit of it, so padding there leaves the other bits good.
+  virtual void lends_bit(Element out, const Role& source, Element from) = 0;
+};
+
+// An index that points outside what it indexes. The instruction leaves that element out.
+struct StrayIndex {
+  const Role* indices;
+  Trace::Element at;
+  int64_t value;
+  const Role* indexed;
 };
 
 // The pipe is held for `occupancy`; the result can be used `latency` later.
@@ -114,7 +124,8 @@ struct OpDef {
 
   // These see only what is constant at a site: spaces, types, layouts and words.
   Pipe (*pipe)(const Op&) = nullptr;
-  void (*check_form)(const Op&) = nullptr;  // fails for what no chip could run
+  Pipe (*pipe_on)(const Op&, const CoreSpec&) = nullptr;  // replaces `pipe`, where chips differ
+  void (*check_form)(const Op&) = nullptr;                // fails for what no chip could run
   std::vector<Need> (*needs)(const Op&, const CoreSpec&) = nullptr;
 
   // Changes the windows, which start as the rest of each box, and says what is touched beyond them.
@@ -134,12 +145,21 @@ struct OpDef {
   int64_t (*peak_multiply_adds)(const Op&, const CoreSpec&) = nullptr;  // in a cycle, with these types
 
   // What it does to the bytes; or, for one that sets a variable, the value that it finds in `a`'s memory.
-  void (*execute)(const Op&, const Memories&) = nullptr;
+  std::function<void(const Op&, const Memories&)> execute;
   Scalar (*read)(const Op&, const uint8_t* bytes) = nullptr;
 
   // Asked before `execute`, and only when a source has undefined bytes.
   void (*trace)(const Op&, const Memories&, Trace&) = nullptr;
+  bool (*needs_trace)(const Op&) = nullptr;  // whether its settings make the flow kTraced
 
+  // For an instruction that takes indices. Asked before `execute`.
+  std::vector<StrayIndex> (*stray_indices)(const Op&, const Memories&) = nullptr;
+  // What the indices really reach in GM. The operand's window only stands in for that in the timing.
+  std::vector<Tile> (*reached)(const Op&, const Memories&) = nullptr;
+
+  Flow flow_of(const Op& op) const {
+    return needs_trace != nullptr && needs_trace(op) ? Flow::kTraced : flow;
+  }
   bool touches_bytes() const { return execute != nullptr || read != nullptr; }
   const OperandDef* find(const Role& role) const {
     const auto found = std::ranges::find(operands, &role, &OperandDef::role);

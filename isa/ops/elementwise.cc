@@ -1,117 +1,117 @@
-// Vector instructions that make each element from those at its place. Each works in f64 and rounds once, to
-// its destination's type.
-#include "isa/arithmetic/activate.h"
-#include "isa/arithmetic/conversion.h"
-#include "isa/arithmetic/values.h"
-#include "isa/ops/table.h"
-#include "isa/ops/vector_op.h"
+// The vector instructions that make each element from those at its place: one entry for each.
+//
+// Highway compiles this file once for each of the host's vector widths and picks one at run time. The
+// compiler vectorises each entry's loop, and nothing is fused or reordered, so all give the same bits.
+#include <limits>
+#include <type_traits>
 
+#include "isa/ops/lane_function.h"
+#include "isa/vector/arithmetic.h"
+#include "isa/vector/transcendental.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "isa/ops/elementwise.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace cubesim::HWY_NAMESPACE {
+
+using enum CostClass;
+using enum LaneFamily;
+
+template <class Function>
+constexpr int kSources = std::is_invocable_v<Function, int64_t>            ? 1
+                         : std::is_invocable_v<Function, int64_t, int64_t> ? 2
+                                                                           : 3;
+
+template <class Function, class Number>
+void each_lane(const Number* a, [[maybe_unused]] const Number* b, [[maybe_unused]] const Number* c,
+               int64_t count, Number* out) {
+  for (int64_t i = 0; i < count; ++i) {
+    Number result;
+    if constexpr (kSources<Function> == 1) result = Function()(a[i]);
+    if constexpr (kSources<Function> == 2) result = Function()(a[i], b[i]);
+    if constexpr (kSources<Function> == 3) result = Function()(a[i], b[i], c[i]);
+    // Hosts differ in which NaN they make, and an f32 goes straight to its tile.
+    if constexpr (std::is_same_v<Number, float>)
+      result = std::isnan(result) ? std::numeric_limits<float>::quiet_NaN() : result;
+    out[i] = result;
+  }
+}
+
+template <LaneFamily kFamily, class Function>
+constexpr LaneFunction entry(std::string_view name, CostSteps steps, Function /*function*/) {
+  LaneKernels kernels;
+  if constexpr (kFamily != kBits) kernels.floats = each_lane<Function, float>;
+  if constexpr (kFamily == kNumbers || kFamily == kBits || kFamily == kAnyMix)
+    kernels.integers = each_lane<Function, int64_t>;
+  if constexpr (kFamily == kAnyMix) {
+    kernels.doubles = each_lane<Function, double>;
+    kernels.exact = each_lane<Function, long double>;
+  }
+  return {name, kFamily, kSources<Function>, steps, kernels};
+}
+
+constexpr auto kIntegerPower = [](int64_t a, int64_t b) { return lane::power(a, b); };
+
+constexpr auto kTable = std::to_array<LaneFunction>({
+    entry<kAnyMix>("vadd", {kTwoSources}, [](auto a, auto b) { return a + b; }),
+    entry<kAnyMix>("vmul", {kTwoSources}, [](auto a, auto b) { return a * b; }),
+    entry<kNumbers>("vsub", {kTwoSources}, [](auto a, auto b) { return a - b; }),
+    entry<kNumbers>("vdiv", {kDivision}, [](auto a, auto b) { return lane::quotient(a, b); }),
+    entry<kNumbers>("vmax", {kTwoSources}, [](auto a, auto b) { return lane::larger(a, b); }),
+    entry<kNumbers>("vmin", {kTwoSources}, [](auto a, auto b) { return lane::smaller(a, b); }),
+    entry<kNumbers>("vrem", {kDivision, kConversion, kTwoSources, kTwoSources},
+                    [](auto a, auto b) { return lane::floored_rest(a, b); }),
+    entry<kNumbers>("vfmod", {kDivision, kConversion, kTwoSources, kTwoSources},
+                    [](auto a, auto b) { return lane::truncated_rest(a, b); }),
+    entry<kNumbers>("vabs", {kOneSource}, [](auto a) { return lane::magnitude(a); }),
+    entry<kNumbers>("vneg", {kOneSource}, [](auto a) { return -a; }),
+    entry<kNumbers>("vrelu", {kOneSource}, [](auto a) { return lane::relu(a); }),
+    entry<kNumbers>("vlrelu", {kTwoSources}, [](auto a, auto b) { return a > 0 ? a : a * b; }),
+    entry<kNumbers>("vaddrelu", {kTwoSources}, [](auto a, auto b) { return lane::relu(a + b); }),
+    entry<kNumbers>("vadd3", {kTwoSources, kTwoSources}, [](auto a, auto b, auto c) { return a + b + c; }),
+    entry<kNumbers>("vsubadd", {kTwoSources, kTwoSources}, [](auto a, auto b, auto c) { return a - b + c; }),
+    entry<kNumbers>("vmuladd", {kTwoSources}, [](auto a, auto b, auto c) { return a * b + c; }),
+    entry<kFloats>("vsqrt", {kSquareRoot}, [](float a) { return std::sqrt(a); }),
+    entry<kFloats>("vrsqrt", {kReciprocal}, [](float a) { return 1 / std::sqrt(a); }),
+    entry<kFloats>("vrecip", {kCopy, kDivision}, [](float a) { return 1 / a; }),
+    entry<kBits>("vand", {kTwoSources}, [](int64_t a, int64_t b) { return a & b; }),
+    entry<kBits>("vor", {kTwoSources}, [](int64_t a, int64_t b) { return a | b; }),
+    entry<kBits>("vxor", {kTwoSources, kTwoSources, kOneSource, kTwoSources},
+                 [](int64_t a, int64_t b) { return a ^ b; }),
+    entry<kBits>("vnot", {kOneSource}, [](int64_t a) { return ~a; }),
+    entry<kBits>("vshl", {kTwoSources}, [](int64_t a, int64_t b) { return lane::shifted_left(a, b); }),
+    entry<kBits>("vshr", {kTwoSources}, [](int64_t a, int64_t b) { return lane::shifted_right(a, b); }),
+    entry<kQuantise>("vquant", {kTwoSources, kConversion},
+                     [](float a, float b, float c) { return a * b + c; }),
+    entry<kDequantise>("vdequant", {kTwoSources, kTwoSources},
+                       [](float a, float b, float c) { return (a - c) * b; }),
+    {"vexp", kFloats, 1, {kExponential}, {exp_lanes}},
+    {"vlog", kFloats, 1, {kExponential}, {log_lanes}},
+    {"vexpdif", kFloats, 2, {kTwoSources, kExponential}, {exp_of_difference_lanes}},
+    {"vpow",
+     kNumbers,
+     2,
+     {kOneSource, kExponential, kTwoSources, kExponential, kSelection, kSelection},
+     {pow_lanes, each_lane<decltype(kIntegerPower), int64_t>}},
+});
+
+std::span<const LaneFunction> table() { return kTable; }
+
+}  // namespace cubesim::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
 namespace cubesim {
 namespace {
 
-template <class Function>
-void execute_binary(const Op& op, const Memories& memories) {
-  static thread_local std::vector<double> values;
-  static thread_local std::vector<double> others;
-  const Tile& out = op.out();
-  read_values(memories, op.a(), out.rows, out.cols, values);
-  if (op.b()) {
-    read_values(memories, op.b(), out.rows, out.cols, others);
-  } else {
-    others.assign(values.size(), op.real(Attr::kP));
-  }
-  std::ranges::transform(values, others, values.begin(), Function());
-  write_values(memories, out, values);
-}
-
-// `out <- a, b`, or `out <- a p=NUMBER`.
-template <class Function>
-OpDef binary(std::string name, CostClass cost, Function /*function*/) {
-  OpDef def = vector_op(std::move(name), Flow::kElementwise, cost, execute_binary<Function>);
-  def.operands.push_back(
-      {.role = &Role::kB, .access = Access::kRead, .spaces = {Space::kUb}, .optional = true});
-  def.attrs = {{&Attr::kP}, {&Attr::kQ}};
-  return def;
-}
-
-OpDef cast() {
-  OpDef def = vector_op("vcast", Flow::kElementwise, CostClass::kConversion, convert_tile);
-  def.operands.push_back({.role = &Role::kWords,
-                          .access = Access::kRead,
-                          .spaces = {Space::kUb},
-                          .types = {DType::kU64, DType::kS64},
-                          .optional = true});
-  def.attrs = {{&Attr::kRelu}, {&Attr::kQuant},    {&Attr::kSaturate},
-               {&Attr::kSeed}, {&Attr::kPosition}, {&Attr::kPositionPitch}};
-  def.shape = [](Op& op) {
-    if (const Tile& words = op.tile(Role::kWords))
-      op.operands[Role::kWords].tile = words.with_extents(1, op.out().cols);
-  };
-  return def;
-}
-
-void execute_activation(const Op& op, const Memories& memories) {
-  static thread_local std::vector<double> values;
-  read_values(memories, op.a(), op.out().rows, op.out().cols, values);
-  const auto function = op.word<Activation>(Attr::kFunction);
-  const double p = op.real(Attr::kP);
-  const double q = op.real(Attr::kQ);
-  for (double& value : values) value = activate(function, value, p, q);
-  write_values(memories, op.out(), values);
-}
-
-CostClass cost_class(Activation function) {
-  const bool simple =
-      function == Activation::kNone || function == Activation::kRelu || function == Activation::kAbs;
-  return simple ? CostClass::kSimple : CostClass::kTranscendental;
-}
-
-OpDef activation() {
-  OpDef def = vector_op("vactivate", Flow::kElementwise, CostClass::kSimple, execute_activation);
-  def.attrs = {{.attr = &Attr::kFunction, .required = true}, {&Attr::kP}, {&Attr::kQ}};
-  def.cost = [](const Op& op, const CoreSpec& core) {
-    return vector_cost(op, core, cost_class(op.word<Activation>(Attr::kFunction)));
-  };
-  return def;
-}
-
-// Multiplies each pair of columns, as a complex number, by p + iq.
-void execute_complex_product(const Op& op, const Memories& memories) {
-  static thread_local std::vector<double> values;
-  read_values(memories, op.a(), op.out().rows, op.out().cols, values);
-  const double p = op.real(Attr::kP);
-  const double q = op.real(Attr::kQ);
-  const bool conjugate = op.on(Attr::kConjugate);
-  for (size_t i = 0; i < values.size(); i += 2) {
-    const double re = values[i];
-    const double im = conjugate ? -values[i + 1] : values[i + 1];
-    values[i] = re * p - im * q;
-    values[i + 1] = re * q + im * p;
-  }
-  write_values(memories, op.out(), values);
-}
-
-OpDef complex_product() {
-  OpDef def = vector_op("vcmul", Flow::kElementwise, CostClass::kComplexProduct, execute_complex_product);
-  def.attrs = {{&Attr::kConjugate}, {&Attr::kP}, {&Attr::kQ}};
-  def.check_shape = [](const Op& op, Diagnostics& diagnostics) {
-    if (!extents_fit(op, diagnostics)) return false;
-    return op.out().cols % 2 == 0 ||
-           diagnostics.reject(FindingKind::kShape, "complex numbers take an even number of columns");
-  };
-  return def;
-}
+HWY_EXPORT(table);
 
 }  // namespace
 
-std::vector<OpDef> elementwise_ops() {
-  return {
-      cast(),
-      binary("vadd", CostClass::kSimple, [](double a, double b) { return a + b; }),
-      binary("vmul", CostClass::kSimple, [](double a, double b) { return a * b; }),
-      activation(),
-      complex_product(),
-  };
-}
+std::span<const LaneFunction> lane_functions() { return HWY_DYNAMIC_DISPATCH(table)(); }
 
 }  // namespace cubesim
+#endif

@@ -15,7 +15,15 @@ const OpDef* op_named(std::string_view name);
 std::vector<OpDef> transfer_ops();
 std::vector<OpDef> cube_ops();
 std::vector<OpDef> elementwise_ops();
+std::vector<OpDef> cast_ops();
+std::vector<OpDef> activation_ops();
 std::vector<OpDef> reduce_ops();
+std::vector<OpDef> total_ops();
+std::vector<OpDef> vector_move_ops();
+std::vector<OpDef> selection_ops();
+std::vector<OpDef> permute_ops();
+std::vector<OpDef> sort_ops();
+std::vector<OpDef> table_access_ops();
 std::vector<OpDef> scalar_ops();
 std::vector<OpDef> sync_ops();
 

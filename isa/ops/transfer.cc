@@ -3,6 +3,7 @@
 #include "isa/arithmetic/conversion.h"
 #include "isa/numbers/convert.h"
 #include "isa/ops/table.h"
+#include "isa/ops/vector_op.h"
 
 namespace cubesim {
 namespace {
@@ -19,13 +20,14 @@ void size_by(Op& op, const Tile& measure) {
   }
 }
 
-// A transfer into L1's fractals writes whole lines.
+// A transfer into L1's fractals writes whole lines, and so does a load that pads.
 void touch_whole_lines(Op& op) {
   TileUse& out = op.operands[Role::kOut];
-  if (out.tile.space == kL1 && is_fractal(out.tile.layout)) out.touch_up_to(out.tile.whole_lines());
+  if ((out.tile.space == kL1 && is_fractal(out.tile.layout)) || op.has(vector_attr::kPad))
+    out.touch_up_to(out.tile.whole_lines());
 }
 
-void zero_line_ends(const Op& op, const Memories& memories) {
+void fill_line_ends(const Op& op, const Memories& memories) {
   Tile rest = op.touched(Role::kOut);
   if (by_column(rest.layout)) {
     rest.row += op.out().rows;
@@ -34,7 +36,7 @@ void zero_line_ends(const Op& op, const Memories& memories) {
     rest.col += op.out().cols;
     rest.cols -= op.out().cols;
   }
-  fill_tile(memories.of(rest), rest, 0);
+  fill_tile(memories.of(rest), rest, pad_code(op.word<Pad>(vector_attr::kPad), rest.type));
 }
 
 void copy(const Op& op, const Memories& memories) {
@@ -102,11 +104,16 @@ OpDef load() {
       .name = "load",
       .operands = {{.role = &Role::kOut, .access = Access::kWrite, .spaces = {kL1, kUb}, .complex = true},
                    {.role = &Role::kA, .access = Access::kRead, .spaces = {kGm}, .complex = true}},
-      .attrs = {{&Attr::kRows}, {&Attr::kCols}},
+      .attrs = {{&Attr::kRows}, {&Attr::kCols}, {&vector_attr::kPad}},
       .flow = Flow::kCopy,
       .routed = true,
       .pipe = always_on<Pipe::kMte2>,
-      .check_form = require_one_type,
+      .check_form =
+          [](const Op& op) {
+            require_one_type(op);
+            if (op.has(vector_attr::kPad) && (op.out().space != kUb || is_complex(op.out().type)))
+              fail("only a load of real numbers to UB takes `pad`; remove it");
+          },
       .needs = load_needs,
       .shape =
           [](Op& op) {
@@ -119,7 +126,7 @@ OpDef load() {
       .execute =
           [](const Op& op, const Memories& memories) {
             copy(op, memories);
-            zero_line_ends(op, memories);
+            fill_line_ends(op, memories);
           },
   };
 }
@@ -280,7 +287,7 @@ void execute_fixpipe(const Op& op, const Memories& memories) {
   } else {
     convert_tile(op, memories);
   }
-  zero_line_ends(op, memories);
+  fill_line_ends(op, memories);
 }
 
 OpDef fixpipe() {

@@ -34,6 +34,12 @@ void Checker::on(const Started& event) {
   BlockChecks& own = checks_of(event.core, op.block);
   op.for_each_access([&](const TileUse& use) {
     const Space space = use.tile.space;
+    if (space == Space::kGm && op.def->reached != nullptr) {
+      for (const Tile& piece : op.def->reached(op, effects_->caught_up(event.core))) {
+        if (gm_races_.check(event, {piece, use.access})) effects_->go_serial();
+      }
+      return;
+    }
     if (space == Space::kGm) {
       if (gm_races_.check(event, use)) effects_->go_serial();
       return;

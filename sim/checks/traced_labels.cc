@@ -40,6 +40,11 @@ void TracedLabels::mixes(Element out, const Role& source, Element from) {
     spoil(out, origins_.is_padding(*label) ? origins_.summed(*label, op_) : *label);
 }
 
+void TracedLabels::lends_bit(Element out, const Role& source, Element from) {
+  const auto label = label_at(source, from);
+  if (label && !origins_.is_padding(*label)) spoil(out, *label);
+}
+
 Patches TracedLabels::result() const {
   Patches patches;
   for (int64_t position = 0; position < std::ssize(result_.labels); ++position) {

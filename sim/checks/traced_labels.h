@@ -15,6 +15,7 @@ class TracedLabels : public Trace {
 
   void copies(Element out, const Role& source, Element from) override;
   void mixes(Element out, const Role& source, Element from) override;
+  void lends_bit(Element out, const Role& source, Element from) override;
   Patches result() const;
 
  private:

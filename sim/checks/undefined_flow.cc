@@ -181,6 +181,28 @@ Patches UndefinedFlow::traced(const Started& started) {
   return labels.result();
 }
 
+// An undefined index may hold anything. It is reported if what it fetches reaches the output.
+void UndefinedFlow::check_indices(const Started& started) {
+  const Issued& op = started.op;
+  const std::vector<StrayIndex> strays = op.def->stray_indices(op, effects_.caught_up(started.core));
+  if (strays.empty()) return;
+  const Tile& indices = op.tile(*strays[0].indices);
+  const Patches undefined = read(started, indices);
+  const auto stray = std::ranges::find_if(strays, [&](const StrayIndex& index) {
+    return std::ranges::none_of(undefined, [&](const Patch& patch) {
+      return index.at.row >= patch.row && index.at.row < patch.row + patch.rows &&
+             index.at.col >= patch.col && index.at.col < patch.col + patch.cols;
+    });
+  });
+  if (stray == strays.end()) return;
+  context_.findings.add(FindingKind::kBounds, Severity::kError, {op.site->place}, [&] {
+    return fmt::format(
+        "{}: the index at [{}, {}] of {} is {}, which points to no element of {}; correct or clamp it ({})",
+        op.def->name, stray->at.row, stray->at.col, context_.describe(indices), stray->value,
+        context_.describe(op.tile(*stray->indexed)), whereabouts(started));
+  });
+}
+
 void UndefinedFlow::spoil_scratch(const Started& started) {
   for (const auto& [role, use] : started.op.operands) {
     const Tile& tile = use.tile;
@@ -212,7 +234,7 @@ void UndefinedFlow::write_locally(const Started& started, Patches patches) {
   const Tile& out = use.tile;
   Definedness& memory = memories_[out.space];
   const bool product = op.def->flow == Flow::kProduct;
-  const bool adds = op.accumulates() && op.def->flow != Flow::kTraced;
+  const bool adds = op.accumulates() && op.def->flow_of(op) != Flow::kTraced;
   if (adds) {
     append(patches, read(started, out));
   } else if (product) {
@@ -274,8 +296,9 @@ void UndefinedFlow::follow(const Started& started, UndefinedFlow& destination) {
     for (const Patch& patch : read(started, op.a())) origins_.report(context_, started, patch);
     return;
   }
+  if (op.def->stray_indices != nullptr) check_indices(started);
   Patches patches;
-  switch (op.def->flow) {
+  switch (op.def->flow_of(op)) {
     case Flow::kNone: break;
     case Flow::kCopy: patches = copied(started); break;
     case Flow::kElementwise: patches = elementwise(started); break;

@@ -43,6 +43,7 @@ class UndefinedFlow {
   void add_summed_lines(const Issued& op, const Factor& factor, int64_t length, Patches& lines);
 
   void write_locally(const Started& started, Patches patches);
+  void check_indices(const Started& started);
   void spoil_scratch(const Started& started);
   void store(const Started& started, const Patches& patches);
   void poison(const Started& started);

@@ -169,6 +169,7 @@ class Compiler {
         pattern.attr_patches.push_back({position, calculate(instruction.value_of(*attr))});
       ++position;
     }
+    if (instruction.def->pipe_on != nullptr) pattern.op.pipe = instruction.def->pipe_on(pattern.op, chip_);
     if (call_.saturate && instruction.def->execute != nullptr) pattern.op.attrs[Attr::kSaturate] = Scalar(1);
     located(fmt::format("{}:{}", program_.file, line), [&] { require_support(chip_, pattern.op); });
 

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <cmath>
+
 #include "tests/isa/one_op.h"
 
 namespace cubesim {
@@ -46,16 +48,39 @@ TEST(Costs, TheFixpipeIsHeldToItsBytesItsElementsAndItsIssue) {
   EXPECT_EQ(cost_of("fixpipe g[0]:f16[1, 16] <- l0c[0]:f32[1, 16]").first, 21);
 }
 
-TEST(Costs, VectorWorkIsPassesOverTheWidestOperand) {
-  // 14 cycles to issue, and 256 bytes a cycle.
-  EXPECT_EQ(cost_of("vadd ub[0]:f32[8, 64] <- ub[0]:f32[8, 64] p=1").first, 14 + 8);
-  EXPECT_EQ(cost_of("vadd ub[0]:f16[8, 64] <- ub[0]:f32[8, 64] p=1").first, 14 + 2 * 8);
-  EXPECT_EQ(cost_of("vcast ub[0]:f16[8, 64] <- ub[0]:f32[8, 64]").first, 14 + 8);
-  EXPECT_EQ(cost_of("vamax ub[0]:f32[1, 1] <- ub[0]:f32[8, 64]").first, 14 + 2 * 8);
-  const std::string gelu = "vactivate ub[0]:f32[8, 64] <- ub[0]:f32[8, 64] function=gelu";
-  EXPECT_EQ(cost_of(gelu).first, 14 + 8 * 8);
-  EXPECT_EQ(cost_of(gelu, R"(vector_cost { of: "transcendental" passes: 3 })").first, 14 + 3 * 8);
+TEST(Costs, OnA2TheSlopeHoldsTheVectorPipeAndTheLastFixedPartIsLatency) {
+  const auto on_tiles = [](const std::string& line, const std::string& changes = "") {
+    return cost_of(fmt::format(fmt::runtime(line), "ub[0]:f32[8, 128]", "ub[0]:f16[8, 128]"), changes);
+  };
+  // 16 repeats of f32, or 8 of f16.
+  EXPECT_EQ(on_tiles("vadd {0} <- {0}, {0}"), OccupancyAndLatency(2 * 16, 24));
+  EXPECT_EQ(on_tiles("vadd {0} <- {0} p=1"), OccupancyAndLatency(16, 24));
+  EXPECT_EQ(on_tiles("vadd {0} <- {0} p=1 rows=1 cols=1"), OccupancyAndLatency(3, 24));
+  EXPECT_EQ(on_tiles("vadd {0} <- {0}, {0} cols=65"), OccupancyAndLatency(2 * 8 * 2, 24 + 16));
+  EXPECT_EQ(on_tiles("vadd {1} <- {0} p=1"), OccupancyAndLatency(16 + 32 + 16, 24));
+  EXPECT_EQ(on_tiles("vexp {1} <- {1}"), OccupancyAndLatency(4 * 8, 32));
+  EXPECT_EQ(on_tiles("vconvert {1} <- {0}"), OccupancyAndLatency(16, 32));
+  EXPECT_EQ(on_tiles("vsub {0} <- {0}, ub[0]:f32[8, 1] dn"), OccupancyAndLatency(1 + 24 + 2 * 16, 24));
+  EXPECT_EQ(on_tiles("vrowmax {0} <- {0}"), OccupancyAndLatency(2 * 8 + 24 + 7 * 8, 46));
+  EXPECT_EQ(on_tiles("vcolsum {0} <- {0}"), OccupancyAndLatency(2 + 7 * (24 + 2 * 2), 24));
+  EXPECT_EQ(on_tiles("vcolsum {0} <- {0} tree"), OccupancyAndLatency(2 + 3 * 24 + 7 * 2 * 2, 24));
+  EXPECT_EQ(on_tiles("vexp {0} <- {0}", R"(vector_cost { of: "exponential" repeat_cycles: 3 })"), OccupancyAndLatency(3 * 16, 32));
   EXPECT_EQ(cost_of("fill ub[0]:f32[8, 64]").first, 1 + 8);
+}
+
+TEST(Costs, OnA5TheWholeOfAVectorInstructionHoldsThePipe) {
+  const Chip chip = ChipFile::load("950pr").chip();
+  const auto cycles = [&](const std::string& line) {
+    const Op op = one_op(fmt::format(fmt::runtime(line), "ub[0]:f32[25, 256]"), chip);
+    const Cost cost = op.def->cost(op, chip);
+    EXPECT_EQ(cost.latency, Cycles(0));
+    return cost.occupancy.real();
+  };
+  // pto-isa's formulas, for 100 repeats.
+  EXPECT_EQ(cycles("vadd {0} <- {0}, {0}"), 125 + 55);
+  EXPECT_EQ(cycles("vexp {0} <- {0}"), 197 + 63);
+  EXPECT_EQ(cycles("vexpdif {0} <- {0}, {0}"), 125 + 197 + 63);
+  EXPECT_EQ(cycles("vadd {0} <- {0}, {0} cols=128"), std::ceil((1.87 * 2 + 2.88) * 25 + 55));
 }
 
 }  // namespace
