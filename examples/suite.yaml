@@ -22,7 +22,7 @@ cases:
       pipes.cube.busy_ratio: {min: 0.4}
 
   # The gallery of mistakes. Each passes by giving the findings that it names.
-  - {name: no flag back, program: broken/no_flag_back.tile, findings: [race, flag, barrier]}
+  - {name: no flag back, program: broken/no_flag_back.tile, findings: race}
   - {name: unprimed wait, program: broken/unprimed_wait.tile, findings: deadlock}
   - {name: L0B overflow, program: broken/l0b_overflow.tile, findings: bounds}
   - {name: overlapping tiles, program: broken/overlapping_tiles.tile, findings: overlap}

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/invariant.h"
+#include "base/text.h"
 
 namespace cubesim {
 namespace {
@@ -16,6 +17,17 @@ double mean(const std::vector<double>& values) {
 
 bool has_mismatch(const Report& report) {
   return report.has_verification() && !report.verification().passed();
+}
+
+std::string cure_in_one_line(const pb::Finding& finding) {
+  constexpr int kMostEdits = 8;
+  if (finding.cure().empty()) return "";
+  if (finding.cure_size() > kMostEdits)
+    return " Its cure has " + std::to_string(finding.cure_size()) + " edits, which `run` and --json list.";
+  std::vector<std::string> edits;
+  for (const pb::Edit& edit : finding.cure())
+    edits.push_back(instruction_for(edit) + " `" + edit.text() + "`");
+  return " Cure: " + join(edits, "; ");
 }
 
 // A total stops at the largest that it can hold.
@@ -96,6 +108,12 @@ std::string place_of(const pb::Finding& finding, const Report& report) {
   return finding.lines().empty() ? file : file + ":" + std::to_string(finding.lines(0));
 }
 
+std::string instruction_for(const pb::Edit& edit) {
+  const std::string line = "line " + std::to_string(edit.line());
+  if (edit.action() == "remove") return "remove " + line;
+  return (edit.action() == "insert_before" ? "before " : "after ") + line + ", add";
+}
+
 std::string failure_of(const Report& report) {
   if (report.has_error()) return report.error();
   if (report.findings().empty() || (has_mismatch(report) && !is_error(report.findings(0)))) {
@@ -105,6 +123,7 @@ std::string failure_of(const Report& report) {
   std::string message = report.findings(0).kind() + ": " + report.findings(0).message();
   if (const pb::Finding& cause = report.findings(0); cause.has_program())
     message = place_of(cause, report) + ": " + message;
+  message += cure_in_one_line(report.findings(0));
   std::ranges::replace(message, '\n', ' ');
   return message;
 }

@@ -28,6 +28,8 @@ int exit_code(const Report& report);
 int exit_code(const pb::Sweep& sweep);
 // "gemm.tile:12"
 std::string place_of(const pb::Finding& finding, const Report& report);
+// "after line 18, add", "remove line 7"
+std::string instruction_for(const pb::Edit& edit);
 // Why a report is not "ok", in one line.
 std::string failure_of(const Report& report);
 

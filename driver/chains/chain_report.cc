@@ -30,6 +30,9 @@ void describe_step(const BoundChain::Step& step, Report& report) {
 void add_to_totals(const std::string& title, const Report& launch, Report& totals) {
   for (const std::string& note : launch.notes()) totals.add_notes(fmt::format("{}: {}", title, note));
   if (launch.sync() == "inferred") totals.set_sync(launch.sync());
+  for (const std::string& kind : launch.unlisted_kinds()) {
+    if (std::ranges::count(totals.unlisted_kinds(), kind) == 0) totals.add_unlisted_kinds(kind);
+  }
   for (const pb::Finding& finding : launch.findings()) {
     pb::Finding& copy = *totals.add_findings() = finding;
     copy.set_launch(totals.launches_size());

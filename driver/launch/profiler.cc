@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "driver/launch/report_findings.h"
+
 namespace cubesim {
 namespace {
 
@@ -32,7 +34,7 @@ Profiler::Profiler(const Setup& setup, const ViewRequest& views, const Program& 
       time_(setup.chip, launch),
       traffic_(setup.chip, launch),
       critical_path_(setup.chip, launch) {
-  launch.listeners.insert(launch.listeners.end(), {&time_, &traffic_, &critical_path_});
+  launch.listeners.insert(launch.listeners.end(), {&time_, &traffic_, &critical_path_, &work_});
   Window window = window_of(views, setup.chip.cores);
   if (views.files.trace)
     launch.listeners.push_back(&trace_.emplace(*views.files.trace, setup.chip, program_.source, window));
@@ -72,18 +74,8 @@ Finished Profiler::finish(const Outcome& outcome, std::optional<double> flops, A
   time_.add_to(report);
   traffic_.add_to(report);
   critical_path_.add_to(report);
-  for (const Finding& finding : outcome.findings) {
-    pb::Finding& entry = *report.add_findings();
-    entry.set_kind(std::string(name_of(finding.kind)));
-    if (finding.severity == Severity::kError) {
-      mark_as_error(entry);
-    } else {
-      mark_as_warning(entry);
-    }
-    for (const Place& place : finding.places) entry.add_lines(place.line);
-    entry.set_message(finding.message);
-    entry.set_count(finding.count);
-  }
+  add_findings(report, outcome);
+  if (author == Author::kUser && !work_.seen) add_idle_warning(report, program_);
   add_verdict(report, chip, outcome.finished, author);
   if (trace_) {
     const std::string left_out = trace_->finish();

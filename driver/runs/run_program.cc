@@ -1,3 +1,4 @@
+#include "driver/cures/cures.h"
 #include "driver/launch/outputs.h"
 #include "driver/runs/run_bound.h"
 #include "driver/runs/runs.h"
@@ -9,9 +10,13 @@ Finished run_program(const Program& program, const SimulationRequest& simulation
                      const ViewRequest& views) {
   const Setup setup(simulation, program.chip);
   BoundProgram bound = bind_arguments(program, setup, request);
+  bool is_first_launch = true;  // a later one is only for its values
   const auto launch = [&](ArgumentMemory& memory, const Setup& how, const ViewRequest& shown,
                           const LaunchOptions& options) {
-    return launch_program(bound.call, memory, how, shown, options);
+    Finished launched = launch_program(bound.call, memory, how, shown, options);
+    if (std::exchange(is_first_launch, false) && how.values)
+      add_cure(launched.report, bound.call, memory, how);
+    return launched;
   };
   const std::optional<Steering> steering = setup.values ? std::nullopt : find_steering(program);
   Finished finished = run_bound(

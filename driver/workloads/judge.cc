@@ -52,9 +52,16 @@ void judge_findings(Report& report, const std::vector<std::string>& wanted, bool
   };
   std::stable_partition(report.mutable_findings()->begin(), report.mutable_findings()->end(), is_a_surprise);
   for (const std::string& kind : wanted) {
-    if (std::ranges::count(foreseen.findings(), kind, &pb::Finding::kind) == 0)
+    if (std::ranges::count(foreseen.findings(), kind, &pb::Finding::kind) > 0) continue;
+    if (std::ranges::count(report.unlisted_kinds(), kind) > 0) {
+      report.add_notes(
+          fmt::format("the expected '{0}' is not listed, as it is harmless or follows from another finding; "
+                      "take '{0}' out of `findings`",
+                      kind));
+    } else {
       add_miss(report, "expected",
                fmt::format("a finding of kind '{}' was expected, and there is none", kind));
+    }
   }
 }
 

@@ -8,6 +8,8 @@ namespace cubesim {
 Admission Checker::admit(const CoreId& core, const Issued& op) {
   const Admission admission = check_op(op, core, context_);
   damaged_ |= admission == Admission::kDrop;
+  if (effects_ != nullptr && admission == Admission::kRun && op.def->sync != Sync::kNone)
+    checks_of(core, op.block).flags.check(core, op);
   return admission;
 }
 
@@ -52,27 +54,22 @@ void Checker::on(const Started& event) {
   own.undefined.follow(event, checks_of(owner_of(op.out(), event.core), op.block).undefined);
 }
 
-void Checker::on(const FlagSetAgain& event) {
-  if (effects_ == nullptr) return;
-  context_.findings.add(FindingKind::kFlag, Severity::kWarning, {event.earlier.place, event.site.place}, [&] {
-    return fmt::format(
-        "Line {} sets the flag {} again, and only timing puts the wait for line {}'s set before that ({}). A "
-        "flag is "
-        "one bit, so a set can be lost and the chip can hang. Alternate between two ids, or wait for a flag "
-        "back from {}.",
-        event.site.place.line, event.flag.text(), event.earlier.place.line, event.core.name(),
-        name_of(event.flag.to));
-  });
+// All vendor code sets a flag again once its wait has been issued. FlagOrder finds the sets that come sooner.
+void Checker::on(const FlagSetAgain& /*event*/) {
+  if (effects_ != nullptr) context_.findings.let_pass(FindingKind::kFlag);
 }
 
 void Checker::on(const FlagLeftSet& event) {
   if (effects_ == nullptr) return;
-  context_.findings.add(FindingKind::kFlag, Severity::kWarning, {event.site.place}, [&] {
+  const auto describe = [&] {
     return fmt::format(
-        "The flag {0} is left set when the kernel ends ({1}), and would leak into the next one. End with "
-        "`wait_flag {0}`.",
-        event.flag.text(), event.core.name());
-  });
+        "The flag {} that line {} sets is left set when the kernel ends ({}), and would leak into the next "
+        "one. "
+        "It needs a wait.",
+        event.flag.text(), event.site.place.line, event.core.name());
+  };
+  context_.findings.add(FindingKind::kFlag, Severity::kWarning, {event.site.place}, describe,
+                        PipePair{event.flag.from, event.flag.to});
 }
 
 void Checker::on(const UnitFlagsLeftFull& event) {

@@ -1,6 +1,7 @@
 // Watches the cores run one kernel, and turns what it sees into findings.
 #pragma once
 
+#include "sim/checks/flag_order.h"
 #include "sim/checks/gm_races.h"
 #include "sim/checks/local_races.h"
 #include "sim/checks/shared_races.h"
@@ -31,8 +32,13 @@ class Checker : public Observer {
   struct BlockChecks {
     BlockChecks(const CheckContext& context, const CoreId& core, int64_t number, UndefinedValues& shared,
                 EffectLogs& effects)
-        : block(number), races(context), shared_races(context, core), undefined(context, shared, effects) {}
+        : block(number),
+          flags(context),
+          races(context),
+          shared_races(context, core),
+          undefined(context, shared, effects) {}
     int64_t block;
+    FlagOrder flags;
     LocalRaces races;
     SharedRaces shared_races;
     UndefinedFlow undefined;

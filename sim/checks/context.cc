@@ -21,9 +21,17 @@ std::string_view race_kind(bool first_writes, bool second_writes) {
   return second_writes ? "WAW" : "RAW";
 }
 
-std::string flag_cure(Pipe first, int first_line, Pipe second, int second_line) {
-  return fmt::format("Add `set_flag {0} -> {1}` after line {2} and `wait_flag {0} -> {1}` before line {3}.",
-                     name_of(first), name_of(second), first_line, second_line);
+std::string CheckContext::order_advice(const CoreId& core, Pipe first, Pipe second) const {
+  if (chip.has_flag(core.kind(), first, second))
+    return fmt::format("They need a flag from {} to {}.", name_of(first), name_of(second));
+  return fmt::format("{} has no flag from {} to {}, so they need a barrier on all pipes.", chip.name,
+                     name_of(first), name_of(second));
+}
+
+std::string barrier_advice(const Issued& op) {
+  if (is_pto(op.site->place))
+    return fmt::format("Put a `pto.barrier` for {} between them.", name_of(op.pipe));
+  return fmt::format("Put `barrier {}` between them.", name_of(op.pipe));
 }
 
 }  // namespace cubesim

@@ -15,6 +15,8 @@ struct CheckContext {
 
   // "f16[128, 64] at L1 byte 4096"
   std::string describe(const Tile& tile) const;
+  // What would order two pipes of a core, in words. driver/cures finds the lines to type.
+  std::string order_advice(const CoreId& core, Pipe first, Pipe second) const;
 };
 
 // "core 3, block 3, k = 64"
@@ -27,6 +29,6 @@ inline bool is_pto(const Place& place) {
 
 // "RAW", "WAR" or "WAW".
 std::string_view race_kind(bool first_writes, bool second_writes);
-std::string flag_cure(Pipe first, int first_line, Pipe second, int second_line);
+std::string barrier_advice(const Issued& op);
 
 }  // namespace cubesim

@@ -12,12 +12,11 @@ std::string flag_story(const Blocked& pipe) {
   if (pipe.lost_sets > 0) text += ", and one was lost because the flag was already set";
   if (pipe.next_set == nullptr) {
     if (!pipe.searched_to_end) return text + ", and no set comes soon";
-    return text + fmt::format(", and no set can still come: add `set_flag {}`", flag);
+    return text + ", and no set can still come";
   }
   text += fmt::format(", and the next set, on line {}, is itself held up", pipe.next_set->place.line);
   if (pipe.sets == 0 && pipe.next_set->place.line > pipe.site->place.line)
-    text +=
-        fmt::format(" (if this is a loop's first wait, prime it with `set_flag {}` before the loop)", flag);
+    text += " (if this is a loop's first wait, the flag must be set once before the loop)";
   return text;
 }
 
@@ -60,19 +59,36 @@ std::string story(const Blocked& pipe, const CoreId& core) {
   broken_invariant("a set never blocks its pipe");
 }
 
+// Whether it would still hang if the pipes before it did not.
+bool hangs_by_itself(const Blocked& pipe) {
+  return pipe.sync == Sync::kWaitFlag && (pipe.next_set == nullptr || pipe.lost_sets > 0);
+}
+
 }  // namespace
 
 void report_deadlock(const Hung& hung, const CheckContext& context) {
+  // The wait that comes first in the program is the cause of those after it.
+  std::vector<Blocked> pipes = hung.pipes;
+  std::ranges::stable_sort(pipes, {}, &Blocked::sequence);
   std::vector<Place> places;
-  places.reserve(hung.pipes.size());
-  for (const Blocked& pipe : hung.pipes) places.push_back(pipe.site->place);
-  context.findings.add(FindingKind::kDeadlock, Severity::kError, places, [&] {
+  places.reserve(pipes.size());
+  for (const Blocked& pipe : pipes) places.push_back(pipe.site->place);
+  const auto describe = [&] {
     std::string text = fmt::format("Deadlock on {}, block {}.", hung.core.name(), hung.block);
-    for (const Blocked& pipe : hung.pipes)
-      text += fmt::format("\n{} waits on line {} {}.", name_of(pipe.pipe), pipe.site->place.line,
-                          story(pipe, hung.core));
-    return text;
-  });
+    std::vector<std::string> behind;
+    for (const Blocked& pipe : pipes) {
+      if (&pipe == pipes.data() || hangs_by_itself(pipe)) {
+        text += fmt::format("\n{} waits on line {} {}.", name_of(pipe.pipe), pipe.site->place.line,
+                            story(pipe, hung.core));
+      } else {
+        behind.push_back(fmt::format("{} on line {}", name_of(pipe.pipe), pipe.site->place.line));
+      }
+    }
+    return behind.empty() ? text : fmt::format("{}\nThat holds up {}.", text, join(behind));
+  };
+  std::optional<PipePair> root;
+  if (!pipes.empty() && pipes[0].sync == Sync::kWaitFlag) root = {pipes[0].flag.from, pipes[0].flag.to};
+  context.findings.add(FindingKind::kDeadlock, Severity::kError, places, describe, root);
 }
 
 }  // namespace cubesim

@@ -35,7 +35,7 @@ bool GmRaces::is_first_report(FindingKind kind, const GmAccess& earlier) {
 
 std::string GmRaces::race_cure(const GmAccess& earlier, const GmAccess& now) const {
   if (earlier.block == now.block && earlier.core.index == now.core.index)
-    return flag_cure(earlier.pipe, earlier.line(), now.pipe, now.line());
+    return context_.order_advice(now.core, earlier.pipe, now.pipe);
   if (earlier.access == Access::kAtomic && now.access == Access::kAtomic)
     return "Atomics commute only if they are of one operation and one type; make them so, or use two "
            "kernels.";
@@ -75,10 +75,9 @@ void GmRaces::compare(const Meeting& meeting, const GmAccess& earlier, const GmA
     if (!overtakes || !is_first_report(FindingKind::kBarrier, earlier)) return;
     context_.findings.add(
         FindingKind::kBarrier, Severity::kWarning, {earlier.site->place, now.site->place}, [&] {
-          return fmt::format(
-              "Lines {} and {} both store {} and may overlap in their pipe ({}). Put `barrier {}` between "
-              "them.",
-              earlier.line(), now.line(), meeting.bytes(), whereabouts(meeting.started), name_of(now.pipe));
+          return fmt::format("Lines {} and {} both store {} and may overlap in their pipe ({}). {}",
+                             earlier.line(), now.line(), meeting.bytes(), whereabouts(meeting.started),
+                             barrier_advice(meeting.started.op));
         });
   } else if (commute) {
     if (!is_first_report(FindingKind::kAtomic, earlier)) return;

@@ -16,31 +16,35 @@ std::string LocalRaces::overlap_hint(const Footprint& a, const Footprint& b) con
 }
 
 void LocalRaces::report_race(const Started& started, const Racer& earlier, const Racer& now) {
-  context_.findings.add(
-      FindingKind::kRace, Severity::kError, {earlier.footprint.site->place, now.footprint.site->place}, [&] {
-        // The author meant program order, whichever ran first here.
-        const Racer& first = earlier.footprint.sequence < now.footprint.sequence ? earlier : now;
-        const Racer& second = &first == &earlier ? now : earlier;
-        const auto writes = [](const Racer& racer) { return racer.direction == Direction::kWrite; };
-        const auto story = [&](const Racer& racer) {
-          return fmt::format("the {} on line {} ({}) {}", racer.footprint.def->name, racer.footprint.line(),
-                             name_of(racer.pipe), writes(racer) ? "writes" : "reads");
-        };
-        const auto copies_to_fb = [](const Racer& racer) {
-          return racer.pipe == Pipe::kFixpipe && racer.footprint.source == Space::kL1;
-        };
-        const Overlap shared = overlap(first.footprint, second.footprint);
-        return fmt::format(
-            "{} race in {}, on {} bytes from byte {}: {} them and {} them, and no flag orders the two ({}). "
-            "{}{}{}",
-            race_kind(writes(first), writes(second)), title_of(now.footprint.tile.space), shared.size.count(),
-            shared.first.count(), story(first), story(second), whereabouts(started),
-            copies_to_fb(first) || copies_to_fb(second)
-                ? "A copy into FB runs on the fixpipe (FIX), not on MTE1. "
-                : "",
-            flag_cure(first.pipe, first.footprint.line(), second.pipe, second.footprint.line()),
-            overlap_hint(first.footprint, second.footprint));
-      });
+  // The author meant program order, whichever ran first here.
+  const Racer& first = earlier.footprint.sequence < now.footprint.sequence ? earlier : now;
+  const Racer& second = &first == &earlier ? now : earlier;
+  const auto writes = [](const Racer& racer) { return racer.direction == Direction::kWrite; };
+  const auto story = [&](const Racer& racer) {
+    return fmt::format("the {} on line {} ({}) {}", racer.footprint.def->name, racer.footprint.line(),
+                       name_of(racer.pipe), writes(racer) ? "writes" : "reads");
+  };
+  const auto copies_to_fb = [](const Racer& racer) {
+    return racer.pipe == Pipe::kFixpipe && racer.footprint.source == Space::kL1;
+  };
+  const auto describe = [&] {
+    const Overlap shared = overlap(first.footprint, second.footprint);
+    return fmt::format(
+        "{} race in {}, on {} bytes from byte {}: {} them and {} them, and no flag orders the two ({}). "
+        "{}{}{}",
+        race_kind(writes(first), writes(second)), title_of(now.footprint.tile.space), shared.size.count(),
+        shared.first.count(), story(first), story(second), whereabouts(started),
+        copies_to_fb(first) || copies_to_fb(second)
+            ? "A copy into FB runs on the fixpipe (FIX), not on MTE1. "
+            : "",
+        context_.order_advice(started.core, first.pipe, second.pipe),
+        overlap_hint(first.footprint, second.footprint));
+  };
+  // Tiles that overlap may be a mistake of their own, whatever the flags.
+  const bool one_tile = first.footprint.tile.address == second.footprint.tile.address;
+  context_.findings.add(FindingKind::kRace, Severity::kError,
+                        {first.footprint.site->place, second.footprint.site->place}, describe,
+                        one_tile ? std::optional(PipePair{first.pipe, second.pipe}) : std::nullopt);
 }
 
 // A load that lands on part of another tile before anything has read that tile.
@@ -77,10 +81,9 @@ void LocalRaces::check_barrier(const Started& started, const TileUse& use, const
         if (use.access == Access::kUpdate)
           what = fmt::format("are mmads of fewer than {} fractals into one tile",
                              context_.chip.safe_mmad_fractals);
-        return fmt::format(
-            "Lines {} and {} {} in {} and may overlap in their pipe ({}). Put `barrier {}` between them.",
-            before->line(), footprint.line(), what, title_of(use.tile.space), whereabouts(started),
-            name_of(op.pipe));
+        return fmt::format("Lines {} and {} {} in {} and may overlap in their pipe ({}). {}", before->line(),
+                           footprint.line(), what, title_of(use.tile.space), whereabouts(started),
+                           barrier_advice(started.op));
       });
 }
 

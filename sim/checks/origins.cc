@@ -127,6 +127,7 @@ void Origins::report(const CheckContext& context, const Started& leaving, const 
 }
 
 void Origins::report_unstored(Findings& findings) const {
+  if (origins_.size() > 1) findings.let_pass(FindingKind::kUnwritten);
   for (const Origin& origin : origins_) {
     if (origin.cause != Cause::kWrongPitch || origin.stored) continue;
     findings.add(FindingKind::kPitch, Severity::kWarning, origin.places,

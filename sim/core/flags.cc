@@ -19,10 +19,8 @@ Flags::State& Flags::find(const FlagName& name) {
 
 void Flags::set(const FlagName& name, Signal signal) {
   State& state = find(name);
-  if (!state.raised.empty() || signal.clock.local[name.to] < state.wait_tick)
-    observer_.on(FlagSetAgain{.core = core_, .flag = name, .earlier = *state.last_set, .site = *signal.site});
+  if (!state.raised.empty() || signal.clock.local[name.to] < state.wait_tick) observer_.on(FlagSetAgain{});
   ++state.sets;
-  state.last_set = signal.site;
   if (state.raised.size() < kMostRaised) state.raised.push_back(std::move(signal));
 }
 

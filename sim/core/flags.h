@@ -28,7 +28,6 @@ class Flags {
     std::vector<Signal> raised;
     int64_t sets = 0, merged = 0;
     uint32_t wait_tick = 0;
-    const Site* last_set = nullptr;
   };
 
   State& find(const FlagName& name);

@@ -51,6 +51,7 @@ void ChipModule::start(const Launch& launch, Bytes end_of_memory) {
     std::vector<uint8_t*> bytes;
     std::ranges::transform(launch.buffers, std::back_inserter(bytes), &Buffer::bytes);
     effects_.emplace(chip_, launch.groups_on(chip_), std::move(bytes), launch.threads);
+    if (launch.hazards_only) effects_->discard_effects();
   }
   settle();
 }
@@ -69,7 +70,7 @@ Outcome ChipModule::outcome() {
   effects_.reset();
   if (failure_) std::rethrow_exception(failure_);
   undefined_.origins.report_unstored(findings_);
-  return {end_.time, findings_.sorted(), !deadlocked_};
+  return {end_.time, findings_.sorted(), !deadlocked_, findings_.kinds_let_pass()};
 }
 
 void ChipModule::notify_at(sc_core::sc_event& event, Cycles time) {

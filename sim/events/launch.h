@@ -20,6 +20,7 @@ struct Launch {
   std::vector<Buffer> buffers;  // a GM tile's `argument` is a position here
   int cores = 0;                // 0 for all
   bool values = true;           // and hazards
+  bool hazards_only = false;    // with `values`: look for hazards, but change no byte
   int threads = 1;
   std::vector<Listener*> listeners;
   std::function<void(double)> progress;

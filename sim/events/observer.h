@@ -20,13 +20,8 @@ struct Started {
   uint32_t tick;
 };
 
-// Nothing but timing puts the wait for the earlier set before this one.
-struct FlagSetAgain {
-  CoreId core;
-  FlagName flag;
-  const Site& earlier;
-  const Site& site;
-};
+// Nothing but timing puts the wait for a flag's earlier set before its next.
+struct FlagSetAgain {};
 
 struct FlagLeftSet {
   CoreId core;

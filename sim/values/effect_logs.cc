@@ -95,6 +95,7 @@ void EffectLogs::close(int group) {
 }
 
 void EffectLogs::append(const CoreId& core, const Op& op) {
+  if (discarding_) return;
   Log& log = logs_[core.group];
   // Atomics meet in GM, so they are applied here, in simulated order.
   if (serial_ || op.on(Attr::kAtomic)) {

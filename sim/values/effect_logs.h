@@ -31,6 +31,8 @@ class EffectLogs {
   void move_argument(size_t argument, uint8_t* bytes);
   // From here on each effect is applied as it comes. For cores that race in GM, whose order matters.
   void go_serial();
+  // From here on no effect is applied at all.
+  void discard_effects() { discarding_ = true; }
 
  private:
   struct Effect {
@@ -58,7 +60,7 @@ class EffectLogs {
 
   std::vector<uint8_t*> arguments_;
   std::vector<Log> logs_;
-  bool serial_ = false;
+  bool serial_ = false, discarding_ = false;
 
   std::mutex mutex_;
   std::condition_variable changed_;

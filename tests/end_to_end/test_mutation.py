@@ -1,11 +1,17 @@
-"""Deletes synchronisation from sound kernels. The checker must fail exactly the mutants that race or hang."""
+"""Deletes synchronisation from sound kernels.
+
+The checker must fail exactly the mutants that race or hang, and the cure that it prints must make each sound again.
+"""
 
 import json
+import re
 from collections import Counter
+from itertools import combinations
 
 import pytest
 
-from command import EXAMPLES, cubesim
+from command import EXAMPLES, ROOT, SHARED, cubesim, needs_shared
+from cures import edited, printed_edits, without
 from oracle.interpreter import expand
 from oracle.verdict import Oracle
 
@@ -35,32 +41,68 @@ EMITTED = {
 }
 
 
-class Kernel:
-    def __init__(self, name, folder):
-        self.path = folder / f"{name}.tile"
-        if name in HAND_WRITTEN:
-            example, blocks, integers = HAND_WRITTEN[name]
-            self.text = (EXAMPLES / example).read_text()
-        else:
-            blocks, integers = CORES, {}
-            cubesim("matmul", *TILING.split(), *EMITTED[name].split(), "--emit", self.path)
-            self.text = self.path.read_text()
-        self.flags = ["--cores", CORES, "--threads", 1, "--blocks", blocks]
-        for argument, value in integers.items():
-            self.flags += ["--arg", f"{argument}={value}"]
-        self.oracle = Oracle(expand(self.text, blocks, integers))
-        self.verdicts = {lines: self.oracle.judge(lines) for lines in self.oracle.deletions()}
+class Mutable:
+    """A sound kernel's text, and the flags that run it."""
+
+    def __init__(self, path, text, flags, output):
+        self.path, self.text, self.flags, self.output = path, text, flags, output
+        self.mutants = {}
+        self.right_values = self.run(text)[2]
+
+    def run(self, text):
+        """The findings, what was printed, and the output's bytes."""
+        saved, report = self.path.with_suffix(".npy"), self.path.with_suffix(".json")
+        saved.unlink(missing_ok=True)
+        self.path.write_text(text)
+        done = cubesim("run", self.path, *self.flags, "--json", report, "--save", f"{self.output}={saved}", status=None)
+        assert done.returncode in (0, 1), done.stderr
+        return json.loads(report.read_text())["findings"], done.stdout, saved.exists() and saved.read_bytes()
+
+    def mutant(self, deleted_lines):
+        if deleted_lines not in self.mutants:
+            self.mutants[deleted_lines] = self.run(without(self.text, deleted_lines))
+        return self.mutants[deleted_lines]
 
     def findings(self, deleted_lines=()):
-        # Blanking a line keeps the numbers of the others, by which findings are compared.
-        lines = ["" if number in deleted_lines else line for number, line in enumerate(self.text.splitlines(), 1)]
-        self.path.write_text("\n".join(lines) + "\n")
-        done = cubesim("run", self.path, *self.flags, "--json", "-", status=None)
-        assert done.returncode in (0, 1), done.stderr
-        return json.loads(done.stdout)["findings"]
+        return self.mutant(deleted_lines)[0]
 
     def quote(self, lines):
         return " and ".join(f"line {line} `{self.text.splitlines()[line - 1].strip()}`" for line in lines)
+
+    def fault_of_cure(self, deleted_lines):
+        findings, printed, values = self.mutant(deleted_lines)
+        edits = printed_edits(printed)
+        if findings:
+            if not edits:
+                return "no cure is printed"
+            findings, _, values = self.run(edited(without(self.text, deleted_lines), edits))
+        if findings:
+            return f"{edits} leaves {findings[0]['message']}"
+        return None if values == self.right_values else f"{edits} gives wrong values"
+
+    def check_cures(self, deletions):
+        faults = [
+            f"without {self.quote(lines)}: {fault}" for lines in deletions if (fault := self.fault_of_cure(lines))
+        ]
+        assert not faults, "\n".join(faults)
+
+
+class Kernel(Mutable):
+    def __init__(self, name, folder):
+        path = folder / f"{name}.tile"
+        if name in HAND_WRITTEN:
+            example, blocks, integers = HAND_WRITTEN[name]
+            text = (EXAMPLES / example).read_text()
+        else:
+            blocks, integers = CORES, {}
+            cubesim("matmul", *TILING.split(), *EMITTED[name].split(), "--emit", path)
+            text = path.read_text()
+        flags = ["--cores", CORES, "--threads", 1, "--blocks", blocks]
+        for argument, value in integers.items():
+            flags += ["--arg", f"{argument}={value}"]
+        super().__init__(path, text, flags, "c" if name in HAND_WRITTEN else "out")
+        self.oracle = Oracle(expand(self.text, blocks, integers))
+        self.verdicts = {lines: self.oracle.judge(lines) for lines in self.oracle.deletions()}
 
 
 def disagreement(verdict, findings):
@@ -97,6 +139,35 @@ def test_checker_fails_exactly_the_mutants_that_race_or_hang(kernels, name):
         if (problem := disagreement(verdict, kernel.findings(lines)))
     ]
     assert not problems, "\n".join(problems)
+
+
+@pytest.mark.parametrize("name", [*HAND_WRITTEN, *EMITTED])
+def test_the_printed_cure_makes_every_mutant_sound(kernels, name):
+    kernels[name].check_cures(kernels[name].verdicts)
+
+
+def pto_deletions(text):
+    """Each flag or barrier, each two flags between the same pipes, all of those, and all flags but the last."""
+    channels = {}
+    for number, line in enumerate(text.splitlines(), 1):
+        if re.match(r"\s*pto\.((set|wait)_flag|barrier)", line):
+            channels.setdefault(tuple(re.findall(r"PIPE_\w+", line)), []).append(number)
+    flags = sorted(line for pipes, lines in channels.items() if len(pipes) == 2 for line in lines)
+    sizes = [(lines, size) for lines in channels.values() for size in (1, 2, len(lines))]
+    return sorted({some for lines, size in sizes for some in combinations(lines, size)} | {tuple(flags[:-1])})
+
+
+@pytest.mark.parametrize("source, flags", [
+    pytest.param(ROOT / "tests" / "end_to_end" / "two_slots.pto", "", id="two_slots"),
+    pytest.param(SHARED / "pto" / "3_batched_dyn_flags.pto", "--arg count=5", id="dyn_flags", marks=needs_shared),
+])
+def test_the_printed_cure_makes_every_pto_mutant_sound(source, flags, tmp_path):
+    kernel = Mutable(tmp_path / "mutant.pto", source.read_text(), ["--threads", 1, *flags.split()], "C")
+    assert kernel.findings() == []
+    deletions = pto_deletions(kernel.text)
+    kernel.check_cures(deletions)
+    kinds = {finding["kind"] for lines in deletions for finding in kernel.findings(lines)}
+    assert {"race", "deadlock", "flag"} <= kinds
 
 
 def test_mutants_of_every_class_occur(kernels, capsys):

@@ -25,6 +25,10 @@ def test_a_chain_of_version_1():
     assert run["verification"]["compared"] == 32 and [one["name"] for one in run["launches"]] == ["rows", "by task"]
 
 
+def test_a_suite_of_version_1_may_expect_findings_that_are_now_left_out():
+    assert report("check", STORED / "v1" / "gallery" / "suite.yaml")["summary"]["ok"] == 2
+
+
 def test_a_baseline_of_version_2():
     rows = report("check", STORED / "v2" / "suite.yaml")["rows"]
     stored = json.loads((STORED / "v2" / "baseline.json").read_text())["cases"]

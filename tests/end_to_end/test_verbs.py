@@ -12,8 +12,8 @@ def test_the_example_suite_passes():
 
 
 @pytest.mark.parametrize("name, cause", [
-    ("no_flag_back", "Add `set_flag mte1 -> mte2` after line 17"),
-    ("unprimed_wait", "prime it with `set_flag mte1 -> mte2, 0`"),
+    ("no_flag_back", "They need a flag from mte1 to mte2"),
+    ("unprimed_wait", "must be set once before the loop"),
     ("l0b_overflow", "takes 128 KiB and ends at byte 131072, but L0B has 64 KiB"),
     ("overlapping_tiles", "overwrites 224 bytes"),
     ("accumulator_pitch", "at a pitch of 16, but line 11 reads it at a pitch of 64"),

@@ -34,6 +34,7 @@ def test_the_page_shows_every_section_keeps_text_as_text_and_zooms(tmp_path):
         view.dataset.zoom = (before / view.dataset.span).toFixed(1);""")
     for part in ("Memory tiers", "Roofline", "Critical path", "WAR race in L1", "&lt;img src=x&gt;", 'data-zoom="1.4"'):
         assert part in body
+    assert "tried these edits" in body and "line 18</a>, add: <code>set_flag mte1 -&gt; mte2, 0</code>" in body
     assert "<img" not in body and "NaN" not in body
 
 

@@ -9,7 +9,13 @@ function findingBox(finding, tag = "div", more = {}) {
   const times = finding.count > 1 ? ` (${finding.count} times)` : "";
   return html(tag, { class: `finding ${finding.severity}`, ...more }, html("b", {}, `${finding.kind}${times}: `),
     finding.launch === undefined ? [] : [launchLink(finding.launch), ": "],
-    finding.message, finding.lines.map((line) => [" ", findingLink(finding, line)]));
+    finding.message, finding.lines.map((line) => [" ", findingLink(finding, line)]),
+    finding.trial ? html("div", {}, finding.trial) : "", finding.cure.map(editLine));
+}
+
+function editLine(edit) {
+  const [lead, tail] = { insert_before: ["before ", ", add"], insert_after: ["after ", ", add"], remove: ["remove ", ""] }[edit.action];
+  return html("div", { class: "edit" }, lead, lineLink(edit.line), `${tail}: `, html("code", {}, edit.text));
 }
 
 function headline() {

@@ -142,6 +142,9 @@ std::string findings_text(const Report& report, const Sources& sources) {
       if (line >= 1 && line <= std::ssize(lines))
         text += fmt::format("  {:>5} | {}\n", line, lines[line - 1].substr(0, kLongestQuote));
     }
+    if (finding.has_trial()) text += fmt::format("  {}\n", finding.trial());
+    for (const pb::Edit& edit : finding.cure())
+      text += fmt::format("    {:<22}{}\n", instruction_for(edit) + ":", edit.text());
   }
   if (report.findings_size() > kMostFindings)
     text +=
