@@ -92,14 +92,38 @@ void Checker::on(const CounterOverflowed& event) {
   });
 }
 
+void Checker::on(const CounterContested& event) {
+  if (effects_ == nullptr) return;
+  context_.findings.add(FindingKind::kFlag, Severity::kWarning, {event.earlier.place, event.site.place}, [&] {
+    return fmt::format(
+        "Lines {} and {} both {} cross-core flag {}, from different pipes, and only timing says which is "
+        "first ({}). Each "
+        "can then stand for the other, and hide a race or a hang. Give each pipe its own id.",
+        event.earlier.place.line, event.site.place.line, event.by_waits ? "wait for" : "set", event.id,
+        event.core.name());
+  });
+}
+
+void Checker::on(const CounterInherited& event) {
+  if (effects_ == nullptr) return;
+  context_.findings.add(FindingKind::kFlag, Severity::kWarning, {event.set.place, event.wait.place}, [&] {
+    return fmt::format(
+        "The wait on line {} takes a count of cross-core flag {} that line {} set in another block ({}). "
+        "That works only "
+        "while the two blocks share a core. Give each block as many waits as sets.",
+        event.wait.place.line, event.id, event.set.place.line, event.core.name());
+  });
+}
+
 void Checker::on(const CounterLeftSet& event) {
   if (effects_ == nullptr) return;
   context_.findings.add(FindingKind::kFlag, Severity::kWarning, {event.site.place}, [&] {
     return fmt::format(
         "Cross-core flag {0} is left set when the kernel ends, and would leak into the next one. Match it "
-        "with "
-        "`cross_wait {0}`.",
-        event.id);
+        "with {1}.",
+        event.id,
+        is_pto(event.site.place) ? "a wait, or each push with a pop"
+                                 : fmt::format("`cross_wait {}`", event.id));
   });
 }
 

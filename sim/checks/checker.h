@@ -22,6 +22,8 @@ class Checker : public Observer {
   void on(const FlagLeftSet& event) override;
   void on(const UnitFlagsLeftFull& event) override;
   void on(const CounterOverflowed& event) override;
+  void on(const CounterContested& event) override;
+  void on(const CounterInherited& event) override;
   void on(const CounterLeftSet& event) override;
   void on(const BlockFaulted& event) override;
   void on(const CheckFailed& event) override;

@@ -7,7 +7,7 @@ namespace cubesim {
 Core::Block::Block(Core& core, int64_t number)
     : index(number),
       start(core.scalar_.time().time),
-      sync(core.id_, core.pipes_, core.scheduler_, *core.run_),
+      sync(core.id_, number, core.pipes_, core.scheduler_, *core.run_),
       unit_flags(core.run_->chip.capacity[Space::kL0c]) {
   if (core.run_->info.inferred_sync) order.emplace(core.pipes_, core.run_->chip);
 }

@@ -39,44 +39,63 @@ CrossFlags::Members CrossFlags::members_of(const CoreId& sender, Scope scope, in
   return {{sender.index}, {sender.index + 1 + id / ids}, id % ids};
 }
 
-std::vector<int> CrossFlags::set(const CoreId& sender, Scope scope, int id, Signal signal) {
+void CrossFlags::note_use(Counter& counter, const CoreId& core, int id, const Signal& use, bool is_wait) {
+  if (counter.last_site != nullptr && use.clock.local[counter.last_pipe] < counter.last_tick)
+    observer_.on(CounterContested{core, id, is_wait, *counter.last_site, *use.site});
+  counter.last_site = use.site;
+  counter.last_pipe = use.pipe;
+  counter.last_tick = use.clock.local[use.pipe];
+}
+
+std::vector<int> CrossFlags::set(const CoreId& sender, int64_t block, Scope scope, int id, Signal signal) {
   const Site& site = *signal.site;
-  const auto push = [&](std::deque<Signal>& queue, Signal raised) {
-    if (std::ssize(queue) >= chip_.cross_flag_count) observer_.on(CounterOverflowed{sender, id, site});
-    if (std::ssize(queue) < kKeptOverflow * chip_.cross_flag_count) queue.push_back(std::move(raised));
+  const auto push = [&](Counter& counter, Count raised) {
+    const int64_t count = std::ssize(counter.counts);
+    if (count >= chip_.cross_flag_count) observer_.on(CounterOverflowed{sender, id, site});
+    if (count < kKeptOverflow * chip_.cross_flag_count) counter.counts.push_back(std::move(raised));
   };
-  Signal joint = signal;
-  push(unmatched_[{sender.index, scope, id}], std::move(signal));
+  Counter& own = unmatched_[{sender.index, scope, id}];
+  note_use(own, sender, id, signal, false);
+  signal.clock = signal.clock.leaving(sender.index);
+  Count joint{std::move(signal), block / blocks_};
+  push(own, joint);
   const Members members = members_of(sender, scope, id);
-  if (std::ranges::any_of(members.senders, [&](int core) { return unmatched_[{core, scope, id}].empty(); }))
+  if (std::ranges::any_of(members.senders, [&](int core) {
+        return unmatched_[{core, scope, id}].counts.empty();
+      }))
     return {};
   for (const int core : members.senders) {
-    std::deque<Signal>& queue = unmatched_[{core, scope, id}];
-    joint.moment.no_earlier_than(queue.front().moment);
-    joint.clock.join(queue.front().clock);
-    queue.pop_front();
+    std::deque<Count>& counts = unmatched_[{core, scope, id}].counts;
+    joint.signal.moment.no_earlier_than(counts.front().signal.moment);
+    joint.signal.clock.join(counts.front().signal.clock);
+    joint.wave = std::min(joint.wave, counts.front().wave);
+    counts.pop_front();
   }
   for (const int core : members.receivers)
     push(counters_[{core, scope == Scope::kOne, members.received_id}], joint);
   return members.receivers;
 }
 
-std::optional<Signal> CrossFlags::take(int core, int id, std::optional<Scope> scope) {
-  const bool of_one = scope ? scope == Scope::kOne : counters_[{core, false, id}].empty();
-  std::deque<Signal>& queue = counters_[{core, of_one, id}];
-  if (queue.empty()) return std::nullopt;
-  Signal signal = std::move(queue.front());
-  queue.pop_front();
-  signal.clock = signal.clock.arriving(core);
-  return signal;
+std::optional<Signal> CrossFlags::take(const CoreId& core, int64_t block, std::optional<Scope> scope, int id,
+                                       const Signal& waiting) {
+  const bool of_one = scope ? scope == Scope::kOne : counters_[{core.index, false, id}].counts.empty();
+  Counter& counter = counters_[{core.index, of_one, id}];
+  if (counter.counts.empty()) return std::nullopt;
+  Count count = std::move(counter.counts.front());
+  counter.counts.pop_front();
+  note_use(counter, core, id, waiting, true);
+  if (count.wave != block / blocks_)
+    observer_.on(CounterInherited{core, id, *count.signal.site, *waiting.site});
+  count.signal.clock = count.signal.clock.arriving(core.index);
+  return count.signal;
 }
 
 void CrossFlags::report_leftovers() const {
-  const auto report = [&](int id, const std::deque<Signal>& queue) {
-    if (!queue.empty()) observer_.on(CounterLeftSet{id, *queue.back().site});
+  const auto report = [&](int id, const Counter& counter) {
+    if (!counter.counts.empty()) observer_.on(CounterLeftSet{id, *counter.counts.back().signal.site});
   };
-  for (const auto& [key, queue] : counters_) report(std::get<2>(key), queue);
-  for (const auto& [key, queue] : unmatched_) report(std::get<2>(key), queue);
+  for (const auto& [key, counter] : counters_) report(std::get<2>(key), counter);
+  for (const auto& [key, counter] : unmatched_) report(std::get<2>(key), counter);
 }
 
 }  // namespace cubesim

@@ -18,9 +18,11 @@ class CrossFlags {
       : chip_(chip), blocks_(blocks), per_vector_core_(per_vector_core), observer_(observer) {}
 
   // Returns the cores whose counter rose.
-  std::vector<int> set(const CoreId& sender, Scope scope, int id, Signal signal);
+  std::vector<int> set(const CoreId& sender, int64_t block, Scope scope, int id, Signal signal);
   // Flags of the scope `one` have counters of their own. A wait that names no scope takes from either.
-  std::optional<Signal> take(int core, int id, std::optional<Scope> scope);
+  // `waiting` says where the wait stands in its pipe.
+  std::optional<Signal> take(const CoreId& core, int64_t block, std::optional<Scope> scope, int id,
+                             const Signal& waiting);
   void report_leftovers() const;
 
  private:
@@ -29,6 +31,19 @@ class CrossFlags {
     int received_id;
   };
 
+  struct Count {
+    Signal signal;
+    int64_t wave;  // of the blocks that run together
+  };
+  // The counts that stand, and the latest set or wait of the core whose counter it is.
+  struct Counter {
+    std::deque<Count> counts;
+    const Site* last_site = nullptr;
+    Pipe last_pipe = Pipe::kScalar;
+    uint32_t last_tick = 0;
+  };
+
+  void note_use(Counter& counter, const CoreId& core, int id, const Signal& use, bool is_wait);
   Members members_of(const CoreId& sender, Scope scope, int id) const;
   std::vector<int> cores_of(CoreKind kind, int first_group, int end_group) const;
 
@@ -36,9 +51,8 @@ class CrossFlags {
   int blocks_;
   bool per_vector_core_;
   Observer& observer_;
-  std::map<std::tuple<int, Scope, int>, std::deque<Signal>> unmatched_;  // by sender, scope and id
-  std::map<std::tuple<int, bool, int>, std::deque<Signal>>
-      counters_;  // by receiver, whether of `one`, and id
+  std::map<std::tuple<int, Scope, int>, Counter> unmatched_;  // by sender, scope and id
+  std::map<std::tuple<int, bool, int>, Counter> counters_;    // by receiver, whether of `one`, and id
 };
 
 }  // namespace cubesim

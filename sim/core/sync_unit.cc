@@ -16,7 +16,9 @@ bool SyncUnit::run(PipeUnit& unit, const Queued& op) {
     }
     case Sync::kWaitFlag: return stall_for(flags_.take(op.flag, unit.clock(), unit.head_tick()));
     case Sync::kCrossSet: set_cross_flag(unit, op); return true;
-    case Sync::kCrossWait: return stall_for(run_.cross_flags.take(core_.index, op.flag.id, op.scope));
+    case Sync::kCrossWait:
+      return stall_for(
+          run_.cross_flags.take(core_, block_, op.scope, op.flag.id, unit.signal_at_head(*op.site, {})));
     case Sync::kGetToken: return op.waits_at_release || tokens_.await(unit, op);
     case Sync::kReleaseToken:
       if (op.waits_at_release && !tokens_.await(unit, op)) return false;
@@ -32,8 +34,8 @@ bool SyncUnit::run(PipeUnit& unit, const Queued& op) {
 
 void SyncUnit::set_cross_flag(const PipeUnit& unit, const Queued& op) {
   Signal leaving = unit.signal_at_head(*op.site, run_.chip.timing.cross_flag);
-  leaving.clock = leaving.clock.leaving(core_.index);
-  const std::vector<int> receivers = run_.cross_flags.set(core_, *op.scope, op.flag.id, std::move(leaving));
+  const std::vector<int> receivers =
+      run_.cross_flags.set(core_, block_, *op.scope, op.flag.id, std::move(leaving));
   // A group's cores share a log, so only a flag between groups needs the values to catch up.
   if (op.scope == Scope::kAll && !receivers.empty() && run_.effects != nullptr) run_.effects->drain();
   for (const int core : receivers) scheduler_.signal_core(core);

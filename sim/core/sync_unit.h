@@ -10,8 +10,9 @@ namespace cubesim {
 // Lasts for one block.
 class SyncUnit {
  public:
-  SyncUnit(const CoreId& core, Pipes& pipes, Scheduler& scheduler, KernelRun& run)
+  SyncUnit(const CoreId& core, int64_t block, Pipes& pipes, Scheduler& scheduler, KernelRun& run)
       : core_(core),
+        block_(block),
         pipes_(pipes),
         scheduler_(scheduler),
         run_(run),
@@ -27,6 +28,7 @@ class SyncUnit {
   bool drain_pipes(PipeUnit& scalar, const Site& site);
 
   CoreId core_;
+  int64_t block_;
   Pipes& pipes_;
   Scheduler& scheduler_;
   KernelRun& run_;

@@ -40,6 +40,23 @@ struct CounterOverflowed {
   const Site& site;
 };
 
+// Two pipes of one core set a cross-core flag, or wait for it, and only timing says which is first.
+struct CounterContested {
+  CoreId core;
+  int id;
+  bool by_waits;
+  const Site& earlier;
+  const Site& site;
+};
+
+// A wait took a count that an earlier block left on the same core.
+struct CounterInherited {
+  CoreId core;
+  int id;
+  const Site& set;
+  const Site& wait;
+};
+
 struct CounterLeftSet {
   int id;
   const Site& site;
@@ -96,6 +113,8 @@ class Observer {
   virtual void on(const FlagLeftSet& event) = 0;
   virtual void on(const UnitFlagsLeftFull& event) = 0;
   virtual void on(const CounterOverflowed& event) = 0;
+  virtual void on(const CounterContested& event) = 0;
+  virtual void on(const CounterInherited& event) = 0;
   virtual void on(const CounterLeftSet& event) = 0;
   virtual void on(const BlockFaulted& event) = 0;
   virtual void on(const CheckFailed& event) = 0;

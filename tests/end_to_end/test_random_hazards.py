@@ -76,8 +76,12 @@ def cases(tmp_path_factory):
     kernels = [draw(seed) for seed in range(DRAWS)]
     findings = findings_of(kernels, tmp_path_factory.mktemp("kernels"))
     drawn = [Case(seed, kernel, judge(kernel), findings[seed]) for seed, kernel in enumerate(kernels)]
-    # Where two pipes vie for one cross flag's counter, the checker judges only the order that its timing gives.
+    # Where two pipes vie for one cross flag's counter, timing picks the outcome, so the kernel must be told just that.
+    contested = [case for case in drawn if case.verdict.contested]
+    check_all(contested, lambda case: not {"flag", "deadlock", "race"} & {one["kind"] for one in case.findings}
+              and "a contested counter passes")
     decided = [case for case in drawn if not case.verdict.contested]
+    check_all(decided, lambda case: [one for one in case.findings if "only timing says" in one["message"]])
     assert len(decided) > 0.9 * DRAWS
     return decided
 
