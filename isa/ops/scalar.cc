@@ -1,6 +1,7 @@
 // The scalar unit's own accesses to memory, one element at a time.
 #include <cmath>
 
+#include "base/error.h"
 #include "isa/ops/table.h"
 
 namespace cubesim {
@@ -72,9 +73,16 @@ OpDef read() {
 
 OpDef write() {
   OpDef def = one_element("write", Role::kOut, Access::kWrite);
-  def.attrs = {{.attr = &Attr::kElement, .required = true, .after = "<-"}};
+  def.attrs = {{.attr = &Attr::kElement, .required = true, .after = "<-"}, {&Attr::kAtomic}};
+  def.check_form = [](const Op& op) {
+    if (op.on(Attr::kAtomic) && (op.word<Atomic>(Attr::kAtomic) != Atomic::kAdd ||
+                                 op.out().space != Space::kGm || !is_integer(op.out().type)))
+      fail("an atomic write adds to an integer in GM");
+  };
   def.execute = [](const Op& op, const Memories& memories) {
-    const uint64_t code = code_of(op.out().type, op.attrs.at(Attr::kElement));
+    uint64_t code = 0;
+    if (op.on(Attr::kAtomic)) gather_tile(reinterpret_cast<uint8_t*>(&code), memories.of(op.out()), op.out());
+    code = (code + code_of(op.out().type, op.attrs.at(Attr::kElement))) & low_bits(bits_of(op.out().type));
     scatter_tile(memories.of(op.out()), op.out(), reinterpret_cast<const uint8_t*>(&code));
   };
   return def;

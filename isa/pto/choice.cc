@@ -46,7 +46,7 @@ void widen(Reader& reader, const Value& value, const Value& other) {
       refuse("a run-time choice between views of two ranks or layouts");
   } else if (auto* const* tile = std::get_if<TileHandle*>(&value)) {
     const auto type_of = [](const TileHandle& one) {
-      return std::tie(one.space, one.type, one.layout, one.rows, one.cols, one.compact);
+      return std::tie(one.space, one.type, one.layout, one.rows, one.cols, one.pitch, one.compact);
     };
     const TileHandle& second = *std::get<TileHandle*>(other);
     if (type_of(**tile) != type_of(second))

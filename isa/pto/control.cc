@@ -1,6 +1,7 @@
-// .pto's loops, branches and sections.
+// .pto's loops, branches, sections and calls.
 #include "base/error.h"
 #include "isa/pto/choice.h"
+#include "isa/pto/function.h"
 #include "isa/pto/ops.h"
 
 namespace cubesim::pto {
@@ -21,7 +22,7 @@ void read_for(Reader& reader, Operation& op) {
   const std::vector<std::string>& names = op.operands;
   if (names.size() < 4 || names.size() % 2 != 0 || op.results.size() > names.size() / 2 - 2)
     fail("write a loop as scf.for %i = %lo to %hi step %s");
-  Scope scope;
+  Names scope;
   std::vector<Value> variables;
   for (size_t i = 4; i < names.size(); i += 2)
     scope[names[i]] = variables.emplace_back(carried(reader, reader.value(names[i + 1])));
@@ -62,12 +63,51 @@ void read_if(Reader& reader, Operation& op) {
     reader.define(op.results[i], chosen(reader, condition, yielded[0][i], yielded[1][i]));
 }
 
-void read_section(Reader& reader, Operation& op) { reader.read_region(body_of(op), {}); }
+template <CoreKind kKind>
+void read_section(Reader& reader, Operation& op) {
+  reader.found.sections.insert(kKind);
+  if (reader.kind == kKind) reader.read_region(body_of(op), {});
+}
+
+// The callee is written out in place. One of the other kind is empty on this core.
+void read_call(Reader& reader, Operation& op) {
+  if (op.tokens.empty() || !op.tokens[0].text.starts_with('@')) fail("write it as func.call @name(...)");
+  const Function* callee = reader.file.find(op.tokens[0].text.substr(1));
+  if (callee == nullptr)
+    refuse(fmt::format("a call of {}, which has no body in this file,", op.tokens[0].text));
+  if (callee->kind) reader.found.sections.insert(*callee->kind);
+  if (callee->kind && callee->kind != reader.kind) {
+    if (!op.results.empty())
+      fail("@{} runs on the other kind of core, and so gives this one no value; call it there", callee->name);
+    return;
+  }
+  const std::vector<Tokens> parameters = parameters_of(*callee);
+  if (parameters.size() != op.operands.size())
+    fail("@{} takes {} value(s), and is given {}; check the call", callee->name, parameters.size(),
+         op.operands.size());
+  Names scope;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    scope[std::string(parameters[i][0].text)] = reader.value(op.operands[i]);
+    reader.found.asks_for_subblock |= parameters[i][0].is("%__pypto_spmd_subblock_idx");
+  }
+  // Each function has its own FIFO ids.
+  std::map<int64_t, Fifo> fifos = reader.fifos;
+  const std::vector<Value> returned = reader.read_region(*callee->operation.regions()[0], scope);
+  reader.fifos = std::move(fifos);
+  reader.set_line(op.line);
+  if (!op.results.empty()) require_count(returned, op.results.size());
+  for (size_t i = 0; i < op.results.size(); ++i) reader.define(op.results[i], returned[i]);
+}
 
 }  // namespace
 
 OpTable control_ops() {
-  return {{"scf.for", read_for}, {"scf.if", read_if}, {"pto.section.cube", read_section}};
+  return {{"scf.for", read_for},
+          {"scf.if", read_if},
+          {"pto.section.cube", read_section<CoreKind::kCube>},
+          {"pto.section.vector", read_section<CoreKind::kVector>},
+          {"func.call", read_call},
+          {"call", read_call}};
 }
 
 }  // namespace cubesim::pto

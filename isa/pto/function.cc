@@ -38,71 +38,110 @@ void check_range(Reader& reader, const Expr& given, std::string_view type) {
                 {given});
 }
 
-Value read_parameter(Reader& reader, const Tokens& parameter) {
-  const std::string name(parameter[0].text);
-  const std::span<const Token> type = reader.resolved(std::span(parameter).subspan(2));
-  Attributes attributes;
-  for (const Token& token : parameter) {
-    if (token.is_group('{')) attributes.add(token.inner);
-  }
-  reader.report_unread(attributes, name);
-  if (name.starts_with("%__pypto_spmd_block_"))
-    return Expr::variable(name.ends_with("idx") ? "block" : "blocks");
+// PyPTO passes these as trailing arguments.
+std::optional<Expr> launch_value(Reader& reader, const std::string& name) {
+  if (name == "%__pypto_spmd_block_idx") return Expr::variable("block");
+  if (name == "%__pypto_spmd_block_num") return Expr::variable("blocks");
+  if (name != "%__pypto_spmd_subblock_idx") return std::nullopt;
+  reader.found.asks_for_subblock = true;
+  return Expr::variable("subblock");
+}
 
-  std::vector<Argument>& arguments = reader.program.arguments;
-  arguments.push_back(
-      {.name = argument_name(name.substr(1), reader.program), .is_scalar = !type[0].is("!pto.ptr")});
-  Argument& argument = arguments.back();
+Argument argument_for(const Program& program, const std::string& name, std::span<const Token> type) {
+  Argument argument{.name = argument_name(name.substr(1), program), .is_scalar = !type[0].is("!pto.ptr")};
   if (!argument.is_scalar) {
     if (type.size() < 2 || type[1].inner.empty()) fail("'{}' points at no type; write !pto.ptr<f16>", name);
     argument.type = element_type(type[1].inner[0].text);
-    return GmView{arguments.size() - 1, argument.type};
+    return argument;
   }
   const auto scalar_type = find_dtype(type[0].text);
-  if (!integer_bits(type[0].text) && !(scalar_type && is_integer(*scalar_type)))
+  argument.is_real = real_type(type[0].text).has_value();
+  if (!argument.is_real && !integer_bits(type[0].text) && !(scalar_type && is_integer(*scalar_type)))
     refuse(fmt::format("the parameter {} of type {}", name, type[0].text));
-  return Expr::variable(argument.name);
+  // Nobody should have to give a value that nothing reads. This goes once something does.
+  argument.fallback = 0;
+  return argument;
+}
+
+// Returns the position of each parameter's argument, or nothing for one that the launch gives.
+std::vector<std::optional<size_t>> bind_arguments(Reader& reader, const std::vector<Tokens>& parameters,
+                                                  bool shared) {
+  std::vector<Argument>& arguments = reader.program.arguments;
+  std::vector<std::optional<size_t>> positions;
+  size_t next = 0;
+  for (const Tokens& parameter : parameters) {
+    const std::string name(parameter[0].text);
+    positions.emplace_back();
+    if (launch_value(reader, name)) continue;
+    Argument argument = argument_for(reader.program, name, reader.resolved(std::span(parameter).subspan(2)));
+    if (!shared) {
+      arguments.push_back(std::move(argument));
+    } else if (next == arguments.size() || arguments[next].is_scalar != argument.is_scalar ||
+               arguments[next].is_real != argument.is_real) {
+      fail("{} has no counterpart in the cube function; give the two the same parameters, in one order",
+           name);
+    }
+    positions.back() = next++;
+  }
+  return positions;
+}
+
+Value value_of_parameter(Reader& reader, const Tokens& parameter, size_t position, bool is_used) {
+  Argument& argument = reader.program.arguments[position];
+  const std::span<const Token> type = reader.resolved(std::span(parameter).subspan(2));
+  if (!argument.is_scalar) return GmView{position, element_type(type[1].inner[0].text)};
+  if (is_used) argument.fallback.reset();
+  Expr given = Expr::variable(argument.name, argument.is_real);
+  if (argument.is_real) return rounded_to(*real_type(type[0].text), given);
+  if (!type[0].text.starts_with('u')) check_range(reader, given, type[0].text);
+  return given;
 }
 
 }  // namespace
 
-void read_function(Reader& reader, const MlirOperation& function,
-                   const std::vector<MlirOperation>& enclosing) {
-  for (const MlirOperation& module : enclosing) check_attributes(reader, module);
-  check_attributes(reader, function);
-  const auto list =
-      std::ranges::find_if(function.tokens, [](const Token& token) { return token.is_group('('); });
-  if (list == function.tokens.end()) fail("this function has no parameter list; add ()");
-  const std::vector<Tokens> parameters = comma_separated(list->inner);
-  Scope scope;
+std::vector<Tokens> parameters_of(const Function& function) {
+  const std::span<const Token> tokens = function.operation.tokens;
+  const auto list = std::ranges::find_if(tokens, [](const Token& token) { return token.is_group('('); });
+  if (list == tokens.end()) fail("@{} has no parameter list; add ()", function.name);
+  std::vector<Tokens> parameters = comma_separated(list->inner);
   for (const Tokens& parameter : parameters) {
     if (parameter.size() < 3 || !parameter[0].text.starts_with('%'))
       fail("write each parameter as %name: type");
-    scope[std::string(parameter[0].text)] = read_parameter(reader, parameter);
   }
-  Program& program = reader.program;
+  return parameters;
+}
+
+void read_function(Reader& reader, const Function& function, bool shares_arguments) {
+  for (const MlirOperation& module : function.modules) check_attributes(reader, module);
+  check_attributes(reader, function.operation);
+  const std::vector<Tokens> parameters = parameters_of(function);
+  const std::vector<std::optional<size_t>> positions = bind_arguments(reader, parameters, shares_arguments);
   std::set<std::string> taken;
-  for (const Argument& argument : program.arguments) taken.insert(argument.name);
+  for (const Argument& argument : reader.program.arguments) taken.insert(argument.name);
   reader.out = Builder(taken);
 
-  const Token& body = *function.regions()[0];
+  const Token& body = *function.operation.regions()[0];
   const std::vector<std::string> mentioned = value_names(body.inner);
-  for (const Tokens& parameter : parameters) {
-    const Expr* given = std::get_if<Expr>(&scope.at(std::string(parameter[0].text)));
-    const auto position = given == nullptr ? std::nullopt : program.find_argument(given->name());
-    if (!position) continue;
-    // Nobody should have to give a value that nothing reads.
-    if (std::ranges::count(mentioned, parameter[0].text) == 0) program.arguments[*position].fallback = 0;
-    reader.set_line(parameter[0].line);
-    if (!parameter[2].text.starts_with('u')) check_range(reader, *given, parameter[2].text);
+  Names scope;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    const std::string name(parameters[i][0].text);
+    reader.set_line(parameters[i][0].line);
+    Attributes attributes;
+    for (const Token& token : parameters[i]) {
+      if (token.is_group('{')) attributes.add(token.inner);
+    }
+    reader.report_unread(attributes, name);
+    scope[name] = positions[i] ? value_of_parameter(reader, parameters[i], *positions[i],
+                                                    std::ranges::count(mentioned, name) > 0)
+                               : Value(*launch_value(reader, name));
   }
   reader.read_region(body, scope);
+}
 
-  program.kernels[0].cube = reader.take_code();
-  program.kernels[0].inferred_sync = !reader.found.has_flags;
+void settle_sizes(Program& program, const std::set<size_t>& dynamic_arguments) {
   for (size_t i = 0; i < program.arguments.size(); ++i) {
     Argument& argument = program.arguments[i];
-    if (reader.dynamic_arguments.contains(i)) argument.shape.reset();
+    if (dynamic_arguments.contains(i)) argument.shape.reset();
     if (!argument.shape) argument.span = argument.is_scalar ? std::nullopt : std::optional<Expr>(0);
   }
 }

@@ -2,6 +2,8 @@
 #include "base/error.h"
 #include "isa/pto/ops.h"
 #include "isa/pto/tiles.h"
+#include "isa/pto/vector_moves.h"
+#include "isa/pto/vector_transfers.h"
 #include "isa/pto/views.h"
 
 namespace cubesim::pto {
@@ -78,9 +80,10 @@ void read_load(Reader& reader, Operation& op) {
   const DataOperands names = data_operands(op, 1, op.operands.size());
   if (names.ins.size() > 1)
     reader.object(FindingKind::kIgnored,
-                  "cubesim reads only its first input for a pto.tload into L1. Remove the others.");
+                  "cubesim reads only its first input for a pto.tload. Remove the others.");
   const GmView& window = reader.view(names.ins[0]);
   const TileHandle& to = reader.tile(names.out);
+  if (to.space == Space::kUb) return read_vector_load(reader, op, window, to);
   if (to.space != Space::kL1) refuse(fmt::format("a pto.tload into {}", title_of(to.space)));
   const Layout layout = layout_of(reader, op, window, to);
   if (fractals_follow_lines(layout)) return load_scales(reader, window, to);
@@ -105,8 +108,9 @@ void read_fill_padding(Reader& reader, Operation& op) {
   const DataOperands names = data_operands(op, 1, 1);
   const TileHandle& from = reader.tile(names.ins[0]);
   const TileHandle& to = reader.tile(names.out);
+  if (to.space == Space::kUb) return add_vector_padding(reader, from, to);
   if (to.space != Space::kL1 || from.space != Space::kL1)
-    refuse("a pto.tfillpad of a tile that is not a mat tile");
+    refuse("a pto.tfillpad of a tile that is neither mat nor vec");
   reader.expect(both(equal(from.address, to.address),
                      both(equal(from.valid_rows, to.valid_rows), equal(from.valid_cols, to.valid_cols))),
                 FindingKind::kChip,
@@ -138,6 +142,11 @@ void read_fill_padding(Reader& reader, Operation& op) {
 
 }  // namespace
 
-OpTable load_ops() { return {{"pto.tload", read_load}, {"pto.tfillpad", read_fill_padding}}; }
+OpTable load_ops() {
+  return {{"pto.tload", read_load},
+          {"pto.tfillpad", read_fill_padding},
+          {"pto.tfillpad_inplace", read_fill_padding},
+          {"pto.tfillpad_expand", read_fill_padding}};
+}
 
 }  // namespace cubesim::pto

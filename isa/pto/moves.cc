@@ -5,6 +5,7 @@
 #include "isa/pto/ops.h"
 #include "isa/pto/stores.h"
 #include "isa/pto/tiles.h"
+#include "isa/pto/vector_moves.h"
 #include "isa/pto/views.h"
 
 namespace cubesim::pto {
@@ -80,6 +81,7 @@ void read_move(Reader& reader, Operation& op) {
   const TileHandle& from = reader.tile(data_operands(op, 1, 3).ins[0]);
   if (from.space == Space::kL0c) return read_sums_to_tile(reader, op);
   const TileHandle& to = reader.tile(data_operands(op, 1, 1).out);
+  if (from.space == Space::kUb) return add_vector_move(reader, from, to);
   if (to.space != Space::kFb && (from.rows != to.rows || from.cols != to.cols)) {
     reader.breaks_rule(
         "pto.tmov needs equal boxes, but {} is {}x{} and {} is {}x{}. Make them equal, or use pto.textract.",
@@ -89,10 +91,16 @@ void read_move(Reader& reader, Operation& op) {
 }
 
 void read_extract(Reader& reader, Operation& op) {
-  const DataOperands names = data_operands(op, 3, 3);
+  const DataOperands names = data_operands(op, 3, op.operands.size());
   const TileHandle& from = reader.tile(names.ins[0]);
   const TileHandle& to = reader.tile(names.out);
   Extents start{reader.scalar(names.ins[1]), reader.scalar(names.ins[2])};
+  if (from.space == Space::kL0c)
+    return read_part_of_sums(reader, op, start, {0, 0}, {to.valid_rows, to.valid_cols});
+  data_operands(op, 3, 3);
+  if (from.space == Space::kUb)
+    return add_vector_copy(reader, box_of(reader, to), box_of(reader, from).at(start.rows, start.cols),
+                           {to.valid_rows, to.valid_cols});
   if (to.is_scale())
     reader.breaks_rule(
         "The assembler allows no pto.textract of MX scales. Load each block of them apart, and use "

@@ -13,11 +13,17 @@ class Attributes {
   void add(std::span<const Token> entries);
   // The last word of the value, as in `stPhase = #pto<st_phase final>`, in lower case.
   std::optional<std::string> take(std::string_view key);
+  std::optional<int64_t> take_integer(std::string_view key);
+  // False if it is absent.
+  bool take_flag(std::string_view key);
+  // All of the entry; none if it is absent.
+  Tokens take_tokens(std::string_view key);
   std::vector<std::string> unread() const;
 
  private:
   struct Entry {
     std::string key, word;
+    Tokens tokens;
     bool read = false;
   };
   std::vector<Entry> entries_;
@@ -25,6 +31,11 @@ class Attributes {
 
 struct Operation : MlirOperation {
   explicit Operation(MlirOperation parsed);
+
+  // The values inside `keyword(...)`.
+  std::vector<std::string> clause(std::string_view keyword) const;
+  // What follows the last ':' or '->' outside brackets.
+  std::span<const Token> result_type() const;
 
   // The regions that are code, and not dictionaries.
   std::vector<const Token*> bodies;

@@ -17,5 +17,14 @@ OpTable load_ops();
 OpTable move_ops();
 OpTable store_ops();
 OpTable product_ops();
+OpTable real_ops();
+OpTable element_ops();
+OpTable subview_ops();
+OpTable vector_math_ops();
+OpTable vector_move_ops();
+OpTable vector_index_ops();
+OpTable signal_ops();
+OpTable fifo_ops();
+OpTable comm_ops();
 
 }  // namespace cubesim::pto

@@ -5,17 +5,7 @@
 namespace cubesim::pto {
 namespace {
 
-Bytes box_size(const TileHandle& tile) {
-  Layout layout = tile.layout;
-  if (layout == Layout::kNative) {
-    const bool flat = tile.space == Space::kBt || tile.space == Space::kFb;
-    const bool right = tile.space == Space::kL0b || tile.space == Space::kScaleB;
-    layout = flat ? Layout::kNd : (right ? Layout::kZn : Layout::kNz);
-  }
-  return Tile{
-      .space = tile.space, .type = tile.type, .layout = layout, .box_rows = tile.rows, .box_cols = tile.cols}
-      .box_size();
-}
+constexpr int64_t kReservedAlignment = 32;
 
 // Enough for every instruction that may take the tile.
 int64_t alignment_of(const TileHandle& tile) {
@@ -32,7 +22,14 @@ int64_t alignment_of(const TileHandle& tile) {
 }  // namespace
 
 void Planner::declare(const TileHandle& tile) {
-  lives_[tile.ordinal] = {tile.ordinal, tile.space, box_size(tile).count(), alignment_of(tile)};
+  lives_[tile.ordinal] = {tile.ordinal, tile.space, size_of(tile).count() * std::max<int64_t>(tile.copies, 1),
+                          alignment_of(tile)};
+}
+
+int64_t Planner::reserve(Space space, int64_t size, std::optional<int64_t> base) {
+  const int64_t address = base.value_or(reserved_[space]);
+  reserved_[space] = std::max(reserved_[space], round_up(address + size, kReservedAlignment));
+  return address;
 }
 
 void Planner::use(const TileHandle& tile) {
@@ -58,13 +55,14 @@ void Planner::leave() {
 // Each takes the lowest gap among those alive with it. Once they pass `shared_below`, or without it, they
 // lie end to end. Returns where the highest ends.
 int64_t Planner::place(const std::vector<const Life*>& lives, std::optional<int64_t> shared_below,
-                       Addresses& addresses) {
+                       Addresses& addresses) const {
   std::multimap<int64_t, const Life*> placed;
-  int64_t top = 0;
+  const int64_t bottom = lives.empty() ? 0 : reserved_[lives[0]->space];
+  int64_t top = bottom;
   for (const Life* life : lives) {
     int64_t start = round_up(top, life->alignment);
     if (shared_below && top <= *shared_below) {
-      start = 0;
+      start = round_up(bottom, life->alignment);
       for (const auto& [address, other] : placed) {
         if (other->last < life->first || life->last < other->first) continue;
         if (start + life->size <= address) break;

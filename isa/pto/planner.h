@@ -14,6 +14,8 @@ using Addresses = std::map<size_t, int64_t>;
 class Planner {
  public:
   void declare(const TileHandle& tile);
+  // Sets bytes aside for the whole kernel, and returns their address. Planned tiles lie above them.
+  int64_t reserve(Space space, int64_t size, std::optional<int64_t> base);
   void next_operation() { ++now_; }
   void use(const TileHandle& tile);
   void enter_loop() { open_.push_back({.start = now_, .is_loop = true}); }
@@ -37,11 +39,12 @@ class Planner {
     std::set<size_t> kept;  // the tiles that live until it ends
   };
 
-  static int64_t place(const std::vector<const Life*>& lives, std::optional<int64_t> shared_below,
-                       Addresses& addresses);
+  int64_t place(const std::vector<const Life*>& lives, std::optional<int64_t> shared_below,
+                Addresses& addresses) const;
 
   std::map<size_t, Life> lives_;
   PerSpace<std::vector<const Life*>> by_first_use_{};
+  PerSpace<int64_t> reserved_{};
   std::vector<Construct> open_;
   int64_t now_ = 0;
 };

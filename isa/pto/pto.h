@@ -1,5 +1,4 @@
-// Reads the cube subset of .pto, the MLIR text that PyPTO and pto-dsl emit. docs/validation.md lists the
-// subset.
+// Reads .pto, the MLIR text that PyPTO and pto-dsl emit. docs/pto.md says what it takes.
 #pragma once
 
 #include "isa/op/core_spec.h"

@@ -13,12 +13,15 @@ namespace {
 // it is kept for longer.
 constexpr int kInlineTerms = 8;
 constexpr int kInlineStaticTerms = 96;
+// Calls are inlined, so a small file could otherwise stand for an endless one.
+constexpr int64_t kMostOperations = 1'000'000;
 
 const OpTable& all_ops() {
   static const OpTable kAll = [] {
     OpTable all;
-    for (const auto family :
-         {control_ops, scalar_ops, sync_ops, view_ops, tile_ops, load_ops, move_ops, store_ops, product_ops})
+    for (const auto family : {control_ops, scalar_ops, sync_ops, view_ops, tile_ops, load_ops, move_ops,
+                              store_ops, product_ops, real_ops, element_ops, subview_ops, vector_math_ops,
+                              vector_move_ops, vector_index_ops, signal_ops, fifo_ops, comm_ops})
       all.merge(family());
     return all;
   }();
@@ -28,10 +31,8 @@ const OpTable& all_ops() {
 }  // namespace
 
 void refuse(std::string_view what) {
-  throw Refusal(
-      fmt::format("{} is outside the cube subset of .pto that cubesim reads; run only the cube part, or "
-                  "write it as a .tile program",
-                  what));
+  throw Refusal(fmt::format(
+      "{} is outside the part of .pto that cubesim reads; leave it out, or write it another way", what));
 }
 
 DType element_type(std::string_view spelling) {
@@ -39,21 +40,35 @@ DType element_type(std::string_view spelling) {
   return parse_dtype(spelling);
 }
 
-std::vector<Value> Reader::read_region(const Token& region, Scope scope) {
+std::optional<DType> real_type(std::string_view spelling) {
+  const bool is_real = spelling == "f32" || spelling == "f16" || spelling == "bf16" || spelling == "f64";
+  return is_real ? find_dtype(spelling) : std::nullopt;
+}
+
+std::vector<Value> Reader::read_region(const Token& region, Names scope) {
+  if (std::ssize(scopes_) >= kMaxNesting)
+    fail("calls, loops and branches nest past the limit of {}; flatten them, and remove any recursion",
+         kMaxNesting);
   scopes_.push_back(std::move(scope));
+  endings_.emplace_back();
   std::vector<Value> yielded;
   for (MlirOperation& parsed : split_operations(region.inner)) {
     Operation op(std::move(parsed));
     set_line(op.line);
     planner.next_operation();
-    if (op.name == "scf.yield") {
+    if (++operations_ > kMostOperations)
+      fail("with its calls written out, this function passes the limit of {} operations; use loops",
+           kMostOperations);
+    if (op.name == "scf.yield" || op.name == "return" || op.name == "func.return") {
       for (const std::string& name : op.operands) yielded.push_back(value(name));
-    } else if (op.name != "return" && op.name != "func.return") {
+    } else {
       read_operation(op);
     }
     set_line(op.line);
     report_unread(op.attributes, op.name);
   }
+  for (const auto& write : endings_.back()) write();
+  endings_.pop_back();
   scopes_.pop_back();
   return yielded;
 }
@@ -87,7 +102,7 @@ const Value& Reader::value(const std::string& name) const {
 
 Expr Reader::scalar(const std::string& name) const {
   const Expr* expr = std::get_if<Expr>(&value(name));
-  if (expr == nullptr) fail("{} is a tile or a view, and an integer is needed here", name);
+  if (expr == nullptr) fail("{} is a tile or a view, and a number is needed here", name);
   return *expr;
 }
 
@@ -110,6 +125,7 @@ TileHandle& Reader::tile(const std::string& name) {
   TileHandle* const* named = std::get_if<TileHandle*>(&value(name));
   if (named == nullptr) fail("{} is not a tile, and one is needed here", name);
   planner.use(**named);
+  found.tile_users.insert((*named)->space == Space::kUb ? CoreKind::kVector : CoreKind::kCube);
   return **named;
 }
 
@@ -138,24 +154,25 @@ bool Reader::is_static(const Expr& expr) const {
 }
 
 std::span<const Token> Reader::resolved(std::span<const Token> type) const {
-  const auto alias = aliases_.find(type[0].text);
-  return alias == aliases_.end() || alias->second.empty() ? type : alias->second;
+  const auto alias = file.aliases.find(type[0].text);
+  return alias == file.aliases.end() || alias->second.empty() ? type : alias->second;
 }
 
-void Reader::expect(const Expr& condition, FindingKind kind, std::string message, std::vector<Expr> values) {
+void Reader::expect(const Expr& condition, FindingKind finding, std::string message,
+                    std::vector<Expr> values) {
   if (condition.constant() && !condition.is(0)) return;
-  out.add(Check{condition, Severity::kWarning, kind, std::move(message), std::move(values)});
+  out.add(Check{condition, Severity::kWarning, finding, std::move(message), std::move(values)});
 }
 
-void Reader::object(FindingKind kind, std::string message) {
+void Reader::object(FindingKind finding, std::string message) {
   // A line has only one finding of a kind, so that one must say everything.
   if (!objections_.empty() && objections_.back().line == line_) {
-    if (auto& earlier = std::get<Check>(objections_.back().what); earlier.kind == kind) {
+    if (auto& earlier = std::get<Check>(objections_.back().what); earlier.kind == finding) {
       earlier.message += " " + message;
       return;
     }
   }
-  objections_.push_back({Check{0, Severity::kWarning, kind, std::move(message)}, line_});
+  objections_.push_back({Check{0, Severity::kWarning, finding, std::move(message)}, line_});
 }
 
 void Reader::report_unread(const Attributes& attributes, std::string_view owner) {

@@ -6,6 +6,7 @@
 #include "isa/pto/choice.h"
 #include "isa/pto/integers.h"
 #include "isa/pto/ops.h"
+#include "isa/pto/reals.h"
 
 namespace cubesim::pto {
 namespace {
@@ -114,6 +115,10 @@ void read_constant(Reader& reader, Operation& op) {
       std::ranges::find_if(op.tokens, [](const Token& token) { return token.kind == Token::kWord; });
   const std::string_view text = literal == op.tokens.end() ? "" : literal->text;
   if (text == "true" || text == "false") return reader.define(op, Expr(text == "true" ? 1 : 0));
+  // A merge's counts, which no operation reads.
+  if (text == "dense") return reader.define(op, Expr(0));
+  if (const auto type = op.tokens.size() > 2 ? real_type(op.result_type()[0].text) : std::nullopt)
+    return reader.define(op, real_constant(op, *type));
   const auto number = to_integer(text);
   if (!number) refuse(fmt::format("the constant '{}', which is not a 64-bit integer,", text));
   reader.define(op, wrapped(*number, Arithmetic(reader, op, 0).bits));
@@ -163,23 +168,17 @@ void read_whole_product(Reader& reader, Operation& op) {
               wrapped({Operator::kShiftRight, {product, of.bits}}, of.bits));
 }
 
-void read_load_scalar(Reader& reader, Operation& op) {
-  if (op.operands.size() != 2) fail("write it as pto.load_scalar %pointer[%index]");
-  const GmView& pointer = reader.view(op.operands[0]);
-  const Argument& argument = reader.program.arguments[pointer.argument];
-  const Operand element{.argument = argument.name,
-                        .type = pointer.type,
-                        .address = pointer.offset + reader.scalar(op.operands[1]),
-                        .box_rows = 1,
-                        .box_cols = 1};
-  const Expr result =
-      reader.out.result_of("loaded", {.def = op_named("read"), .tiles = {{Role::kA, element}}});
-  if (!argument.shape) reader.dynamic_arguments.insert(pointer.argument);
-  reader.define(op, result);
+// The same bits under another type.
+void read_relabelling(Reader& reader, Operation& op) {
+  reader.define(op, wrapped(reader.scalar(op.operands.empty() ? "" : op.operands[0]),
+                            Arithmetic(reader, op, 1).result_bits));
 }
 
 OpTable::mapped_type built_in(const char* name) {
-  return [=](Reader& reader, Operation& op) { reader.define(op, Expr::variable(name)); };
+  return [=](Reader& reader, Operation& op) {
+    reader.found.asks_for_subblock |= std::string_view(name).starts_with("sub");
+    reader.define(op, Expr::variable(name));
+  };
 }
 
 }  // namespace
@@ -216,7 +215,9 @@ OpTable scalar_ops() {
           {"arith.extui", computes(1, cast_unsigned)},
           {"arith.cmpi", read_comparison},
           {"arith.select", read_select},
-          {"pto.load_scalar", read_load_scalar},
+          {"builtin.unrealized_conversion_cast", read_relabelling},
+          {"pto.get_subblock_idx", built_in("subblock")},
+          {"pto.get_subblock_num", built_in("subblocks")},
           {"pto.get_block_idx", built_in("block")},
           {"pto.get_block_num", built_in("blocks")}};
 }

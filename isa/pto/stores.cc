@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "isa/pto/ops.h"
 #include "isa/pto/tiles.h"
-#include "isa/pto/views.h"
+#include "isa/pto/vector_transfers.h"
 
 namespace cubesim::pto {
 namespace {
@@ -12,15 +12,13 @@ namespace {
 // The tile, and perhaps a quant word and a tile of them.
 constexpr size_t kMostInputs = 3;
 
-Operand sums_operand(Reader& reader, const TileHandle& sums, bool packs) {
-  return packs ? packed(reader, sums, sums.valid_rows, sums.valid_cols) : box_of(reader, sums);
-}
-
 Instruction fixpipe(Reader& reader, Operation& op, const Operand& to, const Operand& from,
                     const Extents& moved) {
   Instruction instruction = transfer("fixpipe", to, from, moved.rows, moved.cols);
-  const DataOperands names = data_operands(op, 1, kMostInputs);
-  for (const std::string& extra : std::span(names.ins).subspan(1)) {
+  // A textract or a tinsert has its row and its column before these.
+  const size_t first_extra = op.name == "pto.textract" || op.name == "pto.tinsert" ? 3 : 1;
+  const DataOperands names = data_operands(op, first_extra, first_extra + kMostInputs - 1);
+  for (const std::string& extra : std::span(names.ins).subspan(first_extra)) {
     if (std::holds_alternative<Expr>(reader.value(extra))) {
       instruction.attrs[Attr::kQuant] = reader.scalar(extra);
     } else {
@@ -30,9 +28,8 @@ Instruction fixpipe(Reader& reader, Operation& op, const Operand& to, const Oper
   if (choose("reluPreMode", op.attributes.take("reluPreMode").value_or("no_relu"),
              {"no_relu", "normal_relu"}) == 1)
     instruction.attrs[Attr::kRelu] = 1;
-  if (choose("atomicType", op.attributes.take("atomicType").value_or("atomic_none"),
-             {"atomic_none", "atomic_add"}) == 1)
-    instruction.set_word(Attr::kAtomic, Atomic::kAdd);
+  if (const Atomic atomic = take_atomic(op); atomic != Atomic::kNone)
+    instruction.set_word(Attr::kAtomic, atomic);
   add_unit_flag(instruction, op, "stPhase");
   return instruction;
 }
@@ -95,6 +92,7 @@ void store_fractals(Reader& reader, Operation& op, const TileHandle& sums, const
 void read_store(Reader& reader, Operation& op) {
   const DataOperands names = data_operands(op, 1, kMostInputs);
   const TileHandle& sums = reader.tile(names.ins[0]);
+  if (sums.space == Space::kUb) return read_vector_store(reader, op);
   if (sums.space != Space::kL0c) refuse(fmt::format("a {} from {}", op.name, title_of(sums.space)));
   const GmView& window = reader.view(names.out);
   const Layout layout = layout_of(reader, op, window, sums);
@@ -102,7 +100,54 @@ void read_store(Reader& reader, Operation& op) {
   store_matrix(reader, op, sums, window, layout);
 }
 
+struct Receivers {
+  Split split = Split::kNone;
+  int64_t core = 0;
+};
+
+Receivers take_receivers(Operation& op) {
+  const size_t mode =
+      choose("accToVecMode", op.attributes.take("accToVecMode").value_or("single_mode_vec0"),
+             {"single_mode_vec0", "single_mode_vec1", "dual_mode_split_m", "dual_mode_split_n"});
+  return std::array<Receivers, 4>{
+      {{}, {.core = 1}, {.split = Split::kRows}, {.split = Split::kColumns}}}[mode];
+}
+
 }  // namespace
+
+Operand sums_operand(Reader& reader, const TileHandle& sums, bool packs) {
+  return packs ? packed(reader, sums, sums.valid_rows, sums.valid_cols) : box_of(reader, sums);
+}
+
+void add_split(Reader& reader, Instruction whole, Split split) {
+  if (split == Split::kNone) return reader.out.add(std::move(whole));
+  const Attr& extent = split == Split::kRows ? Attr::kRows : Attr::kCols;
+  const Expr all = whole.attrs.at(extent);
+  const Expr half = reader.out.let("half", divide_up(all, 2));
+  whole.attrs[Attr::kDual] = 1;
+  whole.attrs[extent] = half;
+  reader.out.add(whole);
+  Operand& sums = whole.tiles[Role::kA];
+  Expr& start = split == Split::kRows ? sums.row : sums.col;
+  start = start + half;
+  if (whole.tiles.contains(Role::kWords)) whole.tiles[Role::kWords].col = whole.tiles[Role::kA].col;
+  whole.tiles[Role::kOut].owner = 1;
+  whole.attrs[extent] = all - half;
+  reader.out.add(std::move(whole));
+}
+
+void read_part_of_sums(Reader& reader, Operation& op, const Extents& from, const Extents& to,
+                       const Extents& moved) {
+  const DataOperands names = data_operands(op, 3, 2 + kMostInputs);
+  const Receivers receivers = take_receivers(op);
+  const TileHandle& sums = reader.tile(names.ins[0]);
+  Operand target = box_of(reader, reader.tile(names.out)).at(to.rows, to.cols);
+  target.owner = receivers.core;
+  add_split(
+      reader,
+      fixpipe(reader, op, target, sums_operand(reader, sums, sums.compact).at(from.rows, from.cols), moved),
+      receivers.split);
+}
 
 // `compact` counts for nothing here. Into fractals it never packs, and takes all the box's rows.
 void read_sums_to_tile(Reader& reader, Operation& op) {
@@ -110,16 +155,21 @@ void read_sums_to_tile(Reader& reader, Operation& op) {
   const TileHandle& sums = reader.tile(names.ins[0]);
   const TileHandle& to = reader.tile(names.out);
   const bool fractals = is_fractal(to.layout);
-  const Extents moved{smaller(fractals ? sums.rows : sums.valid_rows, to.rows),
-                      smaller(sums.valid_cols, to.cols)};
+  const Receivers receivers = take_receivers(op);
+  const Extents room{to.rows * (receivers.split == Split::kRows ? 2 : 1),
+                     to.cols * (receivers.split == Split::kColumns ? 2 : 1)};
+  const Extents moved{smaller(fractals ? sums.rows : sums.valid_rows, room.rows),
+                      smaller(sums.valid_cols, room.cols)};
   reader.expect(
-      both(at_least(to.rows, fractals ? sums.rows : sums.valid_rows), at_least(to.cols, sums.valid_cols)),
+      both(at_least(room.rows, fractals ? sums.rows : sums.valid_rows), at_least(room.cols, sums.valid_cols)),
       FindingKind::kBounds,
       fmt::format("{} does not fit the box of {}, so the chip would overrun it, where cubesim clips. Give "
                   "the two one box.",
                   sums.name, to.name));
   const Operand from = sums_operand(reader, sums, !fractals && sums.valid_rows.is_variable());
-  reader.out.add(fixpipe(reader, op, box_of(reader, to), from, moved));
+  Operand target = box_of(reader, to);
+  target.owner = receivers.core;
+  add_split(reader, fixpipe(reader, op, target, from, moved), receivers.split);
 }
 
 OpTable store_ops() { return {{"pto.tstore", read_store}, {"pto.tstore_fp", read_store}}; }

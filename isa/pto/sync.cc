@@ -1,4 +1,6 @@
-// .pto's flags and barriers.
+// .pto's flags, barriers and buffer tokens.
+#include "isa/pto/sync.h"
+
 #include "base/error.h"
 #include "base/text.h"
 #include "isa/pto/ops.h"
@@ -41,19 +43,49 @@ Fields fields_of(Operation& op) {
   return fields;
 }
 
-void read_barrier(Reader& reader, Operation& op) {
-  const Fields fields = fields_of(op);
-  if (fields.pipes.size() != 1) fail("{} needs one pipe, such as <PIPE_M>", op.name);
-  if (fields.pipes[0] == Pipe::kAll) reader.open_fills.clear();
-  reader.out.add(barrier(fields.pipes[0]));
+void add_barrier(Reader& reader, Pipe pipe) {
+  if (pipe == Pipe::kAll) reader.open_fills.clear();
+  reader.out.add(barrier(pipe));
 }
+
+void read_barrier(Reader& reader, Operation& op) { add_barrier(reader, named_pipe(op)); }
+
+void read_fence(Reader& reader, Operation& /*op*/) { add_barrier(reader, Pipe::kAll); }
+
+void gather_numbers(const Reader& reader, std::span<const Token> tokens, std::vector<Expr>& numbers) {
+  for (const Token& token : tokens) {
+    if (token.is(":") || token.is("loc")) return;
+    if (token.text.starts_with('%')) numbers.push_back(reader.scalar(std::string(token.text)));
+    if (const auto number = to_integer(token.text)) numbers.emplace_back(*number);
+    if (token.is_group('[')) gather_numbers(reader, token.inner, numbers);
+  }
+}
+
+// Its id and then perhaps its mode follow the pipe.
+OpTable::mapped_type token_op(const char* name) {
+  return [=](Reader& reader, Operation& op) {
+    std::vector<Expr> numbers;
+    gather_numbers(reader, op.tokens, numbers);
+    if (numbers.empty() || numbers.size() > 2)
+      fail("{} needs a pipe and an id, as in [#pto.pipe_event_type<TLOAD>, 0]", op.name);
+    const Expr mode = op.attributes.take_integer("mode").value_or(0);
+    Instruction instruction{
+        .def = op_named(name),
+        .attrs = {{Attr::kId, numbers[0]}, {Attr::kMode, numbers.size() == 2 ? numbers[1] : mode}}};
+    instruction.set_word(Attr::kPipe, named_pipe(op));
+    reader.found.has_flags = true;
+    reader.out.add(std::move(instruction));
+  };
+}
+
+// There is no scalar cache to maintain, no control block to point at, and no console.
+void read_without_effect(Reader& /*reader*/, Operation& /*op*/) {}
 
 template <auto kFlag>
 void read_flag(Reader& reader, Operation& op) {
   const Fields fields = fields_of(op);
   if (fields.pipes.size() != 2 || (!fields.id && op.operands.size() != 1))
-    fail("{} needs two pipes of a cube core and an event id, as in [<PIPE_MTE2>, <PIPE_MTE1>, <EVENT_ID0>]",
-         op.name);
+    fail("{} needs two pipes and an event id, as in [<PIPE_MTE2>, <PIPE_MTE1>, <EVENT_ID0>]", op.name);
   reader.found.has_flags = true;
   Instruction flag =
       kFlag(fields.pipes[0], fields.pipes[1], fields.id ? Expr(*fields.id) : reader.scalar(op.operands[0]));
@@ -63,6 +95,12 @@ void read_flag(Reader& reader, Operation& op) {
 
 }  // namespace
 
+Pipe named_pipe(Operation& op) {
+  const Fields fields = fields_of(op);
+  if (fields.pipes.size() != 1) fail("{} needs one pipe, such as <PIPE_M>", op.name);
+  return fields.pipes[0];
+}
+
 OpTable sync_ops() {
   return {{"pto.set_flag", read_flag<set_flag>},
           {"pto.set_flag_dyn", read_flag<set_flag>},
@@ -71,7 +109,15 @@ OpTable sync_ops() {
           {"pto.wait_flag_dyn", read_flag<wait_flag>},
           {"pto.wait_event", read_flag<wait_flag>},
           {"pto.barrier", read_barrier},
-          {"pto.barrier_sync", read_barrier}};
+          {"pto.barrier_sync", read_barrier},
+          {"pto.fence.barrier_all", read_fence},
+          {"pto.get_buf", token_op("get_buffer")},
+          {"pto.get_buf_dyn", token_op("get_buffer")},
+          {"pto.rls_buf", token_op("release_buffer")},
+          {"pto.rls_buf_dyn", token_op("release_buffer")},
+          {"pto.cmo.cacheinvalid", read_without_effect},
+          {"pto.set_ffts", read_without_effect},
+          {"pto.tprint", read_without_effect}};
 }
 
 }  // namespace cubesim::pto

@@ -12,8 +12,9 @@ using Fields = std::map<std::string, std::string>;
 
 // Both spellings, as the long one's keys.
 Fields fields_of(Reader& reader, const Token& group) {
-  static const std::set<std::string> kKeys = {"loc",   "dtype",   "rows",    "cols",    "v_row", "v_col",
-                                              "valid", "blayout", "slayout", "fractal", "pad",   "compact"};
+  static const std::set<std::string> kKeys = {"loc",   "dtype",   "rows",    "cols",    "v_row",
+                                              "v_col", "valid",   "blayout", "slayout", "fractal",
+                                              "pad",   "compact", "count"};
   Fields fields = {
       {"blayout", "row_major"}, {"slayout", "none_box"}, {"fractal", "512"}, {"pad", "0"}, {"compact", "0"}};
   Attributes strays;
@@ -61,16 +62,16 @@ Layout layout_field(Fields& fields, const TileHandle& tile) {
 }
 
 Space space_field(Fields& fields, const TileHandle& tile) {
-  static const std::map<std::string, Space> kPlaces = {{"mat", Space::kL1},    {"left", Space::kL0a},
-                                                       {"right", Space::kL0b}, {"acc", Space::kL0c},
-                                                       {"bias", Space::kBt},   {"scaling", Space::kFb}};
+  static const std::map<std::string, Space> kPlaces = {
+      {"mat", Space::kL1},  {"left", Space::kL0a},   {"right", Space::kL0b}, {"acc", Space::kL0c},
+      {"bias", Space::kBt}, {"scaling", Space::kFb}, {"vec", Space::kUb}};
   if (!kPlaces.contains(fields["loc"])) refuse(fmt::format("a '{}' tile", fields["loc"]));
   const Space space = kPlaces.at(fields["loc"]);
   if (space != Space::kFb || tile.type != DType::kE8m0) return space;
   return by_column(tile.layout) ? Space::kScaleB : Space::kScaleA;
 }
 
-// Only L1 holds a choice of layouts.
+// Only L1 and UB hold a choice of layouts.
 void check_layout(Reader& reader, const TileHandle& tile, const std::string& fractal) {
   const auto require = [&](bool holds, std::string_view spelling) {
     if (!holds)
@@ -110,9 +111,10 @@ void check_box(Reader& reader, const TileHandle& tile) {
 
 }  // namespace
 
-TileType read_tile_type(Reader& reader, std::span<const Token> type, const std::string& name) {
+TileType read_tile_type(Reader& reader, std::span<const Token> type, const std::string& name, bool is_view) {
   type = reader.resolved(type);
-  const Token& group = type[type.size() > 1 && type[0].is("!pto.tile_buf") ? 1 : 0];
+  const Token& group =
+      type[type.size() > 1 && (type[0].is("!pto.tile_buf") || type[0].is("!pto.multi_tile_buf")) ? 1 : 0];
   if (!group.is_group('<')) refuse(fmt::format("a tile of type {}", type[0].text));
   Fields fields = fields_of(reader, group);
   TileHandle tile{.name = name};
@@ -121,19 +123,22 @@ TileType read_tile_type(Reader& reader, std::span<const Token> type, const std::
   tile.type = element_type(fields["dtype"]);
   tile.pad =
       static_cast<int>(choose("pad", fields["pad"], {"0", "1", "2", "3", "null", "zero", "max", "min"}) % 4);
-  tile.compact =
-      choose("compact", fields["compact"], {"0", "1", "2", "null", "normal", "row_plus_one"}) % 3 == 1;
+  const size_t compact =
+      choose("compact", fields["compact"], {"0", "1", "2", "null", "normal", "row_plus_one"}) % 3;
+  tile.compact = compact == 1;
   tile.layout = layout_field(fields, tile);
   tile.space = space_field(fields, tile);
+  if (compact == 2 && tile.space == Space::kUb && tile.layout == Layout::kNz) tile.pitch = tile.rows + 1;
+  if (fields.contains("count")) tile.copies = extent_field(fields, "count");
   const auto valid = [&](const std::string& key, int64_t whole) {
     return fields[key].empty() || fields[key] == "?" ? whole : extent_field(fields, key);
   };
   tile.valid_rows = valid("v_row", tile.rows);
   tile.valid_cols = valid("v_col", tile.cols);
   check_layout(reader, tile, fields["fractal"]);
-  check_box(reader, tile);
+  if (!is_view) check_box(reader, tile);
   // A one-row left tile is the flat vector that a GEMV reads.
-  if (tile.space != Space::kL1)
+  if (tile.space != Space::kL1 && tile.space != Space::kUb)
     tile.layout = tile.space == Space::kL0a && tile.rows == 1 ? Layout::kNd : Layout::kNative;
   return {tile, fields["v_row"] == "?", fields["v_col"] == "?"};
 }

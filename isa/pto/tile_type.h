@@ -10,6 +10,8 @@ struct TileType {
   bool dynamic_rows = false, dynamic_cols = false;
 };
 
-TileType read_tile_type(Reader& reader, std::span<const Token> type, const std::string& name);
+// The box of a view lies in another's, and need not obey the rules for one.
+TileType read_tile_type(Reader& reader, std::span<const Token> type, const std::string& name,
+                        bool is_view = false);
 
 }  // namespace cubesim::pto

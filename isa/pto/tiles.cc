@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "isa/pto/ops.h"
-#include "isa/pto/tile_type.h"
 
 namespace cubesim::pto {
 namespace {
@@ -95,6 +94,17 @@ void read_set_valid_shape(Reader& reader, Operation& op) {
   expect_inside_box(reader, tile, rows, cols);
 }
 
+void read_get_valid_shape(Reader& reader, Operation& op) {
+  if (op.operands.size() != 1 || op.results.size() != 2)
+    fail("write it as %rows, %columns = pto.get_validshape %tile");
+  const TileHandle& tile = reader.tile(op.operands[0]);
+  const auto as_it_is_now = [&](const Expr& extent) {
+    return extent.constant() ? extent : reader.out.variable("extent", extent);
+  };
+  reader.define(op.results[0], as_it_is_now(tile.valid_rows));
+  reader.define(op.results[1], as_it_is_now(tile.valid_cols));
+}
+
 void read_scale_address(Reader& reader, Operation& op) {
   const DataOperands names = data_operands(op, 1, 1);
   TileHandle& scale = reader.tile(names.out);
@@ -128,7 +138,23 @@ Operand packed(Reader& reader, const TileHandle& tile, const Expr& rows, const E
           .box_cols = cols};
 }
 
-Operand box_of(Reader& reader, const TileHandle& tile) { return packed(reader, tile, tile.rows, tile.cols); }
+Operand box_of(Reader& reader, const TileHandle& tile) {
+  Operand box = packed(reader, tile, tile.rows, tile.cols);
+  box.pitch = tile.pitch;
+  return box;
+}
+
+TileHandle& add_typed_tile(Reader& reader, const TileType& type, const std::vector<Expr>& valid) {
+  TileHandle& tile = reader.add_tile(type.tile);
+  if (!valid.empty() && valid.size() != 2) fail("give a valid shape as two values, rows and columns");
+  if (!valid.empty()) std::tie(tile.valid_rows, tile.valid_cols) = std::pair(valid[0], valid[1]);
+  // Only a variable of its own can be set later.
+  if (type.dynamic_rows || !tile.valid_rows.constant())
+    tile.valid_rows = reader.out.variable("valid", tile.valid_rows);
+  if (type.dynamic_cols || !tile.valid_cols.constant())
+    tile.valid_cols = reader.out.variable("valid", tile.valid_cols);
+  return tile;
+}
 
 void bind_scale(Reader& reader, TileHandle& scale, const TileHandle& operand) {
   if (scale.space != (operand.space == Space::kL0a ? Space::kScaleA : Space::kScaleB) ||
@@ -156,6 +182,8 @@ void add_unit_flag(Instruction& instruction, Operation& op, std::string_view key
 
 OpTable tile_ops() {
   return {{"pto.alloc_tile", read_allocation},
+          {"pto.alloc_multi_tile", read_allocation},
+          {"pto.get_validshape", read_get_valid_shape},
           {"pto.set_validshape", read_set_valid_shape},
           {"pto.tget_scale_addr", read_scale_address}};
 }

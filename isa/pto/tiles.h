@@ -1,7 +1,7 @@
 // A tile handle as an instruction's operand.
 #pragma once
 
-#include "isa/pto/reader.h"
+#include "isa/pto/tile_type.h"
 
 namespace cubesim::pto {
 
@@ -10,6 +10,9 @@ Expr address_of(Reader& reader, const TileHandle& tile);
 Operand box_of(Reader& reader, const TileHandle& tile);
 // At the pitch of these extents.
 Operand packed(Reader& reader, const TileHandle& tile, const Expr& rows, const Expr& cols);
+
+// A handle with no address yet. `valid` is empty where the type's own valid shape holds.
+TileHandle& add_typed_tile(Reader& reader, const TileType& type, const std::vector<Expr>& valid = {});
 
 // An MX scale tile lies at its operand's address / 16.
 void bind_scale(Reader& reader, TileHandle& scale, const TileHandle& operand);

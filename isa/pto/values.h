@@ -28,6 +28,8 @@ struct TileHandle {
   int64_t rows = 0, cols = 0;
   Expr valid_rows, valid_cols;  // a variable where the type says '?'
   Expr address;
+  int64_t pitch = 0;   // where it is not the box's own, as in a subview
+  int64_t copies = 0;  // of a multi-tile, which lie end to end
   int pad = 0;
   bool compact = false;
   size_t ordinal = 0;
@@ -37,6 +39,9 @@ struct TileHandle {
 
   bool is_scale() const { return space == Space::kScaleA || space == Space::kScaleB; }
 };
+
+// From its first byte to the end of its box.
+Bytes size_of(const TileHandle& tile);
 
 using Value = std::variant<Expr, GmView, TileHandle*>;
 

@@ -87,12 +87,12 @@ void LocalRaces::check_barrier(const Started& started, const TileUse& use, const
       });
 }
 
-void LocalRaces::check_vector_order(const Started& started, Direction direction, const Footprint& footprint) {
+void LocalRaces::check_vector_order(const Started& started, const TileUse& use, const Footprint& footprint) {
   if (started.op.pipe != Pipe::kVector || context_.chip.ordered_vector_pipe) return;
   const Footprint* before =
-      vector_dependency(histories_[footprint.tile.space], started.clock.local[Pipe::kVector], footprint,
-                        direction, context_.chip);
-  if (before == nullptr) return;
+      vector_dependency(histories_[footprint.tile.space], started.clock.local[Pipe::kVector], footprint, direction_of(use), context_.chip);
+  // An instruction that uses scratch is several, with barriers of their own around it.
+  if (before == nullptr || (use.access == Access::kScratch && before->is_scratch)) return;
   context_.findings.add(
       FindingKind::kBarrier, Severity::kWarning, {before->site->place, footprint.site->place}, [&] {
         const Overlap shared = overlap(*before, footprint);
@@ -107,14 +107,15 @@ void LocalRaces::check_vector_order(const Started& started, Direction direction,
 
 void LocalRaces::check(const Started& started, const TileUse& use) {
   const Issued& op = started.op;
-  const Footprint footprint = footprint_of(op, use.touched(), started.tick);
+  Footprint footprint = footprint_of(op, use.touched(), started.tick);
+  footprint.is_scratch = use.access == Access::kScratch;
   const Direction direction = direction_of(use);
   History& history = histories_[use.tile.space];
   const bool clobbers =
       use.writes() && footprint.source == Space::kGm && check_clobbering(started, footprint);
   if (!context_.kernel.inferred_sync) {
     if (!clobbers) check_barrier(started, use, footprint);
-    check_vector_order(started, direction, footprint);
+    check_vector_order(started, use, footprint);
     PerPipe<uint32_t> known = started.clock.local;
     if (use.tile.space == Space::kL0c)
       known[Pipe::kFixpipe] = std::max(known[Pipe::kFixpipe], started.clock.sums_read);

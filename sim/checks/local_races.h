@@ -23,7 +23,7 @@ class LocalRaces {
   void report_race(const Started& started, const Racer& earlier, const Racer& now);
   bool check_clobbering(const Started& started, const Footprint& load);
   void check_barrier(const Started& started, const TileUse& use, const Footprint& footprint);
-  void check_vector_order(const Started& started, Direction direction, const Footprint& footprint);
+  void check_vector_order(const Started& started, const TileUse& use, const Footprint& footprint);
   std::string overlap_hint(const Footprint& a, const Footprint& b) const;
 
   const CheckContext& context_;

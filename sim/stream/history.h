@@ -11,6 +11,7 @@ struct Footprint {
   Bytes begin, end;  // enclose its bytes
   uint32_t tick;
   Space source;  // where the instruction's first source lies
+  bool is_scratch = false;
   int64_t sequence;
   const Site* site;
   const OpDef* def;
