@@ -65,9 +65,10 @@ double sgemm_seconds(int side) {
   return seconds_now() - start;
 }
 
-// `baseline` gives the seconds that the run is compared with, and is measured just before it.
+// `baseline` gives the seconds that the run is compared with, and is measured just before it. `elements` is the vector
+// unit's work, if the run is to be given as a time for each.
 void add(const std::string& binary, const std::string& name, const std::string& arguments,
-         const std::function<Usage()>& baseline = {}) {
+         const std::function<Usage()>& baseline = {}, double elements = 0) {
   const auto measure = [=](benchmark::State& state) {
     Usage own;
     Usage base;
@@ -79,6 +80,7 @@ void add(const std::string& binary, const std::string& name, const std::string& 
       state.SetIterationTime(own.wall);
     }
     state.counters["MiB"] = own.mib;
+    if (elements > 0) state.counters["cpu_ns_per_element"] = own.cpu * 1e9 / elements;
     if (baseline)
       state.counters.insert({{"cpu_ratio", own.cpu / base.cpu}, {"wall_ratio", own.wall / base.wall}});
   };
@@ -109,6 +111,8 @@ void add_all(const std::string& binary, const std::string& rows) {
   cube("verified-f16", 4096, "--dtype f16");
   cube("verified-f16", 256, "--dtype f16", false);
   add(binary, "verified-decode", "matmul --m 16 --n 8192 --k 8192 --dtype bf16 --threads 2");
+  add(binary, "vector-elementwise", "run " CUBESIM_ROOT "/tests/benchmarks/elementwise.tile --threads 1", {}, 4.0 * 4096 * 32 * 16 * 48);
+  add(binary, "vector-flash-attention", "run " CUBESIM_ROOT "/examples/pto/flash_attention.pto --blocks 24 --arg S=8192 --threads 2");
 
   const auto versus = [&](const std::string& name, const std::string& arguments, const std::string& other) {
     add(binary, name, arguments, [=] { return run(binary, other); });
