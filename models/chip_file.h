@@ -18,7 +18,7 @@ const std::map<std::string, std::string_view>& built_in_chip_files();
 const std::vector<std::string>& chip_names();
 
 // Baselines record this. Raise it with any change to the code that moves cycles or default schedules.
-inline constexpr int kTimingModel = 1;
+inline constexpr int kTimingModel = 2;
 
 struct FreeParameter {
   std::string name;

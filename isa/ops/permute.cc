@@ -1,5 +1,6 @@
 // Gathers and scatters within UB, by index and by pattern.
 #include <bit>
+#include <cstring>
 
 #include "base/error.h"
 #include "isa/ops/element_moves.h"
@@ -80,8 +81,16 @@ auto note_strays(std::vector<StrayIndex>& strays, const Role& indexed) {
   };
 }
 
+// The usual case, which needs no division: the window has no gaps, and every index is inside it.
+bool are_plain_offsets(const std::vector<int64_t>& indices, const Tile& indexed) {
+  if (indexed.rows != 1 && Geometry(indexed).line_stride() != indexed.cols) return false;
+  const int64_t size = indexed.rows * indexed.cols;
+  return std::ranges::all_of(indices, [size](int64_t index) { return index >= 0 && index < size; });
+}
+
 template <const Role& kIndexed>
 std::vector<StrayIndex> stray_elements(const Op& op, const Memories& memories) {
+  if (are_plain_offsets(read_integers(memories, op.tile(kIndex)), op.tile(kIndexed))) return {};
   std::vector<StrayIndex> strays;
   for_each_element_index(op, memories, kIndexed, note_strays(strays, kIndexed));
   return strays;
@@ -109,6 +118,18 @@ Cost gather_cost(const Op& op, const CoreSpec& core, const Tile& lanes) {
   return work.add(CostClass::kGather, lines * work.repeats_in_line(), lines).cost();
 }
 
+void execute_gather(const Op& op, const Memories& memories) {
+  const std::vector<int64_t> indices = read_integers(memories, op.tile(kIndex));
+  if (!are_plain_offsets(indices, op.a())) return execute_trace(op, memories);
+  const uint8_t* from = memories.of(op.a()) + Geometry(op.a()).first_byte();
+  with_code_of(op.a().type, [&]<class Code>(Code) {
+    std::vector<Code> result(indices.size());
+    for (size_t i = 0; i < indices.size(); ++i)
+      std::memcpy(&result[i], from + indices[i] * sizeof(Code), sizeof(Code));
+    scatter_tile(memories.of(op.out()), op.out(), reinterpret_cast<const uint8_t*>(result.data()));
+  });
+}
+
 OpDef gather() {
   OpDef def = indexed_op<Role::kA>("vgather");
   def.shape = [](Op& op) {
@@ -120,6 +141,7 @@ OpDef gather() {
   def.trace = [](const Op& op, const Memories& memories, Trace& trace) {
     for_each_element_index(op, memories, Role::kA, fetch_into(trace));
   };
+  def.execute = execute_gather;
   return def;
 }
 

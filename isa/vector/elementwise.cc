@@ -8,6 +8,39 @@
 namespace cubesim {
 namespace {
 
+template <class Code>
+const Code* piece_of(const Lines& lines, int64_t row, int64_t col, int64_t count,
+                     std::array<Code, kPiece>& buffer) {
+  const auto* codes = reinterpret_cast<const Code*>(lines.at(row, col));
+  if (!lines.one_column) return codes;
+  std::fill_n(buffer.begin(), count, *codes);
+  return buffer.data();
+}
+
+template <class Code>
+void select_piece(const uint8_t* bits, const Lines& set, const Lines& clear, int64_t row, int64_t col,
+                  int64_t count, const Lines& out) {
+  // These copy a byte eight times, and keep another bit of each copy.
+  constexpr uint64_t kCopies = 0x0101010101010101;
+  constexpr uint64_t kOwnBits = 0x8040201008040201;
+  std::array<uint8_t, kPiece> chosen;
+  for (int64_t i = 0; i < count; i += 8) {
+    const uint64_t eight = bits[i / 8] * kCopies & kOwnBits;
+    std::memcpy(&chosen[i], &eight, sizeof eight);
+  }
+  std::array<Code, kPiece> set_buffer;
+  std::array<Code, kPiece> clear_buffer;
+  const Code* if_set = piece_of(set, row, col, count, set_buffer);
+  const Code* if_clear = piece_of(clear, row, col, count, clear_buffer);
+  auto* to = reinterpret_cast<Code*>(out.at(row, col));
+  for (int64_t i = 0; i < count; ++i) {
+    // Both are loaded, so that the loop has no branch.
+    const Code one = if_set[i];
+    const Code other = if_clear[i];
+    to[i] = chosen[i] != 0 ? one : other;
+  }
+}
+
 template <class Number, class Test>
 void compare_with(Test test, const Lines& a, const Lines& b, Extents extents, const Lines& mask) {
   // Multiplying by this gathers the lowest bits of eight bytes into the highest byte.
@@ -88,18 +121,10 @@ void copy_lanes(const Lines& from, Extents extents, const Lines& out) {
 void select_lanes(const Lines& mask, const Lines& set, const Lines& clear, Extents extents,
                   const Lines& out) {
   with_code_of(out.type, [&]<class Code>(Code) {
-    const int64_t set_step = set.one_column ? 0 : 1;
-    const int64_t clear_step = clear.one_column ? 0 : 1;
     for (int64_t row = 0; row < extents.rows; ++row) {
-      const uint8_t* bits = mask.at(row, 0);
-      const auto* if_set = reinterpret_cast<const Code*>(set.at(row, 0));
-      const auto* if_clear = reinterpret_cast<const Code*>(clear.at(row, 0));
-      auto* to = reinterpret_cast<Code*>(out.at(row, 0));
-      for (int64_t col = 0; col < extents.cols; ++col) {
-        // With no branch, which a random mask would defeat.
-        const auto chosen = static_cast<Code>(-static_cast<Code>(bits[col >> 3] >> (col & 7) & 1));
-        to[col] = (if_set[col * set_step] & chosen) | (if_clear[col * clear_step] & ~chosen);
-      }
+      for (int64_t col = 0; col < extents.cols; col += kPiece)
+        select_piece<Code>(mask.at(row, col / 8), set, clear, row, col, std::min(kPiece, extents.cols - col),
+                           out);
     }
   });
 }

@@ -325,6 +325,11 @@ def test_gathers_and_scatters(bench, kind, chip):
             scattered[place] = code
         bench.run(f"vscatter {a} <- {a} index={index} rows=5 cols=37", a, codes=scattered.reshape(6, 64))
 
+    # Indices count the gaps between the rows too.
+    a, out = bench.tile(kind, (6, 10), pitch=32), bench.tile(kind, (1, 60))
+    index = bench.tile("s32", (1, 60), [(32 * np.arange(6) + np.arange(10)[:, None]).ravel()])
+    bench.run(f"vgather {out} <- {a} index={index}", out, codes=[a.codes.T.ravel()])
+
     a, out = bench.tile(kind, (6, 64)), bench.tile(kind, (3, 64))
     blocks = a.codes.reshape(-1, 32 // a.dtype.itemsize)
     offsets = bench.tile("u32", (3, 8), 32 * bench.random.integers(0, len(blocks), (3, 8)))

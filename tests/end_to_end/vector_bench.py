@@ -102,10 +102,15 @@ class Bench:
         head = f"kernel k(before: u8[{rows}, 1024], after: u8[{rows}, 1024]) per_vector_core infer_sync {{"
         (self.folder / "k.tile").write_text("\n".join([head, *body, "}"]))
         np.save(self.folder / "before.npy", self.start[:rows * 1024].reshape(rows, 1024))
-        found = report("run", "k.tile", "--chip", chip, "--set", f"ub_kib={UB_KIB}", "--arg", "before=before.npy",
-                       "--save", "after=after.npy", "--emit", "k.pb", cwd=self.folder)
-        assert not found.get("findings")
-        after = np.load(self.folder / "after.npy").ravel()
+        images = []
+        # Saved and printed, it must mean the same.
+        for program, emitted in [("k.tile", "k.pb"), ("k.pb", "printed.tile"), ("printed.tile", "printed.pb")]:
+            found = report("run", program, "--chip", chip, "--set", f"ub_kib={UB_KIB}", "--arg", "before=before.npy",
+                           "--save", "after=after.npy", "--emit", emitted, cwd=self.folder)
+            assert not found.get("findings")
+            images.append(np.load(self.folder / "after.npy").ravel())
+        after = images[0]
+        assert all(np.array_equal(after, image) for image in images)
         for line, out, ulps in self.results:
             bits = f"i{out.dtype.itemsize}"
             got, wanted = out.view(after), out.codes
