@@ -65,6 +65,7 @@ std::string key_of(const pb::Product& /*line*/) { return ""; }
 std::string key_of(const pb::Output& /*line*/) { return ""; }
 std::string key_of(const pb::Route& line) { return lower(" " + line.from() + " " + line.to()); }
 std::string key_of(const pb::Alignment& line) { return lower(" " + line.of()); }
+std::string key_of(const pb::Types& line) { return lower(" " + line.of()); }
 std::string key_of(const pb::VectorCost& line) { return lower(" " + line.of()); }
 std::string key_of(const pb::VectorType& line) { return lower(" " + line.of()); }
 
@@ -94,6 +95,7 @@ pb::Chip overlaid(pb::Chip base, const pb::Chip& own) {
   base.MergeFrom(own);
   merge_by_key(*base.mutable_route());
   merge_by_key(*base.mutable_alignment());
+  merge_by_key(*base.mutable_types());
   merge_by_key(*base.mutable_vector_cost());
   merge_by_key(*base.mutable_vector_type());
   return base;

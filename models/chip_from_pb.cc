@@ -49,7 +49,6 @@ InstructionTiming costs_from_pb(const pb::Chip& in) {
           .fill_rate = in.fill_bytes_per_cycle(),
           .vector_rate = in.vector_bytes_per_cycle(),
           .sparse_speedup = in.sparse_speedup(),
-          .dn_store_slowdown = in.dn_store_slowdown(),
           .least_fixpipe_element = Bytes(in.fixpipe_least_element_bytes()),
           .scalar_ub = Cycles(in.scalar_ub_cycles())};
 }
@@ -78,6 +77,13 @@ CoreSpec core_from_pb(const pb::Chip& in) {
                 .scalar_flags = in.scalar_flags(),
                 .single_vector_flags = in.single_vector_flags(),
                 .any_types = in.any_types(),
+                .one_row_is_flat = in.one_row_is_flat(),
+                .quant_shift = in.quant_shift(),
+                .fixed_mx_scales = in.fixed_mx_scales(),
+                .only_nz_to_l1 = in.only_nz_to_l1(),
+                .max_load_gap = Bytes(in.max_load_gap_bytes()),
+                .fill_block = Bytes(in.fill_block_bytes()),
+                .max_ub_load_rows = in.max_ub_load_rows(),
                 .max_mmad_extent = in.max_mmad_extent(),
                 .max_load_rows = in.max_load_rows(),
                 .max_load_pitch = in.max_load_pitch(),

@@ -131,6 +131,11 @@ void add_line(const pb::Alignment& line, const pb::Chip& /*fields*/, CoreSpec& c
   alignment = Bytes(line.bytes());
 }
 
+void add_line(const pb::Types& line, const pb::Chip& /*fields*/, CoreSpec& core) {
+  core.type_rules.push_back(
+      {TypedUse(choose("use", line.of(), kTypedUseNames)), type_list(line.only()), type_list(line.except())});
+}
+
 void add_line(const pb::VectorCost& line, const pb::Chip& /*fields*/, CoreSpec& core) {
   const VectorRate rate{.fixed = line.fixed_cycles(),
                         .per_repeat = line.repeat_cycles(),

@@ -1,5 +1,5 @@
-// The lines of a chip file that may repeat: products, outputs, routes, alignments and the vector unit's costs
-// and types.
+// The lines of a chip file that may repeat: products, outputs, routes, alignments, the types of each use, and
+// the vector unit's costs and types.
 #pragma once
 
 #include "models/chip.h"
@@ -12,6 +12,7 @@ void add_line(const pb::Product& line, const pb::Chip& fields, CoreSpec& core);
 void add_line(const pb::Output& line, const pb::Chip& fields, CoreSpec& core);
 void add_line(const pb::Route& line, const pb::Chip& fields, CoreSpec& core);
 void add_line(const pb::Alignment& line, const pb::Chip& fields, CoreSpec& core);
+void add_line(const pb::Types& line, const pb::Chip& fields, CoreSpec& core);
 void add_line(const pb::VectorCost& line, const pb::Chip& fields, CoreSpec& core);
 void add_line(const pb::VectorType& line, const pb::Chip& fields, CoreSpec& core);
 
@@ -22,6 +23,7 @@ void for_each_kind_of_line(Fields& fields, Visit&& visit) {
   visit("output", fields.output());
   visit("route", fields.route());
   visit("alignment", fields.alignment());
+  visit("types", fields.types());
   visit("vector_cost", fields.vector_cost());
   visit("vector_type", fields.vector_type());
 }

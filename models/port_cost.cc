@@ -20,19 +20,22 @@ double misalignment(const Timing& timing, const Runs& rows, Bytes boundary) {
 
 double port_cycles(const Timing& timing, Port port, const Runs& rows, Bytes hits, Bytes misses) {
   const bool vector = on_vector_core(port);
-  double moving = 0;
-  double per_row = vector ? timing.vector_row_cost : timing.row_cost;
-  double per_request = 0;
+  const double share = vector ? timing.vector_port_share : 1;
+  const auto row_count = static_cast<double>(rows.count);
+  const auto requests = static_cast<double>(request_count(timing, rows));
+  const double stepping = row_count * (vector ? timing.vector_row_cost : timing.row_cost);
+  const double bytes = (hits + misses).real();
   if (is_store(port)) {
-    moving = (hits + misses).real() / timing.store_rate;
-    if (misalignment(timing, rows, timing.aligned_store) > 0) per_request = timing.unaligned_store_cost;
-  } else {
-    moving = hits.real() / timing.hit_rate + misses.real() / timing.miss_rate;
-    per_row += misses.real() / (hits + misses).real() * timing.miss_row_cost;
-    per_request = misalignment(timing, rows, timing.aligned_pitch) * timing.unaligned_load_cost;
+    const bool unaligned = misalignment(timing, rows, timing.aligned_store) > 0;
+    return bytes / timing.store_rate / share + stepping +
+           (unaligned ? requests * timing.unaligned_store_cost : 0);
   }
-  return moving / (vector ? timing.vector_port_share : 1) + static_cast<double>(rows.count) * per_row +
-         static_cast<double>(request_count(timing, rows)) * per_request;
+  // The rates are fitted apart, but a miss comes through L2 as a hit does, and so is never the faster.
+  const double if_all_hit = bytes / timing.hit_rate / share;
+  const double moving = (hits.real() / timing.hit_rate + misses.real() / timing.miss_rate) / share +
+                        row_count * misses.real() / bytes * timing.miss_row_cost;
+  return std::max(moving, if_all_hit) + stepping +
+         requests * misalignment(timing, rows, timing.aligned_pitch) * timing.unaligned_load_cost;
 }
 
 }  // namespace cubesim

@@ -9,12 +9,20 @@ CriticalPath::CriticalPath(const Chip& chip, const Launch& launch)
   for (size_t pipe = 0; pipe < kPipes; ++pipe) owners_.push_back({0, Pipe(pipe), false});
 }
 
+// If the instruction is forgotten, the next of its pipe that is not has nearly the same chain.
+const CriticalPath::Link* CriticalPath::link_of(const OpId& id) const {
+  const Remembered& links = links_[id.core][id.pipe];
+  if (id.serial == 0 || links.latest.empty()) return nullptr;
+  const Link* nearest = &links.latest[id.serial % kRemembered];
+  if (nearest->serial == id.serial) return nearest;
+  for (const Link& link : links.earlier) {
+    if (link.serial >= id.serial && link.serial < nearest->serial) nearest = &link;
+  }
+  return nearest;
+}
+
 void CriticalPath::chain_to(const Moment& moment, Shares& shares) const {
-  const std::vector<Link>& ring = links_[moment.after.core][moment.after.pipe];
-  // If that instruction is forgotten, its place holds a later one of the same pipe, which has nearly the same
-  // chain.
-  const Link* link =
-      moment.after.serial == 0 || ring.empty() ? nullptr : &ring[moment.after.serial % kRemembered];
+  const Link* link = link_of(moment.after);
   if (link == nullptr) {
     shares = {moment.time};
     return;
@@ -32,10 +40,13 @@ void CriticalPath::on(const Executed& event) {
   if (found == owners_.end())
     found = owners_.size() < kShares ? owners_.insert(found, owner)
                                      : owners_.begin() + static_cast<int>(owner.pipe);
-  std::vector<Link>& ring = links_[event.id.core][event.id.pipe];
-  ring.resize(kRemembered);
-  Link& link = ring[event.id.serial % kRemembered];
+  Remembered& links = links_[event.id.core][event.id.pipe];
+  links.latest.resize(kRemembered);
+  links.earlier.resize(kShares);
+  Link& link = links.latest[event.id.serial % kRemembered];
+  links.earlier[link.share] = link;
   chain_to(event.start, link.before);
+  link.serial = event.id.serial;
   link.start = event.start.time;
   link.done = event.done;
   link.share = found - owners_.begin();

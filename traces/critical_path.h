@@ -1,7 +1,8 @@
 // The chain of instructions that sets the run's length, as cycles by source line.
 //
 // Keeping the whole dependency graph would take memory in proportion to the run. Instead each instruction
-// carries the totals of the chain that leads up to it, and each pipe remembers only its latest few.
+// carries the totals of the chain that leads up to it, and each pipe remembers only its latest few,
+// and the latest of each line before those.
 #pragma once
 
 #include "sim/events/launch.h"
@@ -23,9 +24,14 @@ class CriticalPath : public Listener {
   using Shares = std::array<Cycles, kShares>;
 
   struct Link {
+    uint32_t serial = 0;
     Cycles start, done;
     size_t share = 0;
     Shares before{};  // adds up to `start`
+  };
+  struct Remembered {
+    std::vector<Link> latest;   // a ring, by serial
+    std::vector<Link> earlier;  // by share
   };
   struct Owner {
     int line;
@@ -34,9 +40,10 @@ class CriticalPath : public Listener {
     bool operator==(const Owner&) const = default;
   };
 
+  const Link* link_of(const OpId& id) const;
   void chain_to(const Moment& moment, Shares& shares) const;
 
-  std::vector<PerPipe<std::vector<Link>>> links_;
+  std::vector<PerPipe<Remembered>> links_;
   std::vector<Owner> owners_;
   Moment end_;
 };

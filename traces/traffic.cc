@@ -60,8 +60,10 @@ void Traffic::count_product(const Op& op, CoreCounts& core) {
   for (const Tile* factor : {&op.a(), &op.b()}) core.to_cube[factor->space] += factor->size();
   core.from_cube[sums.space] += sums.size();
   if (op.accumulates()) core.to_cube[sums.space] += sums.size();
-  flops_ += 2 * sums.rows * sums.cols * op.def->depth(op);
-  if (peak_multiply_adds_ == 0) peak_multiply_adds_ = op.def->peak_multiply_adds(op, chip_);
+  const int64_t multiply_adds = sums.rows * sums.cols * op.def->depth(op);
+  flops_ += 2 * multiply_adds;
+  cycles_at_peak_ +=
+      static_cast<double>(multiply_adds) / static_cast<double>(op.def->peak_multiply_adds(op, chip_));
 }
 
 // For the scalar unit and the vector unit.
@@ -101,7 +103,7 @@ void Traffic::on(const Executed& event) {
 }
 
 double Traffic::peak_flops_per_cycle() const {
-  return 2.0 * static_cast<double>(peak_multiply_adds_ * chip_.cores);
+  return flops_ == 0 ? 0 : static_cast<double>(flops_) / cycles_at_peak_ * chip_.cores;
 }
 
 std::map<std::string, Bytes> Traffic::by_key(const CoreCounts& core) const {

@@ -59,7 +59,7 @@ class Traffic : public Listener {
   PerSpace<Bytes> peaks_{};
   Bytes padding_, short_rows_;
   int64_t flops_ = 0, vector_elements_ = 0;
-  int64_t peak_multiply_adds_ = 0;  // of one core in a cycle, with the first product's types
+  double cycles_at_peak_ = 0;  // that one core would need for those flops, each in its own types
 };
 
 }  // namespace cubesim

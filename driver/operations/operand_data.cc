@@ -25,6 +25,7 @@ TensorPtr quant_words(const Operation& operation, const TensorSpec& spec, const 
       source == nullptr ? nullptr
                         : source->load(given_words ? DType::kU64 : DType::kF32, Overflow::kPropagate, notes);
   auto words = std::make_shared<Tensor>(DType::kU64, spec.shape);
+  int64_t ignored_shifts = 0;
   for (int64_t i = 0; i < words->count(); ++i) {
     const auto word_for = [&](float scale) {
       return QuantWord(scale, operation.quant_offset, out == DType::kS8);
@@ -41,7 +42,13 @@ TensorPtr quant_words(const Operation& operation, const TensorSpec& spec, const 
       fail("{}: bit 46 of word {} asks for {}, but the result is {}; {} that bit", source->name(), i,
            word.is_signed() ? "s8" : "u8", name_of(out), word.is_signed() ? "clear" : "set");
     }
-    words->set_code(i, word.bits());
+    const bool ignored = word.shift() != 0 && !setup.chip.quant_shift;
+    ignored_shifts += ignored ? 1 : 0;
+    words->set_code(i, (ignored ? word.without_shift() : word).bits());
+  }
+  if (ignored_shifts > 0) {
+    notes.push_back(fmt::format("{}: {} of the quant words ask for a shift (bits 32 to 36), which {} ignores",
+                                source->name(), ignored_shifts, setup.chip.name));
   }
   if (given_words && operation.quant_offset != 0)
     fail("quant words carry their own offsets; drop --quant-offset");

@@ -79,6 +79,13 @@ void add_schedule(Report& report, const Lowered& lowered, const Target& target) 
   } else {
     report.add_notes("each group has a schedule of its own; --emit shows them");
   }
+  if (target.request.unit_flag.value_or(false) && !first.schedule.unit_flag)
+    report.add_notes("the unit flag is off, as the fixpipe cannot use it while it writes 32-bit NZ");
+  if (first.tiling.m0 > first.schedule.m.l0) {
+    report.add_notes(
+        fmt::format("the L0 tile has {} rows, not {}, as a move out of L1 starts on a whole fractal",
+                    first.tiling.m0, first.schedule.m.l0));
+  }
   if (first.tiling.slices > 1 && !target.request.split_k) {
     report.add_notes(
         fmt::format("K was split into {} slices, which is clearly faster but sums in another order; "

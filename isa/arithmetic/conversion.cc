@@ -36,6 +36,8 @@ class Conversion {
     } else if (op.has(Attr::kQuant)) {
       words_.assign(op.out().cols, op.integer(Attr::kQuant));
     }
+    if (memories.core->quant_shift) return;
+    for (uint64_t& word : words_) word = QuantWord(word).without_shift().bits();
   }
 
   void run() {

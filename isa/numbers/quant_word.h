@@ -19,10 +19,12 @@ class QuantWord {
   constexpr int offset() const { return static_cast<int>(static_cast<int64_t>(bits_ << 18) >> 55); }
   // When not 0, an s32 is first shifted right by this much and narrowed to s16.
   constexpr int shift() const { return (bits_ >> 36 & 1) != 0 ? static_cast<int>(bits_ >> 32 & 15) + 1 : 0; }
+  constexpr QuantWord without_shift() const { return QuantWord(bits_ & ~kShiftMask); }
   constexpr bool is_signed() const { return (bits_ >> 46 & 1) != 0; }
 
  private:
   static constexpr uint32_t kScaleMask = 0xFFFFE000;
+  static constexpr uint64_t kShiftMask = uint64_t{0x1F} << 32;
   uint64_t bits_;
 };
 

@@ -30,6 +30,13 @@ bool CoreSpec::can_write(DType sum, DType out, bool scaled) const {
          });
 }
 
+bool CoreSpec::takes(TypedUse use, DType type) const {
+  const auto rule = std::ranges::find(type_rules, use, &TypeRule::use);
+  if (any_types || rule == type_rules.end()) return true;
+  return (rule->only.empty() || std::ranges::count(rule->only, type) > 0) &&
+         std::ranges::count(rule->except, type) == 0;
+}
+
 Layout CoreSpec::native_layout(Space space) const {
   switch (space) {
     case Space::kL1:

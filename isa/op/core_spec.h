@@ -32,8 +32,19 @@ struct Route {
 };
 
 // Uses of a tile that need more than its space's own alignment.
-enum class AlignedUse : uint8_t { kPlain, kMxOperand, kFractalStore };
-inline const std::vector<std::string> kAlignedUseNames = {"plain", "mx_operand", "fractal_store"};
+enum class AlignedUse : uint8_t { kPlain, kMxOperand, kFractalStore, kColumnStore };
+inline const std::vector<std::string> kAlignedUseNames = {"plain", "mx_operand", "fractal_store",
+                                                          "column_store"};
+
+// Uses of a tile that a chip has only for some types. Channel split is what makes the fixpipe write fractals
+// of 8 columns, as NZ has for 32-bit elements.
+enum class TypedUse : uint8_t { kAtomicAdd, kL0cToL1, kChannelSplit, kTransposedIntoL0a };
+inline const std::vector<std::string> kTypedUseNames = {"atomic_add", "l0c_to_l1", "channel_split",
+                                                        "transposed_into_l0a"};
+struct TypeRule {
+  TypedUse use;
+  std::vector<DType> only, except;  // an empty `only` stands for all
+};
 
 // Steps of the vector unit that cost alike. The last three are surcharges.
 enum class CostClass : uint8_t {
@@ -77,7 +88,7 @@ struct VectorType {
 struct InstructionTiming {
   Cycles transfer_issue, mmad_issue, mmad_latency, fill_startup, vector_issue;
   double fill_rate = 0, vector_rate = 0;  // bytes per cycle
-  int64_t sparse_speedup = 1, dn_store_slowdown = 1;
+  int64_t sparse_speedup = 1;
   Bytes least_fixpipe_element;
   Cycles scalar_ub;
   std::vector<VectorRate> vector_rates;  // by CostClass
@@ -91,8 +102,12 @@ struct CoreSpec {
   std::vector<Bytes> use_alignment;   // by AlignedUse
   std::vector<ProductKind> products;  // the first that fits has the widest sums
   std::vector<OutputKind> outputs;
+  std::vector<TypeRule> type_rules;
   bool l0a_nz = false, transposing_gm = false, scalar_flags = false, single_vector_flags = false,
        any_types = false;
+  bool one_row_is_flat = false, quant_shift = false, fixed_mx_scales = false, only_nz_to_l1 = false;
+  Bytes max_load_gap, fill_block;
+  int64_t max_ub_load_rows = 0;
   int64_t max_mmad_extent = 0, max_load_rows = 0, max_load_pitch = 0, max_store_rows = 0,
           max_nz_store_rows = 0;
   int64_t safe_mmad_fractals = 0;  // an mmad of fewer needs a barrier before another adds to its result
@@ -110,6 +125,11 @@ struct CoreSpec {
   Bytes alignment_of(Space space, AlignedUse use) const;
   const ProductKind* product(DType a, DType b, std::optional<DType> sum = std::nullopt) const;
   bool can_write(DType sum, DType out, bool scaled) const;
+  bool takes(TypedUse use, DType type) const;
+  // Whether an mmad of m x n needs a barrier behind one that wrote the same sums.
+  bool is_small_mmad(int64_t m, int64_t n) const {
+    return (m / kFractalLines) * (n / kFractalLines) < safe_mmad_fractals;
+  }
   Layout native_layout(Space space) const;
   bool has_flag(CoreKind kind, Pipe from, Pipe to) const {
     if (kind == CoreKind::kVector || scalar_flags) return true;
@@ -125,6 +145,8 @@ struct CoreSpec {
 // The cube's steps for one product. K is padded to whole lines of `line` elements.
 int64_t mmad_steps(int64_t m, int64_t n, int64_t k, int64_t line, int64_t k_per_cycle);
 
+// MX scales are at their operand's address in L0 over this.
+inline constexpr int64_t kMxScaleAddressRatio = 16;
 inline constexpr int64_t kFlagIds = 8;
 inline constexpr int64_t kCrossFlagIds = 16;
 

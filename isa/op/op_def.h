@@ -86,6 +86,7 @@ struct Cost {
 struct Need {
   std::string what;  // follows "the chip has no"
   std::function<bool(const CoreSpec&)> met_by;
+  std::string cure = {};  // on this chip, if there is one
 };
 
 // Where a definition reports what is wrong with one execution. The place and the block are added for it.
@@ -94,12 +95,18 @@ class Diagnostics {
   virtual ~Diagnostics() = default;
   // "f16[128, 64] at L1 byte 4096"
   virtual std::string describe(const Tile& tile) const = 0;
+  virtual CoreKind core_kind() const = 0;
 
   // The instruction cannot be carried out. Always false, so that a rule can return it.
   template <class... Args>
   [[gnu::cold]] bool reject(FindingKind kind, fmt::format_string<Args...> text, Args&&... args) {
     report(kind, Severity::kError, fmt::format(text, std::forward<Args>(args)...));
     return false;
+  }
+  // The chip would not do what the instruction says. It is carried out as written all the same.
+  template <class... Args>
+  [[gnu::cold]] void warn(fmt::format_string<Args...> text, Args&&... args) {
+    report(FindingKind::kChip, Severity::kWarning, fmt::format(text, std::forward<Args>(args)...));
   }
   // An error, if a field is wider than the chip's instruction has room for.
   void at_most(int64_t value, int64_t limit, const CoreSpec& core, std::string_view field,
@@ -134,6 +141,8 @@ struct OpDef {
   bool (*check_shape)(const Op&, Diagnostics&) = nullptr;
   Bytes (*alignment)(const Op&, const Tile&, const CoreSpec&) = nullptr;  // if more than the space's
   void (*check_limits)(const Op&, const CoreSpec&, Diagnostics&) = nullptr;
+  // Warns of forms that cubesim can carry out and the chip cannot.
+  void (*check_rules)(const Op&, const CoreSpec&, Diagnostics&) = nullptr;
   // Whether this access can overtake an earlier write of its own pipe, and so needs a barrier behind it.
   bool (*can_overtake)(const Op&, const TileUse&, const CoreSpec&) = nullptr;
 

@@ -88,7 +88,14 @@ void pad_depth_for_mx(Op& op) {
   b.rows = b.box_rows - b.row;
 }
 
+// The chip is given the boxes' m. With `rows`, the last of those are padding, whose sums mean nothing.
+void keep_wanted_rows(Op& op) {
+  if (op.a().rows == op.out().rows) op.operands[Role::kA].tile.rows = op.integer(Attr::kRows);
+  op.operands[Role::kOut].tile.rows = op.integer(Attr::kRows);
+}
+
 void shape(Op& op) {
+  if (op.has(Attr::kRows)) keep_wanted_rows(op);
   if (!op.on(Attr::kInit)) {
     op.operands[Role::kOut].access = Access::kUpdate;
     op.operands.erase(Role::kBias);
@@ -119,8 +126,8 @@ bool check_shape(const Op& op, Diagnostics& diagnostics) {
   const auto stored_depth = [&](const Role& side) {
     return is_sparse(op, side) ? 2 * ceil_div(k, kSparseGroup) : k;
   };
-  if (a.rows != out.rows || b.cols != out.cols || a.cols != stored_depth(Role::kSideA) ||
-      b.rows != stored_depth(Role::kSideB)) {
+  if (a.rows != out.rows || a.box_rows - a.row != out.box_rows - out.row || b.cols != out.cols ||
+      a.cols != stored_depth(Role::kSideA) || b.rows != stored_depth(Role::kSideB)) {
     return diagnostics.reject(FindingKind::kShape,
                               "[{}, {}] x [{}, {}] does not give [{}, {}]; make the extents agree", a.rows,
                               a.cols, b.rows, b.cols, out.rows, out.cols);
@@ -130,7 +137,14 @@ bool check_shape(const Op& op, Diagnostics& diagnostics) {
       return diagnostics.reject(FindingKind::kShape,
                                 "the cube takes whole, packed tiles; remove `at` and `pitch`");
   }
-  if (a.layout == Layout::kNd && out.rows != 1)
+  if (out.rows > out.box_rows || round_up(out.rows, kFractalLines) < out.box_rows) {
+    return diagnostics.reject(
+        FindingKind::kShape,
+        "rows is {}, which does not end in the last fractal of the tiles' {} rows; give "
+        "the tiles {} rows",
+        out.rows, out.box_rows, round_up(out.rows, kFractalLines));
+  }
+  if (a.layout == Layout::kNd && out.box_rows != 1)
     return diagnostics.reject(FindingKind::kShape, "an nd A must be one row (GEMV); remove the layout");
   const int64_t exponent = op.integer(Attr::kExponent);
   if (exponent < -kMaxExponent || exponent > kMaxExponent)
@@ -151,15 +165,56 @@ Bytes alignment(const Op& op, const Tile& tile, const CoreSpec& core) {
 }
 
 void check_limits(const Op& op, const CoreSpec& core, Diagnostics& diagnostics) {
-  diagnostics.at_most(std::max({op.out().rows, op.out().cols, depth_of(op)}), core.max_mmad_extent, core,
+  diagnostics.at_most(std::max({op.out().box_rows, op.out().cols, depth_of(op)}), core.max_mmad_extent, core,
                       "the largest of m, n and k", "use smaller tiles");
+}
+
+void check_one_row(const Op& op, const CoreSpec& core, Diagnostics& diagnostics) {
+  const Tile& a = op.a();
+  if (a.box_rows != 1 || core.any_types) return;
+  if (has_sparse_operand(op)) {
+    if (a.layout == Layout::kNd)
+      diagnostics.warn(
+          "a sparse product has no GEMV, so A cannot be nd; remove the layout, here and in its move");
+  } else if (core.one_row_is_flat && a.layout != Layout::kNd && a.cols > line_elements(kL0a, a.type)) {
+    diagnostics.warn(
+        "with m = 1, {} reads A as a flat vector, and so misreads {} past its first {} elements; give A and "
+        "the sums 16 rows in this mmad and add rows=1, or keep A nd in L1 and L0A",
+        core.name, diagnostics.describe(a), line_elements(kL0a, a.type));
+  }
+}
+
+void check_scale_address(const Tile& scales, const Tile& operand, Diagnostics& diagnostics) {
+  const int64_t address = operand.address / kMxScaleAddressRatio;
+  if (scales.address == address && scales.row == 0 && scales.col == 0) return;
+  diagnostics.warn(
+      "the chip finds the scales of {} at its address / {}, so it does not read {}; move them to byte {}, "
+      "with no `at`",
+      diagnostics.describe(operand), kMxScaleAddressRatio, diagnostics.describe(scales), address);
+}
+
+void check_start_of_sums(const Op& op, const CoreSpec& core, Diagnostics& diagnostics) {
+  const Tile& bias = op.tile(Role::kBias);
+  if (bias.space == kL0c && bias.address != op.out().address) {
+    diagnostics.warn("the cube adds onto its destination and never reads {}; keep the sums in one tile",
+                     diagnostics.describe(bias));
+  } else if (bias.space == kBt && core.product(op.a().type, op.b().type, op.out().type)->bias.empty()) {
+    diagnostics.warn("{} has no bias form of the {} product; add the bias on the vector cores", core.name,
+                     name_of(op.a().type));
+  }
+}
+
+void check_rules(const Op& op, const CoreSpec& core, Diagnostics& diagnostics) {
+  check_one_row(op, core, diagnostics);
+  check_start_of_sums(op, core, diagnostics);
+  if (!core.fixed_mx_scales || !is_mx(op)) return;
+  check_scale_address(op.tile(Role::kSideA), op.a(), diagnostics);
+  check_scale_address(op.tile(Role::kSideB), op.b(), diagnostics);
 }
 
 // A small product is over before the one ahead of it has written its sums.
 bool can_overtake(const Op& /*op*/, const TileUse& use, const CoreSpec& core) {
-  if (use.access != Access::kUpdate) return false;
-  const Tile sums = use.touched();
-  return sums.rows * sums.cols < core.safe_mmad_fractals * kFractalLines * kFractalLines;
+  return use.access == Access::kUpdate && core.is_small_mmad(use.tile.box_rows, use.tile.box_cols);
 }
 
 int64_t speedup(const Op& op, const CoreSpec& core) {
@@ -190,7 +245,7 @@ std::vector<OpDef> cube_ops() {
            {.role = &Role::kBias, .access = Access::kRead, .spaces = {kBt, kL0c}, .optional = true},
            {.role = &Role::kSideA, .access = Access::kRead, .spaces = {kScaleA, kIndex}, .optional = true},
            {.role = &Role::kSideB, .access = Access::kRead, .spaces = {kScaleB, kIndex}, .optional = true}},
-      .attrs = {{&Attr::kInit}, {&Attr::kUnitFlag}, {&Attr::kHf32}, {&Attr::kExponent}},
+      .attrs = {{&Attr::kRows}, {&Attr::kInit}, {&Attr::kUnitFlag}, {&Attr::kHf32}, {&Attr::kExponent}},
       .flow = Flow::kProduct,
       .pipe = always_on<Pipe::kCube>,
       .check_form = check_form,
@@ -199,6 +254,7 @@ std::vector<OpDef> cube_ops() {
       .check_shape = check_shape,
       .alignment = alignment,
       .check_limits = check_limits,
+      .check_rules = check_rules,
       .can_overtake = can_overtake,
       .cost = cost,
       .depth = depth_of,

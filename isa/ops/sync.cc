@@ -32,6 +32,24 @@ OpDef claim() {
           .cost = [](const Op& /*op*/, const CoreSpec& /*core*/) { return Cost(); }};
 }
 
+void check_flag_rules(const Op& op, const CoreSpec& /*core*/, Diagnostics& diagnostics) {
+  if (op.flag.from != op.flag.to) return;
+  diagnostics.warn("no flag joins {0} to itself; use `barrier {0}` in place of the set and its wait",
+                   name_of(op.flag.from));
+}
+
+void check_cross_set_rules(const Op& op, const CoreSpec& /*core*/, Diagnostics& diagnostics) {
+  const auto scope = op.word<Scope>(Attr::kScope);
+  if (scope == Scope::kPair && diagnostics.core_kind() == CoreKind::kCube) {
+    diagnostics.warn(
+        "scope=pair joins a block's vector cores, so a cube core has none; use scope=group for its vector "
+        "cores, or scope=all for the other cube cores");
+  } else if (scope != Scope::kOne && op.flag.from == Pipe::kScalar) {
+    diagnostics.warn(
+        "only scope=one can be set from the scalar unit; name the pipe whose work the flag announces");
+  }
+}
+
 AttrDef positional(std::string_view after, const Attr& attr) {
   return {.attr = &attr, .required = true, .after = after};
 }
@@ -43,14 +61,19 @@ std::vector<OpDef> sync_ops() {
   const AttrDef to = positional("->", Attr::kTo);
   const AttrDef id = positional(",", Attr::kId);
   return {
-      {.name = "set_flag", .attrs = {pipe, to, id}, .sync = Sync::kSetFlag, .pipe = named_pipe},
+      {.name = "set_flag",
+       .attrs = {pipe, to, id},
+       .sync = Sync::kSetFlag,
+       .pipe = named_pipe,
+       .check_rules = check_flag_rules},
       {.name = "wait_flag", .attrs = {pipe, to, id}, .sync = Sync::kWaitFlag, .pipe = waiting_pipe},
       {.name = "barrier", .attrs = {pipe}, .sync = Sync::kBarrier, .pipe = barrier_pipe},
       {.name = "cross_set",
        .attrs = {pipe, id, {.attr = &Attr::kScope, .required = true}},
        .sync = Sync::kCrossSet,
        .pipe = named_pipe,
-       .needs = cross_set_needs},
+       .needs = cross_set_needs,
+       .check_rules = check_cross_set_rules},
       {.name = "cross_wait",
        .attrs = {positional("", Attr::kId), {&Attr::kPipe}, {&Attr::kScope}, {&Attr::kEntry}, {&Attr::kRoom}},
        .sync = Sync::kCrossWait,

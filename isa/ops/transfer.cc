@@ -1,8 +1,10 @@
 // The instructions that carry tiles from one memory to another, and the one that sets them.
 #include "base/error.h"
+#include "base/text.h"
 #include "isa/arithmetic/conversion.h"
 #include "isa/numbers/convert.h"
 #include "isa/ops/table.h"
+#include "isa/ops/transfer_rules.h"
 #include "isa/ops/vector_op.h"
 
 namespace cubesim {
@@ -54,8 +56,6 @@ void check_atomic(const Op& op) {
   if (op.on(Attr::kAtomic) && (out.space != kGm || bits_of(out.type) < 8 || is_complex(out.type)))
     fail("an atomic store goes to GM, in a real type of 8 bits or more");
 }
-
-bool transposes(const Op& op) { return by_column(op.out().layout) != by_column(op.a().layout); }
 
 Need transposing_transfer() {
   return {"transfer that transposes (nd loads as nz, and dn as zn)", &CoreSpec::transposing_gm};
@@ -121,6 +121,7 @@ OpDef load() {
             touch_whole_lines(op);
           },
       .check_limits = check_load_limits,
+      .check_rules = check_load_rules,
       .can_overtake = writes_can_overtake,
       .cost = issue_cost,
       .execute =
@@ -153,6 +154,7 @@ OpDef store() {
             check_atomic(op);
           },
       .shape = [](Op& op) { size_by(op, op.a()); },
+      .check_rules = check_store_rules,
       .can_overtake = writes_can_overtake,
       .cost = store_cost,
       .execute =
@@ -175,7 +177,7 @@ void shape_move(Op& op) {
   for (auto& [role, use] : op.operands) use.touch_up_to(moved);
 }
 
-// A transposing move picks its lines on the other axis, so only a plain one needs whole lines.
+// A transposing move that starts within a line only breaks a rule.
 void check_move_limits(const Op& op, const CoreSpec& /*core*/, Diagnostics& diagnostics) {
   if (transposes(op)) return;
   check_line_start(op.out(), diagnostics);
@@ -204,6 +206,7 @@ OpDef move() {
           },
       .shape = shape_move,
       .check_limits = check_move_limits,
+      .check_rules = check_move_rules,
       .cost = move_cost,
       .execute =
           [](const Op& op, const Memories& memories) {
@@ -231,6 +234,7 @@ OpDef fill() {
               fail("a fill runs on mte2 or mte1 in L1, and on vector in UB");
           },
       .shape = [](Op& op) { size_by(op, op.out()); },
+      .check_rules = check_fill_rules,
       .can_overtake = [](const Op& /*op*/, const TileUse& use,
                          const CoreSpec& /*core*/) { return use.tile.space == kL1; },
       .cost =
@@ -245,13 +249,27 @@ OpDef fill() {
   };
 }
 
-std::vector<Need> fixpipe_needs(const Op& op, const CoreSpec& /*core*/) {
+// How the same chip could store these sums.
+std::string conversion_cure(const CoreSpec& core, DType sum, DType out, bool scaled) {
+  if (core.can_write(sum, out, !scaled))
+    return scaled ? "remove the quant word" : "give it a quant word with a scale";
+  std::vector<std::string> types;
+  for (const OutputKind& kind : core.outputs) {
+    if (kind.sum != sum) continue;
+    for (const DType type : kind.plain) types.emplace_back(name_of(type));
+    for (const DType type : kind.scaled) types.push_back(fmt::format("{} with a quant word", name_of(type)));
+  }
+  return types.empty() ? "" : "store the sums as " + join(types, ", or ");
+}
+
+std::vector<Need> fixpipe_needs(const Op& op, const CoreSpec& core) {
   const DType sum = op.a().type;
   const DType out = op.out().type;
   const bool scaled = op.has(Attr::kQuant) || op.tile(Role::kWords);
   std::vector<Need> needs = {{fmt::format("{} fixpipe conversion from {} to {}",
                                           scaled ? "scaled" : "unscaled", name_of(sum), name_of(out)),
-                              [=](const CoreSpec& core) { return core.can_write(sum, out, scaled); }}};
+                              [=](const CoreSpec& any) { return any.can_write(sum, out, scaled); },
+                              conversion_cure(core, sum, out, scaled)}};
   if (transposes(op) && out != DType::kE8m0) needs.push_back(transposing_transfer());
   return needs;
 }
@@ -272,10 +290,9 @@ void check_fixpipe_limits(const Op& op, const CoreSpec& core, Diagnostics& diagn
 
 Cost fixpipe_cost(const Op& op, const CoreSpec& core) {
   const Tile& out = op.out();
-  const int64_t slowdown = out.layout == Layout::kDn ? core.costs.dn_store_slowdown : 1;
   // The halves of a dual store reach the two UBs at the same time.
   const int64_t sharers = op.on(Attr::kDual) && out.space == kUb ? 2 : 1;
-  const int64_t elements = op.a().rows * round_up(op.a().cols, kFractalLines) * slowdown / sharers;
+  const int64_t elements = op.a().rows * round_up(op.a().cols, kFractalLines) / sharers;
   return {
       std::max(whole_cycles(core.fixpipe_cycles(out.space, elements, out.type)), core.costs.transfer_issue),
       core.route(kL0c, out.space).latency};
@@ -320,6 +337,7 @@ OpDef fixpipe() {
           },
       .alignment = fixpipe_alignment,
       .check_limits = check_fixpipe_limits,
+      .check_rules = check_fixpipe_rules,
       .can_overtake = [](const Op& /*op*/, const TileUse& use,
                          const CoreSpec& /*core*/) { return use.tile.space == kFb; },
       .cost = fixpipe_cost,

@@ -130,13 +130,25 @@ class CubeWriter {
     if (product_.exponent != 0) mmad.attrs[Attr::kExponent] = product_.exponent;
     if (job_.schedule.unit_flag)
       mmad.attrs[Attr::kUnitFlag] = select(at_least(k.end(), pass_.k.end()), kUnitFlagFlip, kUnitFlagKeep);
-    const Expr small =
-        less(divide_up(m.size, kFractalLines) * divide_up(n.size, kFractalLines), chip_.safe_mmad_fractals);
+    const Expr issued_m = pad_rows(mmad, m);
+    const Expr small = less((issued_m / kFractalLines) * (n.size / kFractalLines), chip_.safe_mmad_fractals);
     out_.when(both(small, equal(first, 0)), [&] { out_.add(barrier(Pipe::kCube)); });
     out_.when(
         takes_bias(k), [&] { add_with_bias(mmad, n); }, [&] { out_.add(mmad); });
     l0_.release();
     if (own_l0b_) own_l0b_->release();
+  }
+
+  // The cube is given whole fractals of rows. They cost no more, one row would select its GEMV mode, and only
+  // whole fractals count towards the size that needs no barrier. Returns the m that it is given.
+  Expr pad_rows(Instruction& mmad, const Piece& m) const {
+    if (product_.m % kFractalLines == 0 && t_.core_m % kFractalLines == 0 && t_.m1 % kFractalLines == 0)
+      return m.size;
+    Expr padded = divide_up(m.size, kFractalLines) * kFractalLines;
+    mmad.tiles[Role::kOut].box_rows = padded;
+    mmad.tiles[Role::kA].box_rows = padded;
+    mmad.attrs[Attr::kRows] = m.size;
+    return padded;
   }
 
   void add_with_bias(Instruction mmad, const Piece& n) {

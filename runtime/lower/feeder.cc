@@ -52,14 +52,35 @@ void Feeder::begin_pass(const Pass& pass) {
   out_.assign(held_, key);
 }
 
+// A fill takes whole blocks, so it runs on to the end of the last fractal.
+void Feeder::fill(const Operand& to, const Expr& depth, double value) {
+  const bool lines_along_k = by_column(to.layout) != left_;
+  const int64_t unit = lines_along_k ? kFractalLines : line_elements(Space::kL1, to.type);
+  Instruction instruction = sized("fill", to, {}, divide_up(width_.size, unit) * unit, depth);
+  instruction.set_real(Attr::kP, value);
+  out_.add(std::move(instruction));
+}
+
+void Feeder::load_by_strips(const Operand& to, const Operand& from, const Matrix& source, const Expr& depth) {
+  out_.comment("The pitch is past what one load can step, so the strips of fractals go one by one.");
+  const bool across = !by_column(source.layout);
+  const Expr rows = left_ ? width_.size : depth;
+  const Expr cols = left_ ? depth : width_.size;
+  const int64_t line = line_elements(Space::kGm, source.type);
+  out_.loop("strip", 0, across ? cols : rows, line, [&](const Expr& start) {
+    const auto moved = [&](const Operand& tile) {
+      return across ? tile.at(tile.row, tile.col + start) : tile.at(tile.row + start, tile.col);
+    };
+    const Expr length = smaller(line, (across ? cols : rows) - start);
+    out_.add(transfer("load", moved(to), moved(from), across ? rows : length, across ? length : cols));
+  });
+}
+
 void Feeder::load(const Operand& to, const Operand& from, const Matrix& source, const Expr& depth) {
-  if (job_.product.zero_depth) {
-    Instruction fill = sized("fill", to, {}, width_.size, left_ ? to.box_cols : to.box_rows);
-    fill.set_real(Attr::kP, source.type == DType::kE8m0 ? 1 : 0);
-    return out_.add(std::move(fill));
-  }
-  if (is_fractal(source.layout) || source.pitch <= chip_.max_load_pitch)
-    return out_.add(sized("load", to, from, width_.size, depth));
+  if (job_.product.zero_depth)
+    return fill(to, left_ ? to.box_cols : to.box_rows, source.type == DType::kE8m0 ? 1 : 0);
+  if (source.is_in_reach(chip_)) return out_.add(sized("load", to, from, width_.size, depth));
+  if (is_fractal(source.layout)) return load_by_strips(to, from, source, depth);
   out_.comment("The pitch is past what one load can step, so the rows go one by one.");
   const bool down = !by_column(source.layout);
   const Expr rows = left_ ? width_.size : depth;
@@ -82,8 +103,7 @@ void Feeder::load_data(const Piece& k) {
       by_column(factor_.data.layout) != left_ ? line_elements(Space::kL1, factor_.data.type) : 1;
   const Expr loaded = divide_up(k.size, line) * line;
   const Expr missing = data_depth(product, factor_, k.size) - loaded;
-  out_.when(less(0, missing),
-            [&] { out_.add(sized("fill", at(in_l1_, 0, loaded), {}, width_.size, missing)); });
+  out_.when(less(0, missing), [&] { fill(at(in_l1_, 0, loaded), missing, 0); });
 }
 
 void Feeder::load_side(const Piece& k) {

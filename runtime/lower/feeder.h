@@ -30,6 +30,8 @@ class Feeder {
   }
   Instruction sized(std::string_view opcode, const Operand& to, const Operand& from, const Expr& width,
                     const Expr& depth) const;
+  void fill(const Operand& to, const Expr& depth, double value);
+  void load_by_strips(const Operand& to, const Operand& from, const Matrix& source, const Expr& depth);
   void load(const Operand& to, const Operand& from, const Matrix& source, const Expr& depth);
   void load_data(const Piece& k);
   void load_side(const Piece& k);

@@ -20,6 +20,17 @@ double work_of(const Product& product) {
          static_cast<double>(product.n) * static_cast<double>(product.k);
 }
 
+// Whether the fixpipe can write the result's fractals, in the tiles that the user asks for.
+bool fixpipe_can_store(const Product& product, const Target& target) {
+  if (!is_fractal(product.out.layout) || target.chip.any_types) return true;
+  if (product.splits_channels()) return target.chip.takes(TypedUse::kChannelSplit, product.out.type);
+  const int64_t line = line_elements(Space::kGm, product.out.type);
+  const auto cuts_on_lines = [&](int64_t tile) { return tile % line == 0 || tile >= product.n; };
+  const ScheduleRequest& request = target.request;
+  return round_up(product.n, kFractalLines) % line == 0 && (!request.n || cuts_on_lines(request.n->l0)) &&
+         (!request.core || cuts_on_lines(request.core->n));
+}
+
 std::vector<Job> schedule_jobs(const Plan& plan, const Target& target) {
   double total_work = 0;
   for (const Product& product : plan.products) total_work += work_of(product);
@@ -124,7 +135,9 @@ Plan checked_plan(const Problem& problem, const Target& target) {
                            .call = target.call,
                            .problem = &problem,
                            .gemm = &gemm});
-  return make_plan(problem);
+  Plan plan = make_plan(problem, target.chip);
+  for (Product& product : plan.products) product.vector_stores = !fixpipe_can_store(product, target);
+  return plan;
 }
 
 Tiling checked_tiling(const Product& product, const Schedule& schedule, const Target& target) {

@@ -31,7 +31,7 @@ VectorStaging::Strip VectorStaging::strip(int64_t cols, DType widest) const {
   const int64_t elements = buffer_.count() / host_bytes(widest);
   const int64_t width =
       std::min({round_up(cols, kColumnUnit), kWidestStrip, buffer_.count() / 16 / kColumnUnit * kColumnUnit});
-  return {elements / width, width};
+  return {std::min(elements / width, chip_.max_ub_load_rows), width};
 }
 
 void VectorStaging::for_each_strip(

@@ -58,7 +58,8 @@ void fold_batches(Product& product) {
 
 class Planner {
  public:
-  explicit Planner(const Problem& problem) : problem_(problem), tensors_(problem.tensors) {}
+  Planner(const Problem& problem, const Chip& chip)
+      : problem_(problem), chip_(chip), tensors_(problem.tensors) {}
 
   Plan make() {
     for (const TensorSpec& tensor : tensors_) {
@@ -251,6 +252,29 @@ class Planner {
     return collapsed(dense, Reach::kRowMajor);
   }
 
+  // Copies a matrix into a new dense one that is like the view, and returns that.
+  Matrix copied(const Matrix& from, const View& like) {
+    const View dense = dense_like(like, from.type, false);
+    VectorPass pass{.batch = gemm_->batch, .from = from, .to = collapsed(dense, Reach::kRowMajor)};
+    for (size_t axis = 0; axis < pass.batch.size(); ++axis)
+      pass.batch[axis] = dense.batch[axis] == 0 ? 1 : pass.batch[axis];
+    plan_.before.push_back(pass);
+    return pass.to;
+  }
+
+  // The vector cores turn a column-major matrix by gathering its rows. They can gather only from plain
+  // columns.
+  Matrix by_rows(const Matrix& matrix, const View& view) {
+    Matrix columns = matrix;
+    std::swap(columns.rows, columns.cols);
+    columns.layout = transposed(matrix.layout);
+    if (is_fractal(columns.layout)) columns = copied(columns, view.transposed());
+    Matrix rows = columns;
+    std::swap(rows.rows, rows.cols);
+    std::swap(rows.pitch, rows.step);
+    return copied(rows, view);
+  }
+
   Factor factor(const Input& input, bool left) {
     const View& data = input.kept ? input.kept : input.view;
     const View& side = input.kept ? input.indices : input.scales;
@@ -260,7 +284,10 @@ class Planner {
       return zeros;
     }
     if (!left && is_complex(input.type)) return {expanded_b()};
-    return {readable(data, Reach::kCubeLoad, input.type, input.prescale), readable(side, Reach::kCubeLoad)};
+    Matrix matrix = readable(data, Reach::kCubeLoad, input.type, input.prescale);
+    if (left && by_column(matrix.layout) && !chip_.takes(TypedUse::kTransposedIntoL0a, matrix.type))
+      matrix = by_rows(matrix, data);
+    return {matrix, readable(side, Reach::kCubeLoad)};
   }
 
   void add_product(size_t index) {
@@ -300,6 +327,7 @@ class Planner {
   }
 
   const Problem& problem_;
+  const Chip& chip_;
   std::vector<TensorSpec> tensors_;  // the problem's, then the workspaces
   const Gemm* gemm_ = nullptr;
   Plan plan_;
@@ -321,6 +349,11 @@ Operand Matrix::operand(const Expr& address) const {
           .step = step};
 }
 
+bool Matrix::is_in_reach(const Chip& chip) const {
+  if (!is_fractal(layout)) return pitch <= chip.max_load_pitch;
+  return packed_size(type, (pitch - 1) * line_elements(Space::kGm, type)) <= chip.max_load_gap;
+}
+
 int64_t Product::k_unit() const {
   int64_t unit = mx() || sparse() ? kMxGranule : kFractalLines;
   for (const Factor* factor : {&a, &b})
@@ -336,6 +369,6 @@ std::string Plan::add_workspace(const std::string& hint, DType type, const Shape
   return arguments.back().name;
 }
 
-Plan make_plan(const Problem& problem) { return Planner(problem).make(); }
+Plan make_plan(const Problem& problem, const Chip& chip) { return Planner(problem, chip).make(); }
 
 }  // namespace cubesim

@@ -28,6 +28,8 @@ struct Matrix {
 
   explicit operator bool() const { return !argument.empty(); }
   Operand operand(const Expr& address) const;
+  // Whether one load into L1 can step from row to row, or from one strip of fractals to the next.
+  bool is_in_reach(const Chip& chip) const;
 };
 
 struct Factor {
@@ -54,11 +56,16 @@ struct Product {
   int exponent = 0;
   std::vector<PlacedStep> steps;
   Conversion conversion;
+  bool vector_stores = false;  // the fixpipe cannot write the result's layout
 
   int64_t batches() const { return element_count(batch); }
   bool mx() const { return a.side && !a.sparse(); }
   bool sparse() const { return a.sparse() || b.sparse(); }
-  bool needs_vector() const { return !steps.empty() || conversion.stochastic_seed; }
+  bool needs_vector() const { return !steps.empty() || conversion.stochastic_seed || vector_stores; }
+  // The fixpipe writes fractals narrower than its own, which rules out the unit flag.
+  bool splits_channels() const {
+    return is_fractal(out.layout) && line_elements(Space::kGm, out.type) < kFractalLines && !needs_vector();
+  }
   // Slices of K can then be added straight into the result.
   bool adds_atomically() const {
     return sum == DType::kS32 && out.type == sum && !needs_vector() && !conversion.relu && !conversion.word &&
@@ -90,6 +97,6 @@ struct Plan {
   std::string add_workspace(const std::string& hint, DType type, const Shape& shape);
 };
 
-Plan make_plan(const Problem& problem);
+Plan make_plan(const Problem& problem, const Chip& chip);
 
 }  // namespace cubesim

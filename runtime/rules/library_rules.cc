@@ -110,6 +110,11 @@ void add_pypto_rules(std::vector<Rule>& table) {
         "a bias of rank 2; reshape them",
         rank);
   });
+  add("pypto-bias-type", "MISMATCH", [](const MatmulCall& c) {
+    return unless(!c.bias || bits_of(c.a.type) < 16 || c.bias->type == c.a.type || c.bias->type == c.sum,
+                  "with {} inputs PyPTO takes a bias of their type or the sums', not {}; set --bias-dtype",
+                  name_of(c.a.type), c.bias ? name_of(c.bias->type) : "");
+  });
   add("pypto-mx-bias", "MISMATCH", [](const MatmulCall& c) {
     return unless(
         !c.a_scale || !c.bias || c.bias->shape.size() != 3 || without_last(c.bias->shape, 2) == c.batch(),

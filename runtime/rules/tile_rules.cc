@@ -97,14 +97,11 @@ void add_tile_rules(std::vector<Rule>& table) {
         "a resident operand is kept over all of K, so K cannot be split; drop --resident or --split-k");
   });
   add("tiles-fit", "TILE", fit);
-  add("tile-limit", "TILE", [](const Subject& s) {
-    const Tiling& t = *s.tiling;
-    const int64_t l0 = std::max({t.m0, t.n0, std::min(t.k0, s.product->k)});
-    const int64_t l1 = std::max({t.a.width, t.b.width, t.a.chunk, t.b.chunk});
-    return unless(
-        l0 <= s.chip.max_mmad_extent && l1 <= s.chip.max_load_rows,
-        "the longest L0 and L1 extents are {} and {}, and the instructions take {} and {}; lower the tiles",
-        l0, l1, s.chip.max_mmad_extent, s.chip.max_load_rows);
+  add("tile-limit", "TILE", [](const Subject& s) -> Complaint {
+    const std::optional<PassedLimit> passed = passed_limit(*s.product, *s.tiling, s.chip);
+    if (!passed) return std::nullopt;
+    return fmt::format("{} is {}, past the limit of {} on {}; lower the tiles", passed->field, passed->value,
+                       passed->limit, s.chip.name);
   });
 }
 

@@ -22,6 +22,11 @@ struct Ranked {
   auto operator<=>(const Ranked&) const = default;
 };
 
+// Tiles of whole lines let the fixpipe write an NZ result.
+int64_t stored_line(const Product& product) {
+  return is_fractal(product.out.layout) ? line_elements(Space::kGm, product.out.type) : 1;
+}
+
 class Chooser {
  public:
   Chooser(const Product& product, const ScheduleRequest& request, const Resources& resources)
@@ -29,7 +34,7 @@ class Chooser {
         request_(request),
         resources_(resources),
         m_unit_(std::max(required_m_unit(product), kFractalLines)),
-        n_unit_(required_n_unit(product)) {}
+        n_unit_(std::max(required_n_unit(product), stored_line(product))) {}
 
   std::vector<Schedule> rank(size_t count) {
     std::vector<Ranked> best_by_tile;
@@ -92,7 +97,7 @@ class Chooser {
             .buffers = request_.buffers.value_or(2),
             .swizzle = request_.swizzle.value_or(std::min<int64_t>(4, ceil_div(product_.m, m.l1))),
             .split_k = request_.split_k.value_or(1),
-            .unit_flag = request_.unit_flag.value_or(true),
+            .unit_flag = request_.unit_flag.value_or(true) && !product_.splits_channels(),
             .resident = request_.resident.value_or(Resident::kNone)};
   }
 
@@ -117,7 +122,7 @@ class Chooser {
 
   void consider(const Schedule& schedule, std::vector<Ranked>& found) const {
     const Tiling tiling = make_tiling(product_, schedule, resources_);
-    if (tiling.misfit) return;
+    if (tiling.misfit || passed_limit(product_, tiling, resources_.chip)) return;
     found.push_back(
         {estimate_cycles(product_, schedule, tiling, resources_) * (tiling.slices > 1 ? kSplitHandicap : 1),
          schedule});
@@ -230,7 +235,7 @@ std::vector<Schedule> neighbours(const Schedule& schedule, const ScheduleRequest
          [&](Schedule& s) { s.swizzle = std::min(scaled(s.swizzle), ceil_div(product.m, s.core.m)); });
     vary(request.split_k || request.has_tiles(), [&](Schedule& s) { s.split_k = scaled(s.split_k); });
   }
-  vary(request.unit_flag.has_value(), [](Schedule& s) { s.unit_flag = !s.unit_flag; });
+  vary(request.unit_flag || product.splits_channels(), [](Schedule& s) { s.unit_flag = !s.unit_flag; });
   for (const Resident resident : {Resident::kNone, Resident::kA, Resident::kB}) {
     vary(request.resident || request.has_tiles(), [&](Schedule& s) { s.resident = resident; });
   }

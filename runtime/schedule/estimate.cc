@@ -96,9 +96,7 @@ class Estimator {
   double chunk_steps() const {
     return real(ceil_div(std::min(t_.a.chunk, t_.b.chunk), t_.k0) * t_.tiles_per_pass());
   }
-  bool to_workspace() const {
-    return product_.needs_vector() || (t_.slices > 1 && !product_.adds_atomically());
-  }
+  bool to_workspace() const { return stores_to_workspace(product_, t_); }
   DType stored_type() const { return to_workspace() ? product_.sum : product_.out.type; }
   double out_bytes() const { return packed_size(stored_type(), t_.pass_m * t_.pass_n).real(); }
 
@@ -111,8 +109,7 @@ class Estimator {
     mmad_ =
         real(mmad_steps(t_.m0, t_.n0, t_.k0, line_elements(Space::kL0a, type) * speed, k_per_cycle * speed)) +
         chip_.costs.mmad_issue.real();
-    if (mmad_steps(t_.m0, t_.n0, 1, 1, 1) < chip_.safe_mmad_fractals)
-      mmad_ += chip_.costs.mmad_latency.real();
+    if (chip_.is_small_mmad(round_up(t_.m0, kFractalLines), t_.n0)) mmad_ += chip_.costs.mmad_latency.real();
     move_ = chip_.move_cycles(Space::kL1, Space::kL0a, t_.a.l0.size) +
             chip_.move_cycles(Space::kL1, Space::kL0b, t_.b.l0.size);
     if (product_.mx())
@@ -158,8 +155,8 @@ class Estimator {
     const Bytes bytes = sectors(rows);
     double least = std::max(real(request_count(timing_, rows)) * readers * timing_.shared_line_cost,
                             chip_.costs.transfer_issue.real());
-    if (!is_fractal(data.layout) && data.pitch > chip_.max_load_pitch)
-      least = real(outer) * chip_.costs.transfer_issue.real();
+    if (!data.is_in_reach(chip_))
+      least = real(is_fractal(data.layout) ? rows.count : outer) * chip_.costs.transfer_issue.real();
     const double side = factor.side ? real(feed.width) *
                                           (timing_.row_cost + timing_.sector.real() / timing_.hit_rate) *
                                           real(feed.chunk) / real(feed.side_span)

@@ -57,7 +57,8 @@ class Tiler {
     t.core_n = std::min(schedule_.core.n, product_.n);
     t.m1 = std::min(schedule_.m.l1, t.core_m);
     t.n1 = std::min(schedule_.n.l1, t.core_n);
-    t.m0 = std::min(schedule_.m.l0, t.m1);
+    // A move starts on a fractal, so the L0 tiles within one L1 tile are whole ones.
+    t.m0 = std::min(round_up(schedule_.m.l0, kFractalLines), t.m1);
     t.n0 = std::min(schedule_.n.l0, t.n1);
     t.k0 = std::min(schedule_.k.l0, t.slice);
     t.block_rows = ceil_div(product_.m, t.core_m);
@@ -92,10 +93,9 @@ class Tiler {
     feed.l0 = slots_in(left ? Space::kL0a : Space::kL0b,
                        fractal_size(factor.data.type, width, kept_depth(factor, t.k0), true));
     if (!factor.side) return;
-    // The scale store's address is the operand's divided by 16.
     const Space store = factor.sparse() ? Space::kIndex : left ? Space::kScaleA : Space::kScaleB;
-    feed.side_l0 =
-        slots_in(store, factor.sparse() ? side_size(factor, width, t.k0) : Bytes(feed.l0.size.count() / 16));
+    feed.side_l0 = slots_in(store, factor.sparse() ? side_size(factor, width, t.k0)
+                                                   : Bytes(feed.l0.size.count() / kMxScaleAddressRatio));
     feed.l0.count = std::min(feed.l0.count, feed.side_l0.count);
   }
 
@@ -154,6 +154,36 @@ class Tiler {
 
 Tiling make_tiling(const Product& product, const Schedule& schedule, const Resources& resources) {
   return Tiler(product, schedule, resources).make();
+}
+
+std::optional<PassedLimit> passed_limit(const Product& product, const Tiling& t, const Chip& chip) {
+  const auto loaded_row = [&](const Factor& factor, const Feed& feed, bool left) {
+    const auto length = [&](const Matrix& matrix, int64_t depth) {
+      if (!matrix || is_fractal(matrix.layout) || product.zero_depth) return int64_t{0};
+      return by_column(matrix.layout) == left ? feed.width
+                                              : std::min(depth, left ? matrix.cols : matrix.rows);
+    };
+    return std::max(length(factor.data, kept_depth(factor, feed.chunk)),
+                    length(factor.side, feed.side_span / (factor.sparse() ? 4 : kMxBlock)));
+  };
+  const bool stores_fractals = is_fractal(product.out.layout) && !stores_to_workspace(product, t);
+  for (const PassedLimit& one : std::initializer_list<PassedLimit>{
+           {"an mmad's longest extent",
+            std::max({round_up(t.m0, kFractalLines), t.n0, std::min(t.k0, product.k)}), chip.max_mmad_extent},
+           {"an L1 tile's longest extent", std::max({t.a.width, t.b.width, t.a.chunk, t.b.chunk}),
+            chip.max_load_rows},
+           {"the length of a load's rows",
+            std::max(loaded_row(product.a, t.a, true), loaded_row(product.b, t.b, false)),
+            chip.max_load_pitch},
+           {"the number of a store's rows", t.m0,
+            stores_fractals ? chip.max_nz_store_rows : chip.max_store_rows}}) {
+    if (one.value > one.limit) return one;
+  }
+  return std::nullopt;
+}
+
+bool stores_to_workspace(const Product& product, const Tiling& tiling) {
+  return product.needs_vector() || (tiling.slices > 1 && !product.adds_atomically());
 }
 
 Expr data_depth(const Product& product, const Factor& factor, const Expr& k) {

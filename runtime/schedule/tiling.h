@@ -47,6 +47,16 @@ struct Tiling {
 
 Tiling make_tiling(const Product& product, const Schedule& schedule, const Resources& resources);
 
+// A field of some instruction that these tiles would take past the chip's limit.
+struct PassedLimit {
+  std::string_view field;
+  int64_t value, limit;
+};
+std::optional<PassedLimit> passed_limit(const Product& product, const Tiling& tiling, const Chip& chip);
+
+// Whether the fixpipe leaves the sums for the vector cores to finish.
+bool stores_to_workspace(const Product& product, const Tiling& tiling);
+
 // What the chip requires the L0 tile along M or N to be a multiple of; 1 where it asks for nothing.
 int64_t required_m_unit(const Product& product);
 int64_t required_n_unit(const Product& product);

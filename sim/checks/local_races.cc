@@ -79,7 +79,7 @@ void LocalRaces::check_barrier(const Started& started, const TileUse& use, const
       FindingKind::kBarrier, Severity::kWarning, {before->site->place, footprint.site->place}, [&] {
         std::string what = use.writes() ? "write the same bytes" : "write and then read the same bytes";
         if (use.access == Access::kUpdate)
-          what = fmt::format("are mmads of fewer than {} fractals into one tile",
+          what = fmt::format("are mmads of fewer than {} whole fractals into one tile",
                              context_.chip.safe_mmad_fractals);
         return fmt::format("Lines {} and {} {} in {} and may overlap in their pipe ({}). {}", before->line(),
                            footprint.line(), what, title_of(use.tile.space), whereabouts(started),

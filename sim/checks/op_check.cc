@@ -7,10 +7,35 @@ namespace {
 
 using enum FindingKind;
 
-class DataCheck : public Diagnostics {
+// Adds the place and the block to what a definition reports.
+class IssuedDiagnostics : public Diagnostics {
  public:
-  DataCheck(const Issued& op, const CoreId& core, const CheckContext& context)
+  IssuedDiagnostics(const Issued& op, const CoreId& core, const CheckContext& context)
       : op_(op), core_(core), context_(context), chip_(context.chip) {}
+
+  std::string describe(const Tile& tile) const override { return context_.describe(tile); }
+  CoreKind core_kind() const override { return core_.kind(); }
+
+ protected:
+  void report(FindingKind kind, Severity severity, const std::string& message) override {
+    context_.findings.add(kind, severity, {op_.site->place}, [&] {
+      return fmt::format("{}: {} ({})", op_.def->name, message, whereabouts(core_, op_));
+    });
+  }
+
+  void check_rules() {
+    if (op_.def->check_rules != nullptr) op_.def->check_rules(op_, chip_, *this);
+  }
+
+  const Issued& op_;
+  const CoreId& core_;
+  const CheckContext& context_;
+  const Chip& chip_;
+};
+
+class DataCheck : public IssuedDiagnostics {
+ public:
+  using IssuedDiagnostics::IssuedDiagnostics;
 
   Admission run() {
     for (const auto& [role, use] : op_.operands) {
@@ -30,18 +55,11 @@ class DataCheck : public Diagnostics {
       if (!in_box(use.tile) || !in_memory(use.touched()) || !aligned(use.tile)) return Admission::kDrop;
     }
     if (def.check_limits != nullptr) def.check_limits(op_, chip_, *this);
+    check_rules();
     return Admission::kRun;
   }
 
-  std::string describe(const Tile& tile) const override { return context_.describe(tile); }
-
  private:
-  void report(FindingKind kind, Severity severity, const std::string& message) override {
-    context_.findings.add(kind, severity, {op_.site->place}, [&] {
-      return fmt::format("{}: {} ({})", op_.def->name, message, whereabouts(core_, op_));
-    });
-  }
-
   bool is_sane(const Tile& tile) {
     return has_sane_fields(tile) ||
            reject(kBounds,
@@ -99,19 +117,13 @@ class DataCheck : public Diagnostics {
            reject(kAlignment, "{} is not on a multiple of {} bytes; round the address up", describe(tile),
                   alignment.count());
   }
-
-  const Issued& op_;
-  const CoreId& core_;
-  const CheckContext& context_;
-  const Chip& chip_;
 };
 
-class SyncCheck {
+class SyncCheck : public IssuedDiagnostics {
  public:
-  SyncCheck(const Issued& op, const CoreId& core, const CheckContext& context)
-      : op_(op), core_(core), context_(context), chip_(context.chip) {}
+  using IssuedDiagnostics::IssuedDiagnostics;
 
-  Admission run() const {
+  Admission run() {
     const FlagName flag = op_.flag;
     if (flag.id < 0 || flag.id >= id_count())
       return drop(fmt::format("The flag id is {}; use 0 to {}", op_.integer(Attr::kId), id_count() - 1));
@@ -127,6 +139,7 @@ class SyncCheck {
         return fmt::format("A cube core of {} has no flag {}; use `barrier all`", chip_.name, flag.text());
       });
     }
+    check_rules();
     return Admission::kRun;
   }
 
@@ -146,11 +159,6 @@ class SyncCheck {
                           [&] { return fmt::format("{} ({})", cause, core_.name()); });
     return Admission::kDrop;
   }
-
-  const Issued& op_;
-  const CoreId& core_;
-  const CheckContext& context_;
-  const Chip& chip_;
 };
 
 }  // namespace

@@ -9,7 +9,8 @@ namespace {
 
 void require(const Chip& chip, const Need& need) {
   if (need.met_by(chip)) return;
-  throw Refusal(fmt::format("UNSUPPORTED: {} has no {}{}", chip.name, need.what, chips_that(need.met_by)));
+  const std::string cure = need.cure.empty() ? chips_that(need.met_by) : "; " + need.cure;
+  throw Refusal(fmt::format("UNSUPPORTED: {} has no {}{}", chip.name, need.what, cure));
 }
 
 }  // namespace

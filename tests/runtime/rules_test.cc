@@ -64,6 +64,7 @@ const std::vector<Boundary> kBoundaries = {
      "--quant-scale 1e-6"},
     {"pypto-scale-words", kPypto + kCube + "--out-dtype s8", "--quant-scales 1x64", "--quant-scales floats"},
     {"pypto-extras-rank", kPypto + kCube + "--batch 2x2", "--bias 1x64", "--bias 2x2x1x64"},
+    {"pypto-bias-type", kPypto + kCube + "--bias 1x64 --bias-dtype f16", "--dtype f16", "--dtype bf16"},
     {"pypto-mx-bias", kPypto + kMx + kCube + "--batch 2", "--bias 2x1x64", "--bias 1x1x64"},
     {"pypto-mx-k", kPypto + kMx + "--m 16 --n 32", "--k 64", "--k 96"},
     {"pypto-mx-scales", kPypto + kMx + kCube, "--a-scale 64x1x2", "--a-scale 64x2"},
