@@ -127,12 +127,6 @@ void check_fractal_output(const Op& op, const CoreSpec& core, Diagnostics& diagn
   const Tile& out = op.out();
   const int64_t line = line_elements(out.space, out.type);
   const bool splits = line < kFractalLines;
-  if (splits && op.on(Attr::kUnitFlag)) {
-    diagnostics.warn(
-        "nz {} has fractals of {} columns, which need channel split, and that cannot be used with "
-        "the unit flag; store nd, or use flags between the cube and the fixpipe",
-        name_of(out.type), line);
-  }
   if (core.any_types) return;
   if (out.layout != Layout::kNz) {
     diagnostics.warn("the fixpipe does not write {}; use nd, dn or nz", name_of(out.layout));
@@ -141,6 +135,11 @@ void check_fractal_output(const Op& op, const CoreSpec& core, Diagnostics& diagn
         "nz {} has fractals of {} columns, but {} writes those of this type with 16; store nd, "
         "which gives the chip's bytes if each 16 columns are a tile of pitch 16",
         name_of(out.type), line, core.name);
+  } else if (splits && op.on(Attr::kUnitFlag)) {
+    diagnostics.warn(
+        "nz {} has fractals of {} columns, which need channel split, and that cannot be used with "
+        "the unit flag; store nd, or use flags between the cube and the fixpipe",
+        name_of(out.type), line);
   } else if (out.col % line != 0 || round_up(out.cols, kFractalLines) % line != 0) {
     diagnostics.warn(
         "nz {} has fractals of {} columns, which the chip makes from whole sets of 16, and this "

@@ -38,7 +38,8 @@ def test_only_a2_shifts_by_the_quant_words_of_a_matmul(tmp_path, chip, value, sp
     assert ("which 950pr ignores" in json.dumps(run)) == (chip == "950pr")
 
 
-@pytest.mark.parametrize("chip, dtype, bias", [("910b2", "bf16", "f16"), ("950pr", "f16", "bf16"), ("950pr", "f32", "f16")])
+@pytest.mark.parametrize("chip, dtype, bias",
+                         [("910b2", "bf16", "f16"), ("950pr", "f16", "bf16"), ("950pr", "f32", "f16")])
 def test_a_bias_is_widened_whatever_the_inputs(chip, dtype, bias):
     flags = f"--m 32 --n 32 --k 32 --bias 32 --chip {chip} --dtype {dtype} --bias-dtype {bias} --strict"
     assert report("matmul", *flags.split())["verification"]["passed"]

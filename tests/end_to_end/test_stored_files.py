@@ -29,6 +29,17 @@ def test_a_suite_of_version_1_may_expect_findings_that_are_now_left_out():
     assert report("check", STORED / "v1" / "gallery" / "suite.yaml")["summary"]["ok"] == 2
 
 
+@pytest.mark.parametrize("name, kind", [
+    ("one_row", "chip"), ("s32_nz", "chip"), ("f32_nz", "chip"), ("transposed_s4", "chip"),
+    ("rows_off_fractal", "chip"), ("ragged_small", "barrier"),
+])
+def test_emitted_programs_that_break_later_rules_give_the_same_values(name, kind):
+    program = STORED / "v1" / "later_rules" / f"{name}.tile"
+    run = report("run", program, "--expect", f"out={program.with_suffix('.npy')}")
+    assert run["verification"]["passed"]
+    assert [(finding["severity"], finding["kind"]) for finding in run["findings"]] == [("warning", kind)]
+
+
 def test_a_baseline_of_version_2():
     rows = report("check", STORED / "v2" / "suite.yaml")["rows"]
     stored = json.loads((STORED / "v2" / "baseline.json").read_text())["cases"]
