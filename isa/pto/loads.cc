@@ -96,7 +96,7 @@ void read_load(Reader& reader, Operation& op) {
 Pipe fill_pipe(Reader& reader, const Operation& op, const TileHandle& tile) {
   reader.open_fills.emplace_back(op.tokens.data(), &tile);
   if (!reader.known.has_flags || !reader.known.unordered_fills.contains(op.tokens.data())) return Pipe::kMte2;
-  reader.expect(0, FindingKind::kRace,
+  reader.expect(0, FindingKind::kChip,
                 fmt::format("pto.tfillpad runs on MTE2, though the assembler takes it for MTE1, and no flag "
                             "orders it before the next move from {}. "
                             "Put it before the set_flag from PIPE_MTE2 to PIPE_MTE1.",

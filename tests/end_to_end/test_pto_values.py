@@ -255,7 +255,7 @@ def test_a_fill_belongs_before_the_flag_from_mte2(tmp_path, late):
         "b": tile("b", "mat", "64x32xf16", "valid=24x32, pad=1", NZ), "r": product()["r"],
         "loaded": "\n".join(fills[::-1] if late else fills), "moved": flag("MTE1", "M"), "multiplied": flag("M", "FIX")}
     result, c = run(tmp_path, lines, A=a, B=b)
-    assert [said.split(",")[0] for said in findings(result)] == ["warning race: pto.tfillpad runs on MTE2"] * 2 * late
+    assert [said.split(",")[0] for said in findings(result)] == ["warning chip: pto.tfillpad runs on MTE2"] * 2 * late
     assert_array_equal(c, a @ b)
 
 
