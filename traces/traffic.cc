@@ -88,8 +88,10 @@ void Traffic::on(const Executed& event) {
   CoreCounts& core = cores_[event.core.index];
   core.sectors.written_back += event.transfer.written_back;
   if (op.def->routed) {
-    // A route is measured where the bytes leave, unless it converts them on the way.
-    core.copied[from][out.space] += from == Space::kL0c ? out.size() : op.touched(Role::kA).size();
+    // A route is measured where the bytes leave, unless it converts them on the way or picks them from a
+    // table.
+    const bool by_result = from == Space::kL0c || (from == Space::kGm && op.def->reached != nullptr);
+    core.copied[from][out.space] += by_result ? out.size() : op.touched(Role::kA).size();
   }
   if (op.pipe == Pipe::kScalar || op.pipe == Pipe::kVector) count_unit(op, core);
   if (from == Space::kGm) count_gm_read(event, core);

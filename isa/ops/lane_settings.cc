@@ -5,7 +5,8 @@
 namespace cubesim {
 namespace {
 
-using namespace vector_attr;
+using vector_attr::kAStride, vector_attr::kBStride, vector_attr::kCStride, vector_attr::kLanes,
+    vector_attr::kLanesHigh, vector_attr::kOutStride;
 
 constexpr int64_t kLargestStride = 65535;
 constexpr int64_t kMostLanes = 1 << 22;

@@ -13,7 +13,7 @@
 namespace cubesim {
 namespace {
 
-using namespace vector_attr;
+using vector_attr::kACols, vector_attr::kARows, vector_attr::kBCols, vector_attr::kBRows, vector_attr::kTree;
 
 struct FoldKind {
   std::string_view name, part_name, lane_function;

@@ -12,7 +12,8 @@
 namespace cubesim {
 namespace {
 
-using namespace vector_attr;
+using vector_attr::kACols, vector_attr::kBCols, vector_attr::kCCols, vector_attr::kDCols,
+    vector_attr::kExhausted, vector_attr::kRun;
 using vector_role::kIndex;
 
 constexpr int64_t kRecordBytes = 8;

@@ -11,7 +11,8 @@
 namespace cubesim {
 namespace {
 
-using namespace vector_attr;
+using vector_attr::kACols, vector_attr::kARows, vector_attr::kDescending, vector_attr::kDiagonal,
+    vector_attr::kN, vector_attr::kPad, vector_attr::kUpper;
 
 Cost copy_cost(const Op& op, const CoreSpec& core) {
   return elementwise_cost(op, core, std::array{CostClass::kCopy});

@@ -90,7 +90,7 @@ std::vector<Bytes> touched_sizes(const ProgramCall& call, const Chip& chip,
         if (op.def->read != nullptr) source.deliver({});
         if (tile.space != Space::kGm || tile.empty() || !has_sane_fields(tile)) continue;
         const size_t argument = arguments[tile.argument];
-        const Bytes end(Geometry(tile).end_byte());
+        const Bytes end(Geometry(use.touched()).end_byte());
         sizes[argument] = std::max(sizes[argument], end);
         if (op.def->read != nullptr && end.count() <= std::ssize(data[argument]))
           source.deliver(op.def->read(op, data[argument].data()));

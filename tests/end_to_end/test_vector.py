@@ -445,4 +445,5 @@ def test_tables_in_gm_and_padded_loads(tmp_path, chip):
     assert not found.get("findings")
     for name, values in outputs.items():
         np.testing.assert_array_equal(np.load(tmp_path / f"got_{name}.npy"), values, name)
+    assert found["traffic"]["gm_to_ub"] == 4 * (2 * (8 + 24 + 8 * 20 + 24) + 5 * 3)
     assert report(*flags, "--timing-only", cwd=tmp_path)["cycles"] == found["cycles"]
