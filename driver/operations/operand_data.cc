@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "driver/operations/operation.h"
+#include "driver/operations/quantisation.h"
 #include "driver/tensors/data.h"
-#include "driver/tensors/losses.h"
 
 namespace cubesim {
 namespace {
@@ -65,34 +65,6 @@ TensorPtr initial_data(const Operation& operation, const TensorSpec& spec, const
   return spec.axis_order.empty() ? tensor : std::make_shared<Tensor>(permuted(*tensor, spec.axis_order));
 }
 
-void quantise(const Operation& operation, MatmulSide side, OperandData& data) {
-  const Problem& problem = operation.problem;
-  const Input& first = problem.gemms[0].input(side);
-  const Source& source = operation.sources.at(problem.tensors[first.view.tensor].name);
-  const TensorPtr wide = source.load(*source.type(), Overflow::kPropagate, data.notes);
-  for (const int index : {first.view.tensor, first.scales.tensor})
-    data.tensors[index] = std::make_shared<Tensor>(problem.tensors[index].type, problem.tensors[index].shape);
-  double error = 0;
-  for (const Gemm& gemm : problem.gemms)
-    error = std::max(error, quantise_mx(gemm, side, *wide, *data.tensors[first.view.tensor],
-                                        *data.tensors[first.scales.tensor]));
-  if (side == MatmulSide::kA) {
-    data.wide_a = wide;
-    data.quantisation.set_a_relative_rms_error(error);
-  } else {
-    data.wide_b = wide;
-    data.quantisation.set_b_relative_rms_error(error);
-  }
-  data.notes.push_back(fmt::format("{} was quantised from {} to MX {}, with a relative RMS error of {:.3g}",
-                                   side == MatmulSide::kA ? "A" : "B", name_of(wide->type()),
-                                   name_of(first.type), error));
-  if (count_non_finite(*wide) > 0) {
-    data.notes.back() +=
-        ". A block with a NaN or an infinity gets a NaN scale, so each result that uses it is NaN, and no "
-        "error counts it";
-  }
-}
-
 // Beside the user's own data, a tensor that they did not ask to have made up is more likely forgotten than
 // meant.
 void note_generated(const Operation& operation, OperandData& data) {
@@ -125,8 +97,8 @@ void note_generated(const Operation& operation, OperandData& data) {
 OperandData prepare_operands(const Operation& operation, const Setup& setup) {
   const Problem& problem = operation.problem;
   OperandData data{std::vector<TensorPtr>(problem.tensors.size())};
-  if (setup.values && operation.quantise_a) quantise(operation, MatmulSide::kA, data);
-  if (setup.values && operation.quantise_b) quantise(operation, MatmulSide::kB, data);
+  if (setup.values && operation.quantise_a) quantise(operation, MatmulSide::kA, setup, data);
+  if (setup.values && operation.quantise_b) quantise(operation, MatmulSide::kB, setup, data);
   if (setup.values) note_generated(operation, data);
   for (size_t i = 0; i < problem.tensors.size(); ++i) {
     const TensorSpec& spec = problem.tensors[i];

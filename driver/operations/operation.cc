@@ -36,6 +36,11 @@ int64_t required_extent(const char* flag, const std::optional<int64_t>& extent) 
   return *extent;
 }
 
+bool is_narrow(DType type) { return bits_of(type) <= 8; }
+
+// Floats of 16 bits stay so, and all else becomes f32.
+DType kept_type(DType type) { return type == DType::kF16 || type == DType::kBf16 ? type : DType::kF32; }
+
 class CallBuilder {
  public:
   CallBuilder(const MatmulRequest& request, const Setup& setup) : request_(request), chip_(setup.chip) {
@@ -48,15 +53,17 @@ class CallBuilder {
     add_operands();
     add_types();
     add_epilogue();
+    add_given_scales();
     if (const auto& valid = request_.valid) call_.valid = {(*valid)[0], (*valid)[1], (*valid)[2]};
     call_.sparse_a = request_.sparse == MatmulSide::kA;
     call_.sparse_b = request_.sparse == MatmulSide::kB;
     call_.hf32 = request_.hf32;
     call_.out_nz = request_.out_format == GmFormat::kNz;
     // The scales' own shapes follow from the operands', so those are checked first.
-    if (request_.mx) enforce(Stage::kCall, {.chip = chip_, .call = &call_});
+    if (request_.mx || request_.quantise) enforce(Stage::kCall, {.chip = chip_, .call = &call_});
     operation_.quantise_a = request_.mx && !request_.operands.a_scale && is_wide("a");
     operation_.quantise_b = request_.mx && !request_.operands.b_scale && is_wide("b");
+    if (quantises()) add_chosen_scales();
     call_.a_scale = scales(MatmulSide::kA, request_.operands.a_scale, request_.transpose_a_scale);
     call_.b_scale = scales(MatmulSide::kB, request_.operands.b_scale, request_.transpose_b_scale);
     enforce(Stage::kCall, {.chip = chip_, .library = request_.library, .call = &call_});
@@ -130,17 +137,109 @@ class CallBuilder {
     const auto a = stated_type("a", request_.a_type);
     const auto b = stated_type("b", request_.b_type);
     const DType fallback = request_.mx || request_.operands.a_scale ? DType::kE4m3 : DType::kF16;
-    call_.a.type = a.value_or(b.value_or(fallback));
+    const bool may_widen = request_.weight_scales || quantises();
+    call_.a.type = a.value_or(may_widen ? fallback : b.value_or(fallback));
     call_.b.type = b.value_or(call_.a.type);
-    call_.sum = real_part(request_.sum_type.value_or(widest_sum(chip_, call_.a.type, call_.b.type)));
-    call_.out_type = request_.out_type.value_or(usual_result_type(call_.a.type));
+    const DType multiplied = may_widen || call_.widens() ? call_.a.type : call_.b.type;
+    call_.sum = real_part(request_.sum_type.value_or(widest_sum(chip_, call_.a.type, multiplied)));
+    call_.scales_first = quantises() && is_narrow(call_.a.type);
+    call_.out_type = request_.out_type.value_or(default_result_type());
+  }
+
+  // Whether scales are chosen by absolute maximum. MX has its own way.
+  bool quantises() const { return request_.quantise && !request_.mx; }
+
+  DType default_result_type() const {
+    if (call_.scales_first && is_wide("a")) return kept_type(*source("a").type());
+    if ((call_.scales_first || request_.token_scales) && is_integer(call_.a.type)) return DType::kF16;
+    return usual_result_type(call_.a.type);
+  }
+
+  void add_given_scales() {
+    call_.token_scales = add_source("token_scales", request_.token_scales, DType::kF32);
+    call_.weight_scales = add_source("weight_scales", request_.weight_scales, call_.a.type);
+    call_.weight_zeros = add_source("weight_zeros", request_.weight_zeros, DType::kS8);
+    call_.group_size = request_.group_size;
+    for (const char* tensor : {"token_scales", "weight_scales", "weight_zeros"}) {
+      if (operation_.sources.contains(tensor) && source(tensor).untyped())
+        fail("{} does not name its type; save {} as f32", source(tensor).name(), flag_for(tensor));
+    }
+    if (call_.weight_scales) call_.weight_scales->type = kept_type(call_.weight_scales->type);
+    if (auto& zeros = call_.weight_zeros; zeros && zeros->type != DType::kS8 && zeros->type != DType::kU8)
+      zeros->type = kept_type(zeros->type);
+    if (call_.group_size && !call_.weight_scales && !quantises())
+      fail("--group-size is for --weight-scales, or for --quantise without --mx; give one, or drop it");
+    if (!call_.quant_scales || (!call_.token_scales && !call_.scales_first)) return;
+    const Source& scales = source("quant_scales");
+    if (scales.untyped() || (scales.type() && is_integer(*scales.type()) && bits_of(*scales.type()) == 64))
+      fail("{} holds quant words, but beside token scales --quant-scales are f32 values; give those",
+           scales.name());
+  }
+
+  // An operand that is narrow already keeps the scales that it was given.
+  bool needs_quantising(const std::string& tensor, DType type, const char* given_scales) const {
+    if (!is_narrow(type)) return false;
+    if (given_scales == nullptr) return is_wide(tensor) || !source(tensor).has_data();
+    if (is_wide(tensor))
+      fail("--quantise chooses the scales of {}; drop {}", source(tensor).name(), given_scales);
+    return false;
+  }
+
+  void add_chosen_scales() {
+    const char* b_scales = call_.weight_scales ? "--weight-scales" : nullptr;
+    if (call_.scales_first && call_.quant_scales) b_scales = "--quant-scales";
+    operation_.quantise_a =
+        needs_quantising("a", call_.a.type, call_.token_scales ? "--token-scales" : nullptr);
+    operation_.quantise_b = needs_quantising("b", call_.b.type, b_scales);
+    if (!operation_.quantise_a && !operation_.quantise_b) {
+      fail(
+          "--quantise finds nothing to do, with A as {} and B as {}; give wide files, and s8, s4 or FP8 as "
+          "--b-dtype or --dtype",
+          name_of(call_.a.type), name_of(call_.b.type));
+    }
+    if (request_.operands.a_scale || request_.operands.b_scale)
+      fail("--quantise chooses no MX scales; use --mx in its place");
+    if (operation_.quantise_a) {
+      Shape shape = call_.a.shape;
+      shape.erase(shape.begin() + static_cast<int>(call_.depth_axis(MatmulSide::kA)));
+      shape.push_back(1);
+      call_.token_scales = ArraySpec{shape, DType::kF32};
+    }
+    if (operation_.quantise_b) {
+      add_chosen_weight_scales();
+    } else if (call_.group_size && !call_.weight_scales) {
+      fail("--group-size is for weights that --quantise scales, and B is not scaled; drop it");
+    }
+  }
+
+  void add_chosen_weight_scales() {
+    const MatmulCall::Extents b = call_.b_extents();
+    if (call_.scales_first) {
+      call_.quant_scales = ArraySpec{stored_shape(b.batch, 1, b.cols, false), DType::kF32};
+      if (!call_.group_size) return;
+      if (!call_.widens()) {
+        fail(
+            "the cube sums {} x {} over all of K, so a scale cannot change along it; drop --group-size, or "
+            "use "
+            "a wider A",
+            name_of(call_.a.type), name_of(call_.b.type));
+      }
+    }
+    const int64_t groups = call_.group_size ? ceil_div(b.rows, *call_.group_size) : 1;
+    call_.weight_scales = ArraySpec{
+        stored_shape(b.batch, groups, b.cols, call_.b.transposed || call_.b.shape.size() == 1), DType::kF32};
+  }
+
+  DType default_bias_type() const {
+    if (is_complex(call_.a.type)) return call_.a.type;
+    return call_.scales_first ? DType::kF32 : call_.sum;
   }
 
   void add_bias() {
     std::optional<OperandName> bias = request_.operands.bias;
     // An operand with no axis is refused later, and has no N to give.
     if (request_.bias_of_n && !call_.b.shape.empty()) bias = {.text = std::to_string(call_.b_extents().cols)};
-    call_.bias = add_source("bias", bias, is_complex(call_.a.type) ? call_.a.type : call_.sum);
+    call_.bias = add_source("bias", bias, default_bias_type());
     if (!call_.bias) return;
     if (const auto type = request_.bias_type.get()) {
       call_.bias->type = *type;

@@ -13,7 +13,7 @@ struct Operation {
   Problem problem;
   std::optional<MatmulCall> call;
   std::map<std::string, Source> sources;        // by tensor; the others are generated
-  bool quantise_a = false, quantise_b = false;  // to MX, from a wider file
+  bool quantise_a = false, quantise_b = false;  // from wider data: to MX, or by absolute maximum
   int quant_offset = 0;
   Library library = Library::kNone;  // whose rules also hold
 };
@@ -32,7 +32,7 @@ std::optional<Schedule> common_schedule(const Lowered& lowered);
 // `setup.values`.
 struct OperandData {
   std::vector<TensorPtr> tensors;
-  TensorPtr wide_a, wide_b;  // as they were before they were quantised
+  TensorPtr wide_a, wide_b;  // as they were given, if they lost anything since
   pb::Quantisation quantisation;
   Notes notes;
 };

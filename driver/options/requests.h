@@ -145,6 +145,9 @@ struct MatmulRequest {
   std::optional<double> quant_scale;
   std::optional<OperandName> quant_scales;
   int quant_offset = 0;
+  std::optional<OperandName> token_scales, weight_scales, weight_zeros;
+  bool quantise = false;
+  std::optional<int64_t> group_size;
   bool transpose_a_scale = false, transpose_b_scale = false, mx = false;
   Hf32 hf32{};
   std::optional<int64_t> log2_scale;

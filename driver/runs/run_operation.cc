@@ -1,8 +1,10 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "driver/advice/widening.h"
 #include "driver/launch/launch_program.h"
 #include "driver/launch/outputs.h"
+#include "driver/operations/quantisation.h"
 #include "driver/progress/progress.h"
 #include "driver/runs/runs.h"
 #include "driver/tensors/data.h"
@@ -17,7 +19,8 @@ constexpr double kLeastStatementsPerStep = 8;
 std::string describe(const Problem& problem) {
   const Gemm& gemm = problem.gemms[0];
   std::string types = fmt::format("{}{}", gemm.a.scales ? "MX " : "", name_of(gemm.a.type));
-  if (gemm.a.type != gemm.b.type) types += fmt::format(" x {}", name_of(gemm.b.type));
+  const DType b = gemm.b.widening ? problem.type_of(gemm.b.view) : gemm.b.type;
+  if (gemm.a.type != b) types += fmt::format(" x {}", name_of(b));
   std::string sizes = fmt::format("{}{}x{}x{}", gemm.batch.empty() ? "" : shape_text(gemm.batch) + " of ",
                                   gemm.m, gemm.n, gemm.k);
   if (problem.gemms.size() > 1) sizes = fmt::format("{} groups", problem.gemms.size());
@@ -46,29 +49,16 @@ std::vector<Summation> summations(const Problem& problem, const Lowered& lowered
   return list;
 }
 
-void verify_into(Report& report, const Problem& problem, const Lowered& lowered, OperandData& data,
+void verify_into(Report& report, const Problem& problem, const Lowered& lowered, const OperandData& data,
                  const Setup& setup) {
   Progress progress("verifying");
   std::vector<const Tensor*> tensors;
   tensors.reserve(data.tensors.size());
   for (const TensorPtr& tensor : data.tensors) tensors.push_back(tensor.get());
-  std::vector<Summation> list = summations(problem, lowered, setup.chip);
+  const std::vector<Summation> list = summations(problem, lowered, setup.chip);
   record(verify(problem, tensors, list,
                 {setup.seed, setup.threads, [&](double fraction) { progress.show(fraction); }}),
          report);
-  if (!data.wide_a || !data.wide_b) return;
-  // Against the product of the files as they were, the largest difference is what quantising cost.
-  Problem wide = problem;
-  for (Gemm& gemm : wide.gemms) {
-    for (const auto& [input, tensor] : {std::pair(&gemm.a, data.wide_a), {&gemm.b, data.wide_b}}) {
-      *input = {input->view, tensor->type()};
-      tensors[input->view.tensor] = tensor.get();
-    }
-  }
-  for (Summation& summation : list) summation.exact = false;
-  data.quantisation.set_max_abs_error(verify(wide, tensors, list, {setup.seed, setup.threads}).max_abs_error);
-  data.notes.push_back(
-      fmt::format("quantising changes the result by at most {:.3g}", data.quantisation.max_abs_error()));
 }
 
 void add_schedule(Report& report, const Lowered& lowered, const Target& target) {
@@ -169,13 +159,18 @@ Finished run_operation(const Operation& operation, const Setup& setup, const Low
       launch_program(call, memory, setup, views, {.flops = flops, .author = Author::kLowering});
 
   Report& report = finished.report;
-  if (setup.verify) verify_into(report, problem, lowered, data, setup);
+  if (setup.verify) {
+    verify_into(report, problem, lowered, data, setup);
+    measure_losses(operation, setup, data);
+  }
+  if (problem.gemms[0].b.widening) explain_widening(report, setup.chip);
   report.set_operation(describe(problem));
   const TensorSpec& result = problem.tensors[problem.gemms[0].out.tensor];
   for (const int64_t extent : result.logical_shape()) report.add_output_shape(extent);
   add_schedule(report, lowered, target);
   for (const std::string& note : data.notes) report.add_notes(note);
-  if (data.wide_a || data.wide_b) *report.mutable_quantisation() = data.quantisation;
+  if (data.wide_a || data.wide_b || data.quantisation.has_output_relative_rms())
+    *report.mutable_quantisation() = data.quantisation;
   settle_status(report, setup.strict);
   finished.outputs = outputs_of(problem, data);
   emit_program(program, views.files);

@@ -10,6 +10,9 @@ import numpy as np
 from cubesim._arrays import Raw, to_raw
 from cubesim._chip import Chip
 
+_OPERANDS = ("a", "b", "c", "bias", "quant_scales", "token_scales", "weight_scales", "weight_zeros", "a_scale",
+             "b_scale", "arg", "expect")
+
 
 class Call:
     def __init__(self, options: Mapping[str, Any]) -> None:
@@ -36,7 +39,7 @@ class Call:
         if name.endswith("dtype"):
             return str(value)
         # A tuple is a shape or a list of sizes. A list is one too, except where an operand's values may stand.
-        is_operand = name.split()[0] in ("a", "b", "c", "bias", "quant_scales", "a_scale", "b_scale", "arg", "expect")
+        is_operand = name.split()[0] in _OPERANDS
         if isinstance(value, tuple) or (isinstance(value, list) and not is_operand):
             return "x".join(str(size) for size in value)
         key = f"<array {name}>"

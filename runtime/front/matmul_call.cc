@@ -32,6 +32,7 @@ class Maker {
         problem_.add({"out", call_.out_type, call_.out_shape(), TensorSpec::kOutput, call_.out_nz}));
     if (call_.a_scale) gemm_.a.scales = scales("a_scale", *call_.a_scale, MatmulSide::kA);
     if (call_.b_scale) gemm_.b.scales = scales("b_scale", *call_.b_scale, MatmulSide::kB);
+    if (call_.widens()) add_widening();
     add_epilogue();
     if (call_.sparse_a || call_.sparse_b) make_sparse(problem_, gemm_, call_.sparse_a);
     call_.groups.empty() ? problem_.gemms.push_back(gemm_) : split_into_groups();
@@ -72,8 +73,9 @@ class Maker {
   }
 
   // A view of a tensor whose shape broadcasts to the result's.
-  View like_result(int tensor) const {
-    Shape shape = problem_.tensors[tensor].shape;
+  View like_result(int tensor) const { return like_result(tensor, problem_.tensors[tensor].shape); }
+
+  View like_result(int tensor, Shape shape) const {
     shape.insert(shape.begin(), call_.out_shape().size() - shape.size(), 1);
     if (call_.b.shape.size() == 1) shape.push_back(1);
     if (call_.a.shape.size() == 1) shape.insert(shape.end() - 1, 1);
@@ -113,14 +115,65 @@ class Maker {
     return is_a ? view : view.transposed();
   }
 
+  View weight_groups(TensorSpec spec) {
+    const auto [along_k, along_n] = call_.weight_groups();
+    const bool by_column = gemm_.b.view.column_major;
+    const Shape batch = batch_strides(spec.shape, without_last(spec.shape, 2).size());
+    return {.tensor = problem_.add(std::move(spec)),
+            .batch = batch,
+            .rows = {{along_k.count, by_column ? 1 : along_n.count}},
+            .cols = {{along_n.count, by_column ? along_k.count : 1}},
+            .column_major = by_column};
+  }
+
+  void add_widening() {
+    gemm_.b.type = gemm_.a.type;
+    Widening& widening = gemm_.b.widening.emplace();
+    if (!call_.weight_scales) return;
+    widening.group_k = call_.weight_groups().first.size;
+    widening.group_n = call_.weight_groups().second.size;
+    // Generated scales bring generated weights to the size of generated activations.
+    const auto generated_size = [](DType type) { return is_integer(type) ? largest_value(type) : 1; };
+    widening.scales =
+        weight_groups({.name = "weight_scales",
+                       .type = call_.weight_scales->type,
+                       .shape = call_.weight_scales->shape,
+                       .magnitude = generated_size(call_.a.type) / generated_size(call_.b.type)});
+    if (!call_.weight_zeros) return;
+    widening.zeros = weight_groups({.name = "weight_zeros",
+                                    .type = call_.weight_zeros->type,
+                                    .shape = call_.weight_zeros->shape,
+                                    .values = {1, -2, 0, 3, -1, 2, -3}});
+  }
+
   // Generated scales bring a typical sum of generated operands well inside an 8-bit result's range.
   double typical_quant_scale() const {
     const double term = call_.a.type == DType::kS8 ? 5400 : 1;
     return 32 / (term * std::sqrt(static_cast<double>(gemm_.k + 1)));
   }
 
+  void add_scale_steps() {
+    std::vector<Step>& steps = gemm_.steps;
+    if (call_.quant_scale && !call_.scales_first)
+      steps.push_back({.kind = Step::kScale, .constant = round_to(DType::kF32, *call_.quant_scale)});
+    if (call_.quant_scales) {
+      steps.push_back({.kind = Step::kMultiply,
+                       .view = row_vector({.name = "quant_scales",
+                                           .type = DType::kF32,
+                                           .shape = call_.quant_scales->shape,
+                                           .magnitude = typical_quant_scale()})});
+    }
+    if (!call_.token_scales) return;
+    const int tensor = problem_.add({.name = "token_scales",
+                                     .type = DType::kF32,
+                                     .shape = call_.token_scales->shape,
+                                     .magnitude = steps.empty() ? typical_quant_scale() : 1});
+    steps.push_back({.kind = Step::kMultiply, .view = like_result(tensor, *call_.token_shape())});
+  }
+
   void add_epilogue() {
     std::vector<Step>& steps = gemm_.steps;
+    if (call_.scales_first) add_scale_steps();
     if (call_.alpha != 1.0) steps.push_back({.kind = Step::kScale, .constant = call_.alpha});
     if (call_.c) {
       const View c = like_result(problem_.add({"c", call_.c->type, call_.c->shape}));
@@ -128,24 +181,30 @@ class Maker {
     }
     if (call_.bias) {
       const View bias = row_vector({"bias", call_.bias->type, call_.bias->shape});
-      if (call_.alpha == 1.0 && !is_complex(call_.a.type)) {
+      if (call_.alpha == 1.0 && !is_complex(call_.a.type) && !call_.scales_first) {
         gemm_.bias = bias;
       } else {
         steps.push_back({.kind = Step::kAdd, .view = bias});
       }
     }
-    gemm_.conversion = {.relu = call_.activation.function == Activation::kRelu, .saturate = call_.saturate};
-    if (call_.activation.function > Activation::kRelu) steps.push_back(call_.activation);
-    if (call_.quant_scale)
+    // A scale may be negative, so a ReLU that comes before it cannot wait for the conversion.
+    const bool scales_last = call_.token_scales && !call_.scales_first;
+    gemm_.conversion = {.relu = call_.activation.function == Activation::kRelu && !scales_last,
+                        .saturate = call_.saturate};
+    if (call_.activation.function != Activation::kNone && !gemm_.conversion.relu)
+      steps.push_back(call_.activation);
+    if (scales_last) add_scale_steps();
+    if (call_.quant_scale && !scales_last)
       gemm_.conversion.word.emplace(static_cast<float>(*call_.quant_scale), call_.quant_offset,
                                     call_.out_type == DType::kS8);
-    if (call_.quant_scales) {
+    const bool has_scale_steps = scales_last || call_.scales_first;
+    if (call_.quant_scales && !has_scale_steps) {
       gemm_.words = row_vector({.name = "quant_scales",
                                 .type = DType::kU64,
                                 .shape = call_.quant_scales->shape,
                                 .magnitude = typical_quant_scale()});
     }
-    gemm_.compute = compute_type(gemm_);
+    gemm_.compute = has_scale_steps && is_integer(gemm_.sum) ? DType::kF32 : compute_type(gemm_);
   }
 
   // So far the product has all of A's rows against each matrix of B. Each group keeps its rows and its
@@ -165,6 +224,10 @@ class Maker {
       for (View* view : {&gemm.a.view, &gemm.a.scales, &gemm.bias, &gemm.words, &gemm.out})
         narrow(*view, true);
       for (View* view : {&gemm.b.view, &gemm.b.scales, &gemm.b.kept, &gemm.b.indices}) narrow(*view, false);
+      if (std::optional<Widening>& widening = gemm.b.widening) {
+        narrow(widening->scales, false);
+        narrow(widening->zeros, false);
+      }
       for (Step& step : gemm.steps) narrow(step.view, true);
       first_row += gemm.m;
       problem_.gemms.push_back(std::move(gemm));
@@ -196,6 +259,13 @@ MatmulCall::Extents MatmulCall::a_extents() const {
 
 MatmulCall::Extents MatmulCall::b_extents() const {
   return b.shape.size() == 1 ? Extents{{}, b.shape[0], 1} : matrix_extents(b);
+}
+
+size_t MatmulCall::depth_axis(MatmulSide side) const {
+  const bool is_a = side == MatmulSide::kA;
+  const ArraySpec& array = is_a ? a : b;
+  const size_t rank = array.shape.size();
+  return rank == 1 || is_a != array.transposed ? rank - 1 : rank - 2;
 }
 
 Shape MatmulCall::batch() const {
@@ -238,6 +308,36 @@ size_t MatmulCall::scale_rank(MatmulSide side) const {
       return form.size();
   }
   return 0;
+}
+
+std::optional<Shape> MatmulCall::token_shape() const {
+  const Shape rows = without_last(out_shape(), b.shape.size() > 1 ? 1 : 0);
+  const auto has_each_row = [&](Shape shape) {
+    if (!broadcasts_to(shape, rows)) return false;
+    shape.insert(shape.begin(), rows.size() - shape.size(), 1);
+    return a.shape.size() == 1 || (batch_inner ? shape.front() : shape.back()) == a_extents().rows;
+  };
+  Shape shape = token_scales->shape;
+  const bool is_column = !shape.empty() && shape.back() == 1 && has_each_row(without_last(shape, 1));
+  if (is_column) shape.pop_back();
+  if (!has_each_row(shape)) return std::nullopt;
+  if (b.shape.size() > 1) shape.push_back(1);
+  return shape;
+}
+
+bool MatmulCall::widens() const { return weight_scales || (a.type == DType::kS8 && b.type == DType::kS4); }
+
+std::pair<MatmulCall::Cut, MatmulCall::Cut> MatmulCall::weight_groups() const {
+  const auto cut = [&](int64_t extent, int64_t count) -> Cut {
+    if (count == extent) return {count, 1};
+    if (group_size && ceil_div(extent, *group_size) == count) return {count, *group_size};
+    return {count, count > 0 && extent % count == 0 ? std::max<int64_t>(extent / count, 1) : 0};
+  };
+  const Shape& shape = weight_scales->shape;
+  const Extents counts =
+      shape.size() < 2 ? Extents{{}, 1, element_count(shape)}
+                       : matrix_extents({.shape = shape, .transposed = b.transposed || b.shape.size() == 1});
+  return {cut(b_extents().rows, counts.rows), cut(b_extents().cols, counts.cols)};
 }
 
 Problem make_problem(const MatmulCall& call) { return Maker(call).make(); }

@@ -15,6 +15,9 @@ struct ArraySpec {
 struct MatmulCall {
   ArraySpec a, b;
   std::optional<ArraySpec> bias, c, quant_scales, a_scale, b_scale;
+  std::optional<ArraySpec> token_scales, weight_scales, weight_zeros;
+  std::optional<int64_t> group_size;  // lets the last group of weights be shorter than the rest
+  bool scales_first = false;          // the scales undo a quantisation, so the epilogue follows them
   DType out_type = DType::kF16;
   DType sum = DType::kF32;
   bool out_nz = false;
@@ -37,6 +40,8 @@ struct MatmulCall {
   };
   Extents a_extents() const;
   Extents b_extents() const;
+  // Which axis of an operand, as it is stored, is K.
+  size_t depth_axis(MatmulSide side) const;
   // Both need shapes that broadcast.
   Shape batch() const;
   Shape out_shape() const;
@@ -46,6 +51,16 @@ struct MatmulCall {
   Shape plain_scale_shape(MatmulSide side, bool transposed) const;
   // How many of a scale array's last axes are its matrix: 3, 2, or 0 if it fits neither form.
   size_t scale_rank(MatmulSide side) const;
+
+  // The token scales' shape as it broadcasts to the result's; nothing unless there is one for each row.
+  std::optional<Shape> token_shape() const;
+  // Whether the vector cores turn B into A's type.
+  bool widens() const;
+  // How the weight scales cut up K and N. A size is 0 if that count does not divide the extent.
+  struct Cut {
+    int64_t count, size;
+  };
+  std::pair<Cut, Cut> weight_groups() const;
 };
 
 // Whether `shape`, aligned at the right, has 1 or the same extent on each axis.

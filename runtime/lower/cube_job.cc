@@ -36,6 +36,7 @@ class CubeWriter {
     }
     out_.comment("Every slot starts free.");
     for (const Ring* ring : rings) ring->prime();
+    if (b_.handover()) b_.handover()->prime();
     for_each_pass(out_, job_, [&](const Pass& pass) {
       pass_ = pass;
       multiply();
@@ -43,7 +44,7 @@ class CubeWriter {
     });
     out_.comment("Leave no flag set.");
     for (const Ring* ring : rings) ring->drain();
-    for (int64_t i = 0; i < kPassesInFlight && job_.streams_to_vector(); ++i)
+    for (int64_t i = 0; i < job_.passes_in_flight() && job_.streams_to_vector(); ++i)
       out_.add(cross_wait(kSumsTaken));
     if (!job_.reduces()) return;
     out_.comment("The vector cores start once every slice is stored.");
@@ -165,10 +166,27 @@ class CubeWriter {
   }
 
   Operand destination() {
+    if (job_.sums_in_ub.count > 0) return pass_in_ub(job_, workspace_slot_, chip_);
     if (job_.streams_to_vector()) return pass_workspace(job_, workspace_slot_);
     if (!job_.reduces()) return batch_matrix(out_, product_.out, pass_.batch);
     return job_.workspace.operand((pass_.batch.linear * t_.slices + pass_.slice) *
                                   (product_.m * job_.workspace.pitch));
+  }
+
+  // Each vector core gets the part of a tile that lies in its share of the pass's rows.
+  void store_to_ub(const Operand& slot, const Piece& m, const Piece& n, const Operand& sums) {
+    const Expr share = out_.let("share", fractal_share(pass_.m.size, chip_));
+    out_.loop("owner", 0, chip_.vectors_per_core, 1, [&](const Expr& owner) {
+      const Expr own_first = out_.let("own_first", pass_.m.start + share * owner);
+      const Expr first = out_.let("first", larger(m.start, own_first));
+      const Expr rows = out_.let("height", smaller(m.end(), own_first + share) - first);
+      Operand to = slot.at(first - own_first, n.start - pass_.n.start);
+      to.owner = owner;
+      Instruction fixpipe = transfer("fixpipe", to, sums.at(first - m.start, 0), rows, n.size);
+      fixpipe.attrs[Attr::kDual] = equal(m.size, share * 2);
+      if (job_.schedule.unit_flag) fixpipe.attrs[Attr::kUnitFlag] = kUnitFlagFlip;
+      out_.when(less(0, rows), [&] { out_.add(fixpipe); });
+    });
   }
 
   void store() {
@@ -177,6 +195,7 @@ class CubeWriter {
     if (streams) out_.add(cross_wait(kSumsTaken));
     if (!job_.schedule.unit_flag) sums_.hand_over();
     for_each_tile([&](const Piece& m, const Piece& n, const Operand& sums) {
+      if (job_.sums_in_ub.count > 0) return store_to_ub(result, m, n, sums);
       const Operand to =
           streams ? result.at(m.start - pass_.m.start, n.start - pass_.n.start) : result.at(m.start, n.start);
       Instruction fixpipe = transfer("fixpipe", to, sums, m.size, n.size);
@@ -201,7 +220,7 @@ class CubeWriter {
     if (words_) words_->release();
     if (!streams) return;
     out_.add(cross_set(Pipe::kFixpipe, kSumsReady, Scope::kGroup));
-    out_.assign(workspace_slot_, 1 - workspace_slot_);
+    if (job_.passes_in_flight() > 1) out_.assign(workspace_slot_, 1 - workspace_slot_);
   }
 
   Builder& out_;

@@ -14,6 +14,7 @@ Feeder::Feeder(Builder& out, const Job& job, const Chip& chip, bool left)
   if (job.schedule.resident == (left ? Resident::kA : Resident::kB))
     held_ = out.variable(name_ + "_held", -1);
   if (feed_.kept && feed_.chunks == 1 && feed_.depth > 1) kept_slot_ = out.variable(name_ + "_kept_slot", 0);
+  if (factor_.narrow) handover_.emplace(out, job, chip);
   if (factor_.side) {
     side_slot_ = out.variable(name_ + "_side_slot", 0);
     side_start_ = out.variable(name_ + "_side_k", 0);
@@ -35,7 +36,7 @@ void Feeder::begin_pass(const Pass& pass) {
   const Product& product = job_.product;
   width_ = feed_.kept ? (left_ ? pass.tile_m : pass.tile_n) : (left_ ? pass.m : pass.n);
   slice_ = pass.k;
-  source_ = batch_matrix(out_, factor_.data, pass.batch);
+  if (!factor_.narrow) source_ = batch_matrix(out_, factor_.data, pass.batch);
   if (factor_.side) side_source_ = batch_matrix(out_, factor_.side, pass.batch);
   fresh_ =
       feed_.kept ? both(equal(pass.m.start, pass.tile_m.start), equal(pass.n.start, pass.tile_n.start)) : 1;
@@ -121,8 +122,7 @@ void Feeder::load_side(const Piece& k) {
   });
 }
 
-void Feeder::with_chunk(const Piece& k, const std::function<void()>& also_load,
-                        const std::function<void()>& use) {
+void Feeder::place_chunk(const Piece& k) {
   chunk_ = k;
   // A kept operand still takes its turn in the ring when it loads nothing: that is what orders a later
   // reload behind the last use of the old tile.
@@ -136,16 +136,39 @@ void Feeder::with_chunk(const Piece& k, const std::function<void()>& also_load,
     side_in_l1_ = box(Space::kL1, factor_.side.type, feed_.side_l1.address(side_slot_), feed_.width,
                       side_depth(factor_, feed_.side_span), left_ ? along_k : transposed(along_k));
   }
-  ring_.acquire();
+}
+
+void Feeder::when_fresh(const std::function<void()>& fetch) {
   out_.when(fresh_, [&] {
     if (kept_slot_.is_variable()) out_.assign(kept_slot_, 1 - kept_slot_);
-    load_data(k);
+    fetch();
+  });
+}
+
+void Feeder::with_chunk(const Piece& k, const std::function<void()>& also_load,
+                        const std::function<void()>& use) {
+  place_chunk(k);
+  ring_.acquire();
+  if (handover_) handover_->await_tile();
+  when_fresh([&] {
+    if (!handover_) load_data(k);
+    if (handover_ && handover_->through_gm()) load(in_l1_, handover_->slot_in_gm(), job_.weight_ring, k.size);
     if (factor_.side) load_side(k);
   });
+  if (handover_ && handover_->through_gm()) handover_->free_tile();
   also_load();
   ring_.hand_over();
   use();
+  if (handover_ && !handover_->through_gm()) handover_->free_tile();
   ring_.release();
+}
+
+void Feeder::supply_chunk(const Piece& k, const std::function<void(const Piece&, const Operand&)>& make) {
+  place_chunk(k);
+  handover_->await_room();
+  when_fresh([&] { make(width_, handover_->through_gm() ? handover_->slot_in_gm() : in_l1_); });
+  handover_->announce_tile();
+  ring_.advance();
 }
 
 Feeder::InL0 Feeder::move(const Piece& width, const Piece& k, const Expr& slot) {

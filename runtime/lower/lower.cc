@@ -13,6 +13,8 @@ namespace {
 
 // Rows of sums start on a sector, whatever the result's width.
 constexpr int64_t kWorkspaceColumnUnit = 32;
+// Sums go straight to UB only if they leave this much of it to work in.
+constexpr Bytes kLeastStaging(int64_t{64} * 1024);
 
 double work_of(const Product& product) {
   // A thin product costs about as much as one of 128 rows, because it must still read all of B.
@@ -20,8 +22,9 @@ double work_of(const Product& product) {
          static_cast<double>(product.n) * static_cast<double>(product.k);
 }
 
-// Whether the fixpipe can write the result's fractals, in the tiles that the user asks for.
+// Whether the fixpipe can write the result's type, and its fractals in the tiles that the user asks for.
 bool fixpipe_can_store(const Product& product, const Target& target) {
+  if (product.words && !target.chip.can_write(product.sum, product.out.type, true)) return false;
   if (!is_fractal(product.out.layout) || target.chip.any_types) return true;
   if (product.splits_channels()) return target.chip.takes(TypedUse::kChannelSplit, product.out.type);
   const int64_t line = line_elements(Space::kGm, product.out.type);
@@ -50,9 +53,36 @@ std::vector<Job> schedule_jobs(const Plan& plan, const Target& target) {
   return jobs;
 }
 
+Slots sums_in_ub(const Job& job, const Chip& chip) {
+  if (!job.streams_to_vector() || !chip.routes[Space::kL0c][Space::kUb]) return {};
+  const DType type = job.product.sum;
+  const Bytes size = packed_size(type, *fractal_share(job.tiling.pass_m, chip).constant() *
+                                           round_up(job.tiling.pass_n, line_elements(Space::kUb, type)));
+  const Bytes capacity = chip.capacity[Space::kUb];
+  const int64_t count =
+      std::clamp<int64_t>((capacity - kLeastStaging).count() / size.count(), 0, kPassesInFlight);
+  return {capacity - size * count, size, count};
+}
+
+void add_weight_ring(Plan& plan, Job& job, int64_t blocks, const Chip& chip) {
+  if (!job.product.b.narrow || chip.routes[Space::kUb][Space::kL1]) return;
+  const Matrix& wide = job.product.b.data;
+  const Feed& feed = job.tiling.b;
+  const bool turned = by_column(wide.layout);
+  const int64_t pitch = round_up(turned ? feed.chunk : feed.width,
+                                 ceil_div(chip.timing.aligned_pitch.count(), host_bytes(wide.type)));
+  const Shape shape = {blocks, kWeightRingSlots, turned ? feed.width : feed.chunk, pitch};
+  job.weight_ring = {.argument = plan.add_workspace("widened", wide.type, shape),
+                     .type = wide.type,
+                     .layout = wide.layout,
+                     .rows = feed.chunk,
+                     .cols = feed.width,
+                     .pitch = pitch};
+}
+
 void add_workspace(Plan& plan, Job& job, int64_t blocks) {
   const Product& product = job.product;
-  if (!job.reduces() && !job.streams_to_vector()) return;
+  if (!job.ends_on_vector() || job.sums_in_ub.count > 0) return;
   const int64_t rows = job.reduces() ? product.m : job.tiling.pass_m;
   const int64_t cols = job.reduces() ? product.n : job.tiling.pass_n;
   const int64_t pitch = round_up(cols, kWorkspaceColumnUnit);
@@ -116,7 +146,7 @@ Kernel product_kernel(const std::vector<Job>& jobs, int64_t blocks, const Plan& 
     const bool follows = &job != jobs.data();
     if (follows) cube.add(barrier(Pipe::kAll));
     write_cube_job(cube, job, chip);
-    if (!job.workspace) continue;
+    if (!job.ends_on_vector() && !job.product.b.narrow) continue;
     if (follows) vector.add(barrier(Pipe::kAll));
     write_vector_job(vector, job, chip);
   }
@@ -158,7 +188,9 @@ Lowered lower(const Problem& problem, const Target& target) {
       jobs.empty() ? 1 : std::min<int64_t>(target.cores, jobs.back().first_unit + jobs.back().tiling.units);
   Lowered lowered;
   for (Job& job : jobs) {
+    job.sums_in_ub = sums_in_ub(job, target.chip);
     add_workspace(plan, job, blocks);
+    add_weight_ring(plan, job, blocks, target.chip);
     lowered.products.push_back({job.product.gemm, job.schedule, job.tiling});
   }
   Program program{.arguments = plan.arguments};

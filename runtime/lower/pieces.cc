@@ -95,6 +95,15 @@ Operand pass_workspace(const Job& job, const Expr& slot) {
                                (job.workspace.rows * job.workspace.pitch));
 }
 
+Expr fractal_share(const Expr& rows, const Chip& chip) {
+  return divide_up(rows, kFractalLines * chip.vectors_per_core) * kFractalLines;
+}
+
+Operand pass_in_ub(const Job& job, const Expr& slot, const Chip& chip) {
+  return local_tile(Space::kUb, job.product.sum, job.sums_in_ub.address(slot),
+                    fractal_share(job.tiling.pass_m, chip), job.tiling.pass_n);
+}
+
 Operand local_tile(Space space, DType type, const Expr& address, const Expr& rows, const Expr& cols,
                    Layout layout) {
   return {

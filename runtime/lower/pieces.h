@@ -45,6 +45,10 @@ class Ring {
   Expr slot_;
 };
 
+inline constexpr int64_t kPassesInFlight = 2;
+// The L1 tiles that a block's ring of widened weights holds in GM.
+inline constexpr int64_t kWeightRingSlots = 3;
+
 // One product in the launch, with all that was decided about it.
 struct Job {
   const Product& product;
@@ -52,15 +56,19 @@ struct Job {
   Tiling tiling;
   int64_t first_unit;  // the units of the jobs before it, which set the block that it starts on
   Matrix workspace;    // for sums that the vector cores finish
+  Slots sums_in_ub;  // in its place, where the fixpipe reaches UB: each holds a vector core's share of a pass
+  Matrix weight_ring;  // for widened weights, where the vector cores cannot reach L1
 
   bool reduces() const { return tiling.slices > 1 && !product.adds_atomically(); }
   bool streams_to_vector() const { return !reduces() && product.needs_vector(); }
+  bool ends_on_vector() const { return reduces() || product.needs_vector(); }
+  // Passes that the cube may be ahead of the vector cores.
+  int64_t passes_in_flight() const { return sums_in_ub.count > 0 ? sums_in_ub.count : kPassesInFlight; }
 };
 
 // The ids of the cross-core flags.
-inline constexpr int64_t kSumsReady = 0, kSumsTaken = 1, kAllCubesDone = 2;
-// Passes that the cube may be ahead of the vector cores.
-inline constexpr int64_t kPassesInFlight = 2;
+inline constexpr int64_t kSumsReady = 0, kSumsTaken = 1, kAllCubesDone = 2, kWeightsReady = 3,
+                         kWeightsTaken = 4;
 
 // Where one pass over K works.
 struct Pass {
@@ -79,6 +87,11 @@ BatchIndex split_batch(Builder& out, const Shape& batch, const Expr& linear);
 Operand batch_matrix(Builder& out, const Matrix& matrix, const BatchIndex& batch);
 // The slot of the workspace that a block's pass goes through.
 Operand pass_workspace(const Job& job, const Expr& slot);
+
+// The rows that each vector core takes of so many, in whole fractals.
+Expr fractal_share(const Expr& rows, const Chip& chip);
+// The slot of UB that a vector core's share of a pass goes to.
+Operand pass_in_ub(const Job& job, const Expr& slot, const Chip& chip);
 
 Operand local_tile(Space space, DType type, const Expr& address, const Expr& rows, const Expr& cols,
                    Layout layout = Layout::kNative);

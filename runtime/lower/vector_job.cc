@@ -1,8 +1,10 @@
-// The vector section of one product: it adds up the slices of K, if there are several, and runs the epilogue.
+// The vector section of one product: it widens narrow weights, adds up the slices of K, if there are several,
+// and runs the epilogue.
 #include <algorithm>
 
 #include "runtime/lower/sections.h"
 #include "runtime/lower/vector_staging.h"
+#include "runtime/lower/widener.h"
 
 namespace cubesim {
 namespace {
@@ -10,14 +12,22 @@ namespace {
 class EpilogueWriter {
  public:
   EpilogueWriter(Builder& out, const Job& job, const Chip& chip)
-      : out_(out), job_(job), product_(job.product), staging_(out, chip) {}
+      : out_(out),
+        job_(job),
+        chip_(chip),
+        product_(job.product),
+        staging_(out, chip, job.sums_in_ub.size * job.sums_in_ub.count) {
+    if (product_.b.narrow) widener_.emplace(out, job, chip, staging_);
+  }
 
   void write() {
-    if (job_.reduces()) {
-      reduce_slices();
-    } else {
+    if (job_.streams_to_vector()) {
       follow_cube();
+    } else if (widener_) {
+      for_each_pass(out_, job_, [&](const Pass& pass) { widener_->supply(pass); });
     }
+    if (widener_) widener_->finish();
+    if (job_.reduces()) reduce_slices();
     staging_.finish();
   }
 
@@ -32,27 +42,42 @@ class EpilogueWriter {
     const Tiling& t = job_.tiling;
     const VectorStaging::Strip strip = staging_.strip(t.pass_n, widest());
     const Expr slot = out_.variable("pass_slot", 0);
-    for (int64_t i = 0; i < kPassesInFlight; ++i) out_.add(cross_set(Pipe::kMte2, kSumsTaken, Scope::kGroup));
+    const bool in_ub = job_.sums_in_ub.count > 0;
+    const Instruction taken = cross_set(in_ub ? Pipe::kVector : Pipe::kMte2, kSumsTaken, Scope::kGroup);
+    for (int64_t i = 0; i < job_.passes_in_flight(); ++i) out_.add(taken);
     for_each_pass(out_, job_, [&](const Pass& pass) {
+      if (widener_) widener_->supply(pass);
       out_.add(cross_wait(kSumsReady));
       out_.comment("The vector cores share the rows of a pass.");
-      const Expr share = out_.let("share", divide_up(pass.m.size, Expr::variable("subblocks")));
+      const Expr share = out_.let("share", in_ub ? fractal_share(pass.m.size, chip_)
+                                                 : divide_up(pass.m.size, Expr::variable("subblocks")));
       const Expr first = out_.let("first", pass.m.start + share * Expr::variable("subblock"));
       const Expr end = out_.let("end", smaller(first + share, pass.m.end()));
       out_.loop("strip_row", first, end, strip.rows, [&](const Expr& row) {
         const Piece m{row, out_.let("height", smaller(strip.rows, end - row))};
         out_.pieces("strip_col", pass.n, t.pass_n, strip.cols, [&](const Piece& n) {
           begin_strip(pass.batch, m, n);
-          const Operand sums = pass_workspace(job_, slot).at(m.start - pass.m.start, n.start - pass.n.start);
-          staging_.with_loaded(sums, m.size, n.size, [&](const Operand& tile) {
-            out_.add(vector_instruction("vcast", result_, tile));
-          });
+          const Expr col = n.start - pass.n.start;
+          take_sums(in_ub ? pass_in_ub(job_, slot, chip_).at(m.start - first, col)
+                          : pass_workspace(job_, slot).at(m.start - pass.m.start, col));
           finish_strip();
         });
       });
-      out_.add(cross_set(Pipe::kMte2, kSumsTaken, Scope::kGroup));
-      out_.assign(slot, 1 - slot);
+      out_.add(taken);
+      if (job_.passes_in_flight() > 1) out_.assign(slot, 1 - slot);
     });
+  }
+
+  void take_sums(const Operand& sums) {
+    if (sums.space == Space::kGm) {
+      return staging_.with_loaded(sums, m_.size, n_.size, [&](const Operand& tile) {
+        out_.add(vector_instruction("vcast", result_, tile));
+      });
+    }
+    Instruction cast = vector_instruction("vcast", result_, sums);
+    cast.attrs[Attr::kRows] = m_.size;
+    cast.attrs[Attr::kCols] = n_.size;
+    out_.add(std::move(cast));
   }
 
   void reduce_slices() {
@@ -173,8 +198,10 @@ class EpilogueWriter {
 
   Builder& out_;
   const Job& job_;
+  const Chip& chip_;
   const Product& product_;
   VectorStaging staging_;
+  std::optional<Widener> widener_;
   BatchIndex batch_;
   Piece m_, n_;
   Operand result_;

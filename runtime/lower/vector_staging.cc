@@ -12,10 +12,10 @@ constexpr int64_t kWidestStrip = 256;
 
 }  // namespace
 
-VectorStaging::VectorStaging(Builder& out, const Chip& chip)
+VectorStaging::VectorStaging(Builder& out, const Chip& chip, Bytes reserved)
     : out_(out),
       chip_(chip),
-      buffer_(chip.capacity[Space::kUb].count() / kBuffers / 512 * 512),
+      buffer_((chip.capacity[Space::kUb] - reserved).count() / kBuffers / 512 * 512),
       loads_(out, "in_slot", Pipe::kMte2, Pipe::kVector, 0, 2),
       stores_(out, "out_slot", Pipe::kVector, Pipe::kMte3, 0, 2) {
   loads_.prime();
@@ -61,17 +61,29 @@ Operand VectorStaging::work(int which, DType type, const Expr& rows, const Expr&
 
 void VectorStaging::with_loaded(const Operand& from, const Expr& rows, const Expr& cols,
                                 const std::function<void(const Operand&)>& use) {
-  const Operand tile = local_tile(Space::kUb, from.type, loads_.slot() * buffer_.count(), rows, cols);
+  Operand tile;
+  with_buffer(
+      [&](const Expr& address) {
+        tile = local_tile(Space::kUb, from.type, address, rows, cols);
+        out_.add(transfer("load", tile, from, rows, cols));
+      },
+      [&] { use(tile); });
+}
+
+void VectorStaging::with_buffer(const std::function<void(const Expr&)>& load,
+                                const std::function<void()>& use) {
   loads_.acquire();
-  out_.add(transfer("load", tile, from, rows, cols));
+  load(loads_.slot() * buffer_.count());
   loads_.hand_over();
-  use(tile);
+  use();
   loads_.release();
 }
 
 void VectorStaging::store(const Operand& to, const Expr& rows, const Expr& cols,
                           const std::function<void(const Operand&)>& make, Atomic atomic) {
-  const Operand tile = local_tile(Space::kUb, to.type, (2 + stores_.slot()) * buffer_.count(), rows, cols);
+  // A store does not make fractals, so a tile for L1 is computed in them.
+  const Operand tile = local_tile(Space::kUb, to.type, (2 + stores_.slot()) * buffer_.count(), rows, cols,
+                                  to.space == Space::kL1 ? Layout::kNz : Layout::kNative);
   stores_.acquire();
   make(tile);
   stores_.hand_over();

@@ -8,8 +8,10 @@ namespace cubesim {
 class VectorStaging {
  public:
   // Primes its flags; `finish` drains them.
-  VectorStaging(Builder& out, const Chip& chip);
+  // It leaves the last `reserved` bytes of UB alone.
+  VectorStaging(Builder& out, const Chip& chip, Bytes reserved = {});
   void finish() const;
+  Bytes buffer_size() const { return buffer_; }
 
   // The largest strip of a matrix with this many columns that a buffer holds.
   struct Strip {
@@ -25,6 +27,8 @@ class VectorStaging {
   // Loads the window at `from`'s origin, and lets `use` compute with it.
   void with_loaded(const Operand& from, const Expr& rows, const Expr& cols,
                    const std::function<void(const Operand&)>& use);
+  // Several loads into one buffer: `load` is given its address, and `use` runs once they have all arrived.
+  void with_buffer(const std::function<void(const Expr&)>& load, const std::function<void()>& use);
   // Lets `make` compute a tile, and stores it at `to`'s origin.
   void store(const Operand& to, const Expr& rows, const Expr& cols,
              const std::function<void(const Operand&)>& make, Atomic atomic = Atomic::kNone);

@@ -31,6 +31,8 @@ Matrix as_real(Matrix matrix) {
 void fold_batches(Product& product) {
   std::vector<Matrix*> along_m = {&product.a.data, &product.a.side, &product.out};
   std::vector<Matrix*> shared = {&product.b.data, &product.b.side, &product.bias, &product.words};
+  if (std::optional<NarrowWeights>& narrow = product.b.narrow)
+    shared.insert(shared.end(), {&narrow->codes, &narrow->scales, &narrow->zeros});
   for (PlacedStep& step : product.steps) {
     for (Matrix* matrix : {&step.view, &step.factor})
       (matrix->rows == 1 ? shared : along_m).push_back(matrix);
@@ -275,6 +277,34 @@ class Planner {
     return copied(rows, view);
   }
 
+  Factor widened(const Input& input) {
+    const Widening& widening = *input.widening;
+    const bool turned = input.view.column_major;
+    const auto as_stored = [&](const View& view) {
+      return readable(turned ? view.transposed() : view, Reach::kCubeLoad);
+    };
+    NarrowWeights narrow{.codes = as_stored(input.view),
+                         .scales = as_stored(widening.scales),
+                         .zeros = as_stored(widening.zeros),
+                         .group_rows = turned ? widening.group_n : widening.group_k,
+                         .group_cols = turned ? widening.group_k : widening.group_n};
+    // The difference of two bytes is exact in f16, and its product with an f16 is exact in f32.
+    const bool exact_difference =
+        !narrow.zeros || (is_integer(narrow.codes.type) && is_integer(narrow.zeros.type));
+    if (!narrow.scales ||
+        (input.type == DType::kF16 && narrow.scales.type == DType::kF16 && exact_difference))
+      narrow.working = DType::kF16;
+
+    Matrix wide = base_of(input.view);
+    wide.type = input.type;
+    wide.layout = turned ? Layout::kDn : Layout::kNd;
+    wide.pitch = round_up(narrow.codes.cols, chip_.timing.aligned_pitch.count());
+    // Batches that share their codes but not their scales have different weights.
+    for (size_t axis = 0; axis < narrow.scales.batch.size(); ++axis)
+      wide.batch[axis] = std::max(wide.batch[axis], narrow.scales.batch[axis]);
+    return {.data = wide, .narrow = narrow};
+  }
+
   Factor factor(const Input& input, bool left) {
     const View& data = input.kept ? input.kept : input.view;
     const View& side = input.kept ? input.indices : input.scales;
@@ -283,6 +313,7 @@ class Planner {
       zeros.data.type = real_part(input.type);
       return zeros;
     }
+    if (input.widening) return widened(input);
     if (!left && is_complex(input.type)) return {expanded_b()};
     Matrix matrix = readable(data, Reach::kCubeLoad, input.type, input.prescale);
     if (left && by_column(matrix.layout) && !chip_.takes(TypedUse::kTransposedIntoL0a, matrix.type))

@@ -32,9 +32,17 @@ struct Matrix {
   bool is_in_reach(const Chip& chip) const;
 };
 
+// Weights that the vector cores widen. All is as it is stored, so rows run along N if B is transposed.
+struct NarrowWeights {
+  Matrix codes, scales, zeros;
+  int64_t group_rows = 1, group_cols = 1;
+  DType working = DType::kF32;  // the narrowest type that gives the defined bits
+};
+
 struct Factor {
-  Matrix data;
+  Matrix data;  // of narrow weights: what they would be, were they widened in one piece
   Matrix side;  // MX scales or 2-of-4 indices
+  std::optional<NarrowWeights> narrow;
   bool sparse() const { return side && side.type == DType::kU4; }
 };
 
@@ -56,7 +64,7 @@ struct Product {
   int exponent = 0;
   std::vector<PlacedStep> steps;
   Conversion conversion;
-  bool vector_stores = false;  // the fixpipe cannot write the result's layout
+  bool vector_stores = false;  // the fixpipe cannot write the result's layout or type
 
   int64_t batches() const { return element_count(batch); }
   bool mx() const { return a.side && !a.sparse(); }

@@ -76,6 +76,13 @@ struct View {
 // One of the two operands of a product.
 enum class MatmulSide : uint8_t { kA, kB };
 
+// B is stored narrow, and used as (B - zero) x scale. The difference and the product each round to f32, and
+// the result to the type that it is multiplied in.
+struct Widening {
+  View scales, zeros;  // one of each for a group; either may be absent
+  int64_t group_k = 1, group_n = 1;
+};
+
 struct Input {
   View view;
   DType type = DType::kF16;  // that it is multiplied in; the tensor may be stored as another
@@ -83,6 +90,7 @@ struct Input {
   View scales;               // MX: one for each 32 of K
   View kept, indices;        // 2-of-4: K/2 values and K/4 indices
   bool conjugate = false;
+  std::optional<Widening> widening;
 };
 
 // One step of the epilogue on the running result r. Each operation rounds to the compute type.

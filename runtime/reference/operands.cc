@@ -1,5 +1,7 @@
 #include "runtime/reference/operands.h"
 
+#include <algorithm>
+
 namespace cubesim::reference {
 
 int64_t Operands::base(const View& view) const {
@@ -37,6 +39,20 @@ void Operands::read_complex(bool left, int64_t first, int64_t first_k, Block& bl
   }
 }
 
+void Operands::widen(int64_t first, int64_t first_k, Block& block) const {
+  const Widening& widening = *gemm.b.widening;
+  for (int64_t w = 0; w < block.width; ++w) {
+    const int64_t col = (first + w) / widening.group_n;
+    for (int64_t k = 0; k < block.depth;) {
+      const int64_t group = (first_k + k) / widening.group_k;
+      const auto scale = static_cast<float>(value(widening.scales, group, col));
+      const auto zero = static_cast<float>(widening.zeros ? value(widening.zeros, group, col) : 0);
+      for (const int64_t end = std::min(block.depth, (group + 1) * widening.group_k - first_k); k < end; ++k)
+        block.at(w, k) = round_to(gemm.b.type, (static_cast<float>(block.at(w, k)) - zero) * scale);
+    }
+  }
+}
+
 void Operands::read(bool left, int64_t first, int64_t width, int64_t first_k, int64_t depth,
                     Block& block) const {
   const Input& input = left ? gemm.a : gemm.b;
@@ -61,7 +77,9 @@ void Operands::read(bool left, int64_t first, int64_t width, int64_t first_k, in
       for (int64_t i = 0; i < inners; ++i) values[i] = from.value(start + offset_of(inner, inner_first + i));
     }
   }
-  if (from.type() != input.type) {
+  if (input.widening && input.widening->scales) {
+    widen(first, first_k, block);
+  } else if (from.type() != input.type) {
     const Overflow overflow = gemm.conversion.saturate ? Overflow::kSaturate : Overflow::kPropagate;
     const double scale = input.prescale ? value(input.prescale, 0, 0) : 1;
     for (double& x : block.values)

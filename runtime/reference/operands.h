@@ -43,6 +43,7 @@ class Operands {
   int scale_code(bool left, int64_t w, int64_t group) const;
 
  private:
+  void widen(int64_t first, int64_t first_k, Block& block) const;
   void read_complex(bool left, int64_t first, int64_t first_k, Block& block) const;
 
   std::span<const Tensor* const> tensors_;

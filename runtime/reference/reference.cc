@@ -104,7 +104,7 @@ class BlockChecker {
       }
     }
     totals_.verdict.compared = rows * cols;
-    if (operands_.summation.exact) sample(first_row, rows, first_col, cols, seed);
+    sample(first_row, rows, first_col, cols, seed);
     return std::move(totals_);
   }
 
@@ -127,12 +127,10 @@ class BlockChecker {
       for (int64_t part = 0; part < operands_.parts; ++part) {
         const double got = operands_.value(view, row, col, part);
         if (step == nullptr && tally) note_error(got, wanted[part]);
-        const double defined =
-            exact || !operands_.summation.exact ? round_to(type, wanted[part].value, overflow) : 0;
+        const double defined = exact ? round_to(type, wanted[part].value, overflow) : 0;
         const bool right =
             exact ? same_value(got, defined)
-                  : (step == nullptr ? tolerance_ : Tolerance(type, false)).allows(got, wanted[part]) ||
-                        (!operands_.summation.exact && same_value(got, defined));
+                  : (step == nullptr ? tolerance_ : Tolerance(type, false)).allows(got, wanted[part]);
         if (right || !wrong.empty()) continue;
         wrong = fmt::format("'{}' at batch {}, row {}, column {} is {} but should be {}",
                             problem_.tensors[view.tensor].name, operands_.batch, row, col, got,
@@ -151,8 +149,7 @@ class BlockChecker {
 
   void check_element(int64_t row, int64_t col, const Element& sum) {
     std::string wrong = compare(row, col, sum, false, true);
-    if (!wrong.empty() && operands_.summation.exact && totals_.verdict.mismatches < kMostRechecks)
-      wrong = compare_exactly(row, col);
+    if (!wrong.empty() && totals_.verdict.mismatches < kMostRechecks) wrong = compare_exactly(row, col);
     if (!wrong.empty()) note_mismatch(totals_.verdict, [&] { return wrong; });
   }
 

@@ -18,7 +18,6 @@ struct Summation {
   int64_t slice = 0;  // of K, under split-K
   int64_t tile_m = 16, tile_n = 16;
   int hf32_mantissa_bits = 10;
-  bool exact = true;  // false to measure the error against other operands: only the tolerance applies
 };
 
 struct Verdict {

@@ -63,10 +63,8 @@ void WideProduct::compute(const Operands& operands, int64_t first_row, int64_t r
     const int64_t count = std::min(kDepthAtOnce, depth - first_k);
     operands.read(true, first_row, rows, first_k, count, a_);
     operands.read(false, first_col, cols, first_k, count, b_);
-    if (gemm.a.scales) {
-      apply_scales(operands, true, first_row, first_k, a_);
-      apply_scales(operands, false, first_col, first_k, b_);
-    }
+    if (gemm.a.scales) apply_scales(operands, true, first_row, first_k, a_);
+    if (gemm.b.scales) apply_scales(operands, false, first_col, first_k, b_);
     add_squares(a_, row_norms_);
     add_squares(b_, col_norms_);
     add_product(a_, b_, scale, sums_);
@@ -81,11 +79,10 @@ void WideProduct::compute(const Operands& operands, int64_t first_row, int64_t r
   for (int64_t col = 0; col < cols && gemm.bias; ++col)
     bias_[col] = operands.value(gemm.bias, 0, first_col + col);
 
-  // K roundings can add up to K units, and seldom to more than the root of that. Where the chain is defined,
-  // the tighter figure is safe, because an element outside it is then worked out exactly.
+  // K roundings can add up to K units, and seldom to more than the root of that. The
+  // tighter figure is safe, because an element outside it is then worked out exactly.
   const auto terms = static_cast<double>(depth + 2);
-  relative_ =
-      unit_roundoff(gemm.sum) * (operands.summation.exact ? std::min(terms, 4 * std::sqrt(terms)) : terms);
+  relative_ = unit_roundoff(gemm.sum) * std::min(terms, 4 * std::sqrt(terms));
   if (gemm.sum == DType::kF64) relative_ *= 2;  // this product's own error
   absolute_ = is_integer(gemm.sum) ? 0 : terms * spacing_at(gemm.sum, 0);
 }

@@ -34,6 +34,40 @@ Complaint scale_shape(const MatmulCall& call, MatmulSide side) {
       shape_text(call.plain_scale_shape(side, scale->transposed)));
 }
 
+Complaint weight_types(const MatmulCall& c) {
+  using enum DType;
+  if (!c.widens()) return std::nullopt;
+  if (c.a_scale || c.b_scale || c.sparse_a || c.sparse_b)
+    return "weights that are widened cannot be MX or sparse; drop one or the other";
+  const bool narrow = one_of(c.b.type, {kS4, kS8, kE4m3, kE5m2, kE4m3Fnuz, kE5m2Fnuz, kHif8});
+  return unless(
+      (narrow && one_of(c.a.type, {kF16, kBf16, kF32})) || (c.a.type == kS8 && c.b.type == kS4),
+      "A is {} and B is {}; weight scales are for s4, s8 or FP8 weights with an f16, bf16 or f32 A, "
+      "or s4 weights with an s8 A; set --a-dtype and --b-dtype",
+      name_of(c.a.type), name_of(c.b.type));
+}
+
+Complaint weight_scales_shape(const MatmulCall& c) {
+  if (!c.weight_scales) return unless(!c.weight_zeros, "--weight-zeros needs --weight-scales; give both");
+  const Shape& shape = c.weight_scales->shape;
+  if (c.weight_zeros && c.weight_zeros->shape != shape) {
+    return fmt::format("--weight-zeros is {} and --weight-scales is {}; give them one shape",
+                       shape_text(c.weight_zeros->shape), shape_text(shape));
+  }
+  const auto [along_k, along_n] = c.weight_groups();
+  const int64_t k = c.b_extents().rows;
+  if (c.group_size && ceil_div(k, *c.group_size) != along_k.count && k > 0) {
+    return fmt::format(
+        "--group-size {} cuts K = {} into {} groups, but --weight-scales ({}) has {}; fix either",
+        *c.group_size, k, ceil_div(k, *c.group_size), shape_text(shape), along_k.count);
+  }
+  return unless(
+      along_k.size > 0 && along_n.size > 0 && broadcasts_to(without_last(shape, 2), batch_of(c)),
+      "--weight-scales is {} and B is stored as {}; each of the scales' last two extents must divide "
+      "B's, or --group-size must say how long a group is, and each batch extent is the result's or 1",
+      shape_text(shape), shape_text(c.b.shape));
+}
+
 }  // namespace
 
 void add_call_rules(std::vector<Rule>& table) {
@@ -88,6 +122,19 @@ void add_call_rules(std::vector<Rule>& table) {
   add("bias-shape", "INVALID", [](const MatmulCall& c) { return row_vector(c, c.bias, "the bias"); });
   add("quant-scales-shape", "INVALID",
       [](const MatmulCall& c) { return row_vector(c, c.quant_scales, "--quant-scales"); });
+  add("token-scales-shape", "INVALID", [](const MatmulCall& c) -> Complaint {
+    if (!c.token_scales || c.token_shape()) return std::nullopt;
+    return fmt::format(
+        "--token-scales is {} and the result is {}; give one for each row, in the result's shape without N",
+        shape_text(c.token_scales->shape), shape_text(c.out_shape()));
+  });
+  add("token-scales-result", "UNSUPPORTED", [](const MatmulCall& c) {
+    return unless(
+        !c.token_scales || c.scales_first || one_of(c.out_type, {DType::kF16, DType::kBf16, DType::kF32}),
+        "--token-scales gives f16, bf16 or f32, not {}; set --out-dtype", name_of(c.out_type));
+  });
+  add("weight-types", "UNSUPPORTED", weight_types);
+  add("weight-scales-shape", "INVALID", weight_scales_shape);
   add("c-shape", "MISMATCH", [](const MatmulCall& c) {
     if (!c.c) return unless(c.beta == 0.0, "--beta multiplies C; give --c too");
     return unless(broadcasts_to(c.c->shape, c.out_shape()),
@@ -95,16 +142,16 @@ void add_call_rules(std::vector<Rule>& table) {
                   shape_text(c.c->shape), shape_text(c.out_shape()));
   });
   add("quant-scale", "INVALID", [](const MatmulCall& c) {
-    if (c.quant_scale && c.quant_scales)
+    if (c.quant_scale && c.quant_scales && !c.scales_first)
       return unless(false, "give --quant-scale or --quant-scales, not both");
     const auto scale = static_cast<float>(c.quant_scale.value_or(1));
     return unless(std::isnormal(scale) || c.quant_scale == 0,
                   "a quant word cannot hold the scale {}; give a normal f32", c.quant_scale.value_or(1));
   });
   add("quant-offset", "INVALID", [](const MatmulCall& c) {
-    return unless(c.quant_offset == 0 ||
-                      (c.quant_offset >= -256 && c.quant_offset <= 255 &&
-                       one_of(c.out_type, {DType::kS8, DType::kU8}) && (c.quant_scale || c.quant_scales)),
+    return unless(c.quant_offset == 0 || (c.quant_offset >= -256 && c.quant_offset <= 255 &&
+                                          one_of(c.out_type, {DType::kS8, DType::kU8}) &&
+                                          (c.quant_scale || (c.quant_scales && !c.scales_first))),
                   "the offset is {} and the result {}; an offset is -256 to 255, and needs a scale and an s8 "
                   "or u8 result",
                   c.quant_offset, name_of(c.out_type));

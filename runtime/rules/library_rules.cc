@@ -57,6 +57,10 @@ void add_pypto_rules(std::vector<Rule>& table) {
                   "PyPTO's matmul has only a bias, ReLU and a scale; drop alpha, C, other activations, "
                   "--log2-scale, --groups and --sparse");
   });
+  add("pypto-quantised", "UNSUPPORTED", [](const MatmulCall& c) {
+    return unless(!c.token_scales && !c.scales_first && !c.widens(),
+                  "PyPTO's matmul has no token scales and does not widen weights; drop them, or --rules");
+  });
   add("pypto-fp4-pairing", "MISMATCH", [](const MatmulCall& c) {
     return unless(!is_fp4(c.a.type) || c.a.type == c.b.type,
                   "PyPTO does not mix {} with {}; give both one type", name_of(c.a.type), name_of(c.b.type));

@@ -66,8 +66,9 @@ void add_type_rules(std::vector<Rule>& table) {
   add("input-pairing", "MISMATCH", [](const Subject& s) {
     const Gemm& g = *s.gemm;
     return unless(s.chip.product(real_part(g.a.type), real_part(g.b.type)) != nullptr,
-                  "A is {} and B is {}, which {} does not multiply; give them one type", name_of(g.a.type),
-                  name_of(g.b.type), s.chip.name);
+                  "A is {} and B is {}, which {} does not multiply; give them one type, or give narrow "
+                  "weights --weight-scales",
+                  name_of(g.a.type), name_of(g.b.type), s.chip.name);
   });
   add("sum-type", "UNSUPPORTED", [](const Subject& s) {
     return lacking(
@@ -124,6 +125,9 @@ void add_type_rules(std::vector<Rule>& table) {
   add("output-type", "UNSUPPORTED", [](const Subject& s) {
     const Gemm& g = *s.gemm;
     const DType out = real_part(s.problem->type_of(g.out));
+    // Where the fixpipe lacks these, the vector unit applies the words in its place.
+    const bool dequantises = g.words && g.sum == DType::kS32 && one_of(out, {DType::kBf16, DType::kF32});
+    if (dequantises && s.library != Library::kPypto) return Complaint();
     // After an epilogue it is the vector unit that converts, to any type that the chip has for a result.
     const auto has = [&](const Chip& chip) {
       const auto lists_it = [&](const OutputKind& kind) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "models/port_cost.h"
+#include "runtime/schedule/widening_cost.h"
 
 namespace cubesim {
 namespace {
@@ -157,6 +158,12 @@ class Estimator {
                             chip_.costs.transfer_issue.real());
     if (!data.is_in_reach(chip_))
       least = real(is_fractal(data.layout) ? rows.count : outer) * chip_.costs.transfer_issue.real();
+    if (factor.narrow) {
+      // Only the narrow bytes can miss, and the vector cores work beside the cube core's own loads.
+      const double cycles = std::max(port_cycles(timing_, Port::kCubeLoad, rows, bytes, {}),
+                                     widening_cycles(product_, t_, chip_));
+      return {cycles, cycles, packed_size(factor.narrow->codes.type, inner * outer).real()};
+    }
     const double side = factor.side ? real(feed.width) *
                                           (timing_.row_cost + timing_.sector.real() / timing_.hit_rate) *
                                           real(feed.chunk) / real(feed.side_span)

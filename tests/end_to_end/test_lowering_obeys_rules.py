@@ -1,6 +1,7 @@
 """Seeded operations at the edges of the chip's rules. None is refused, and each verifies with no finding."""
 
 import random
+import re
 
 import pytest
 from command import refusal, report
@@ -56,6 +57,31 @@ def draw(chip, seed):
 def test_drawn_operations_are_lowered_with_no_finding(chip):
     for seed in range(DRAWS_FOR_EACH_CHIP):
         flags = draw(chip, seed)
+        run = report("matmul", *flags, "--strict", "--threads", 1)
+        assert (run["findings"], run["verification"]["passed"]) == ([], True), flags
+
+
+def quantised_draw(chip, seed):
+    """One of those operations, with its types and scales replaced."""
+    rng = random.Random(f"quantised {chip} {seed}")
+    text = " ".join(draw(chip, seed))
+    m, n, k = (int(re.search(rf"--{name} (\d+)", text)[1]) for name in "mnk")
+    text = re.sub(r"--(dtype|out-dtype|quant-scales?|sparse|bias) \S+|--mx|--relu", "", text)
+    text = re.sub(r"--tile-n \d+", "--tile-n 64", text)
+    groups = f"{-(-k // 48)}x{n}" if "--trans-b" not in text else f"{n}x{-(-k // 48)}"
+    weights = f"--a-dtype f16 --b-dtype {rng.choice(['s4', 's8', 'e4m3', 'hif8'])}"
+    forms = [f"{weights} --weight-scales {n} --token-scales {m}", f"{weights} --quantise --group-size 7",
+             f"{weights} --weight-scales {groups} --weight-zeros {groups} --group-size 48 --activation silu"]
+    if chip != "kirin9030":
+        forms += ["--a-dtype s8 --b-dtype s4", f"--dtype s8 --quantise --bias {n}",
+                  f"--dtype s8 --token-scales {m} --quant-scale 0.3", f"--dtype s8 --quant-scales {n} --out-dtype bf16"]
+    return f"{text} {rng.choice(forms)}".split()
+
+
+@pytest.mark.parametrize("chip", ["910b2", "950pr", "kirin9030", "generic"])
+def test_drawn_quantised_operations_are_lowered_with_no_finding(chip):
+    for seed in range(DRAWS_FOR_EACH_CHIP):
+        flags = quantised_draw(chip, seed)
         run = report("matmul", *flags, "--strict", "--threads", 1)
         assert (run["findings"], run["verification"]["passed"]) == ([], True), flags
 

@@ -57,6 +57,20 @@ TEST(Verifier, CatchesAShiftedMxScale) {
                 "at [0, (k_outer + 64) % 256 / 32]");
 }
 
+TEST(Verifier, CatchesAShiftedGroupScale) {
+  for (const char* chip : {"910b2", "950pr"}) {
+    expect_caught("--m 64 --n 64 --k 256 --b-dtype s4 --weight-scales 4x64" + kTiles + "--chip " + chip,
+                  "weight_scales[row_group, col]", "weight_scales[(row_group + 1) % 4, col]");
+  }
+}
+
+TEST(Verifier, CatchesAWrongTokenScale) {
+  for (const char* chip : {"910b2", "950pr"}) {
+    expect_caught("--m 64 --n 64 --k 64 --dtype s8 --token-scales 64" + kTiles + "--chip " + chip,
+                  "f32[64, 1] at [strip_row, 0]", "f32[64, 1] at [strip_row % 32, 0]");
+  }
+}
+
 TEST(Verifier, CatchesAWrongQuantScale) {
   // One unit in the last place that the word keeps.
   expect_caught("--m 64 --n 64 --k 64 --dtype s8 --out-dtype f16 --quant-scale 0.125" + kTiles,

@@ -161,6 +161,14 @@ std::string report_text(const Report& report, const Sources& sources) {
     text += fmt::format("{:<10}{}\n", label, value);
   };
   row("check", check_line(report));
+  if (const pb::Quantisation& lost = report.quantisation(); lost.has_output_relative_rms()) {
+    std::string line = fmt::format("{:.3g} relative RMS, against the exact product of the operands as given",
+                                   lost.output_relative_rms());
+    if (lost.input_non_finite() + lost.output_non_finite() > 0)
+      line += fmt::format("; not finite: {} of their values and {} of the result's", lost.input_non_finite(),
+                          lost.output_non_finite());
+    row("rounding", line);
+  }
   row("time", fmt::format("{:.2f} us: {} cycles at {:g} MHz on {} of {} cores, plus {:.2f} us of launch",
                           report.time_us(), report.cycles(), report.clock_mhz(), report.cores_used(),
                           report.chip_cores(), report.launch_us()));
