@@ -6,7 +6,9 @@
 
 namespace cubesim {
 
-void explain_widening(Report& report, const Chip& chip) {
+void explain_widening(Report& report, const Problem& problem, const Chip& chip) {
+  const Input& b = problem.gemms[0].b;
+  if (!b.widening) return;
   if (report.bound() != "vector" && report.bound() != "gm_to_ub") return;
   std::string verdict = fmt::format(
       "bound by the vector cores, which widen the weights: their loads are {:.0f}% busy, their arithmetic "
@@ -19,7 +21,10 @@ void explain_widening(Report& report, const Chip& chip) {
         ". Each widened weight goes into L2 and out again, which is at {:.0f}% of what it sustains",
         100 * l2->gbps() / l2->peak_gbps() / chip.timing.l2_efficiency);
   }
-  if (report.bound() == "vector") verdict += ". f16 activations with f16 scales take the least arithmetic";
+  const bool could_be_narrower =
+      !is_integer(b.type) && (b.type != DType::kF16 || problem.type_of(b.widening->scales) != DType::kF16);
+  if (report.bound() == "vector" && could_be_narrower)
+    verdict += ". With f16 activations and f16 scales they could work in f16, not f32";
   report.set_verdict(verdict);
 }
 

@@ -163,7 +163,7 @@ Finished run_operation(const Operation& operation, const Setup& setup, const Low
     verify_into(report, problem, lowered, data, setup);
     measure_losses(operation, setup, data);
   }
-  if (problem.gemms[0].b.widening) explain_widening(report, setup.chip);
+  explain_widening(report, problem, setup.chip);
   report.set_operation(describe(problem));
   const TensorSpec& result = problem.tensors[problem.gemms[0].out.tensor];
   for (const int64_t extent : result.logical_shape()) report.add_output_shape(extent);

@@ -187,6 +187,13 @@ def test_hbm_sees_only_the_narrow_bytes():
     assert "widen the weights" in narrow["verdict"]
 
 
+@pytest.mark.parametrize("dtype", ["bf16", "f16"])
+def test_f16_is_advised_only_where_it_is_not_in_use(dtype):
+    flags = "--chip 950pr --m 16 --n 2048 --k 4096 --b-dtype s4 --weight-scales 32x2048 --cores 4 --tile-n 256"
+    run = report("matmul", *flags.split(), "--a-dtype", dtype, "--l2", "warm", "--timing-only")
+    assert (run["bound"], "could work in f16" in run["verdict"]) == ("vector", dtype == "bf16")
+
+
 def relative_rms(actual, expected):
     return np.linalg.norm(actual - expected) / np.linalg.norm(expected)
 
@@ -291,6 +298,27 @@ def test_values_that_are_not_finite_are_counted(wide, flags, value, counts):
 ])
 def test_refusals_name_the_cure(flags, cure):
     assert cure in refusal("matmul", *f"--m 64 --n 64 --k 64 {flags}".split())
+
+
+@pytest.mark.parametrize("chip", CHIPS)
+def test_an_emitted_program_gives_the_same_result_with_no_finding(chip):
+    rng = np.random.default_rng(5)
+    operands = {"a": rng.normal(size=(20, 128)).astype(np.float16), "b": rng.integers(-128, 128, (128, 48), np.int8),
+                "weight_scales": rng.uniform(0, 0.1, (2, 48)).astype(F32), "token_scales": np.arange(20, dtype=F32)}
+    expected = matmul(f"--chip {chip} --emit emitted.tile", **operands)[0]
+    arguments = [f"--arg={name}={name}.npy" for name in operands]
+    assert report("run", "emitted.tile", *arguments, "--save", "out=again.npy", "--strict")["findings"] == []
+    assert_array_equal(np.load("again.npy"), expected)
+
+
+def test_the_flags_are_keys_of_a_suite_whose_files_lie_beside_it(tmp_path):
+    folder = tmp_path / "suite"
+    folder.mkdir()
+    np.save(folder / "scales.npy", np.ones((2, 64), F32))
+    (folder / "suite.yaml").write_text(
+        "version: 1\ncases:\n  - {name: w4, m: 8, n: 64, k: 64, b_dtype: s4, weight_scales: scales.npy, group_size: 32,"
+        " token_scales: 8}\n")
+    assert report("check", folder / "suite.yaml")["summary"]["ok"] == 1
 
 
 def test_the_flags_are_columns_too(tmp_path):

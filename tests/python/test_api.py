@@ -26,6 +26,15 @@ def test_matmul_takes_any_strides_and_the_flags_names():
     assert report.ok and "--tile-k 16,32,32" in report.schedule and "<pre>PASS" in report._repr_html_()
 
 
+def test_quantised_products_take_arrays_and_lists():
+    a, b = whole(2, 64), whole(64, 3, dtype=np.int8)
+    c, _ = cubesim.matmul(a, b, b_dtype="s4", weight_scales=[1.0, 2.0, 4.0], weight_zeros=[1.0, 0.0, -1.0],
+                          token_scales=[0.5, -1.0], out_dtype=np.float32)
+    np.testing.assert_array_equal(c, a.astype(float) @ ((b - [1, 0, -1]) * [1, 2, 4]) * [[0.5], [-1]])
+    _, report = cubesim.matmul(a, b.astype(np.float32), b_dtype="s4", quantise=True, group_size=32)
+    assert 0 < report.quantisation["output_relative_rms"] < 0.2
+
+
 def test_ml_dtypes_in_and_out():
     ml_dtypes = pytest.importorskip("ml_dtypes")
     a, b = whole(8, 16, dtype=ml_dtypes.bfloat16), whole(16, 4, dtype=ml_dtypes.bfloat16)
