@@ -83,7 +83,8 @@ class Binder {
 
   BoundProgram bind() {
     bound_.call.blocks = request_.blocks;
-    if (!request_.blocks && is_pto(program_.file) && asks_for_its_block(program_.kernels[0].cube)) {
+    if (!request_.blocks && is_pto(program_.file) &&
+        (asks_for_its_block(program_.kernels[0].cube) || asks_for_its_block(program_.kernels[0].vector))) {
       bound_.notes.push_back(fmt::format(
           "the kernel reads its block's index or the number of blocks, and was run as one block; give the "
           "number with {}",

@@ -1,13 +1,32 @@
 #include "driver/runs/run_bound.h"
 
 #include "driver/expect/expectations.h"
-
 #include "driver/runs/runs.h"
 #include "driver/tensors/data.h"
 #include "driver/tensors/host_memory.h"
 
 namespace cubesim {
 namespace {
+
+bool indexes_by_tile(const Body& section) {
+  bool found = false;
+  for_each_instruction(section, [&](const Instruction& instruction, int /*line*/) {
+    found |= instruction.def->stray_indices != nullptr || instruction.def->reached != nullptr;
+  });
+  return found;
+}
+
+// Values that become addresses or loop bounds are safest as zeros. Wide integers beside a gather or a scatter
+// are likely its indices.
+bool steers(const BoundProgram& bound, size_t index, const Expectations& expectations) {
+  if (bound.uses[index].read_as_scalar) return true;
+  if (bound.sources[index] || expectations.reads(index)) return false;
+  const Program& program = *bound.call.program;
+  const DType type = program.arguments[index].type;
+  return (type == DType::kS32 || type == DType::kU32 || type == DType::kS64) &&
+         std::ranges::any_of(program.kernels,
+                             [](const Kernel& kernel) { return indexes_by_tile(kernel.vector); });
+}
 
 TensorPtr initial_data(const Argument& argument, const ArgumentUse& use, size_t index, BoundProgram& bound,
                        const Setup& setup, const Expectations& expectations) {
@@ -19,22 +38,25 @@ TensorPtr initial_data(const Argument& argument, const ArgumentUse& use, size_t 
     return tensor;
   }
   const bool only_an_output = use.written && !source && !expectations.reads(index);
-  // Values that become addresses or loop bounds are safest as zeros.
-  if (use.read_as_scalar || only_an_output) return std::make_shared<Tensor>(argument.type, shape);
+  if (only_an_output || steers(bound, index, expectations))
+    return std::make_shared<Tensor>(argument.type, shape);
   return std::make_shared<Tensor>(generate({argument.name, argument.type, shape}, setup.seed, setup.threads));
 }
 
-// Beside the user's own data, a buffer that is made up is more likely forgotten than meant.
+// Beside the user's own data, a buffer that is made up is more likely forgotten than meant. One that steers
+// the kernel always matters.
 void note_generated_arguments(const Program& program, const std::vector<ArgumentUse>& uses,
-                              BoundProgram& bound) {
+                              const Expectations& expectations, BoundProgram& bound) {
   const auto has_data = [](const std::optional<Source>& source) { return source && source->has_data(); };
-  if (std::ranges::none_of(bound.sources, has_data)) return;
+  const bool any_data = std::ranges::any_of(bound.sources, has_data);
   for (size_t i = 0; i < uses.size(); ++i) {
     const Argument& argument = program.arguments[i];
     if (argument.is_scalar || bound.sources[i] || uses[i].written) continue;
-    bound.notes.push_back(
-        fmt::format("'{}' was given no data, so it holds {}; give it with --arg {}=FILE", argument.name,
-                    uses[i].read_as_scalar ? "zeros" : "values generated from the seed", argument.name));
+    const bool zeros = steers(bound, i, expectations);
+    if (!any_data && !zeros) continue;
+    bound.notes.push_back(fmt::format("'{}' was given no data, so it holds {}; give it with --arg {}=FILE",
+                                      argument.name, zeros ? "zeros" : "values generated from the seed",
+                                      argument.name));
   }
 }
 
@@ -75,7 +97,7 @@ Finished run_bound(BoundProgram& bound, Setup setup, const RunRequest& request, 
   }
 
   const std::vector<ArgumentUse>& uses = bound.uses;
-  if (setup.values) note_generated_arguments(program, uses, bound);
+  if (setup.values) note_generated_arguments(program, uses, expectations, bound);
   std::vector<TensorPtr> tensors(uses.size());
   for (size_t i = 0; i < uses.size(); ++i) {
     if (!program.arguments[i].is_scalar && (setup.values || uses[i].has_scalar_reads()))

@@ -69,7 +69,7 @@ std::vector<OpDef> sync_ops() {
       {.name = "wait_flag", .attrs = {pipe, to, id}, .sync = Sync::kWaitFlag, .pipe = waiting_pipe},
       {.name = "barrier", .attrs = {pipe}, .sync = Sync::kBarrier, .pipe = barrier_pipe},
       {.name = "cross_set",
-       .attrs = {pipe, id, {.attr = &Attr::kScope, .required = true}},
+       .attrs = {pipe, id, {.attr = &Attr::kScope, .required = true}, {&Attr::kMode}},
        .sync = Sync::kCrossSet,
        .pipe = named_pipe,
        .needs = cross_set_needs,

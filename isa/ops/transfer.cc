@@ -17,6 +17,7 @@ void size_by(Op& op, const Tile& measure) {
   const int64_t rows = op.has(Attr::kRows) ? op.integer(Attr::kRows) : measure.rows;
   const int64_t cols = op.has(Attr::kCols) ? op.integer(Attr::kCols) : measure.cols;
   for (auto& [role, use] : op.operands) {
+    if (use.access == Access::kScratch) continue;
     use.tile.rows = *role == Role::kWords ? 1 : rows;
     use.tile.cols = cols;
   }
@@ -103,7 +104,8 @@ OpDef load() {
   return {
       .name = "load",
       .operands = {{.role = &Role::kOut, .access = Access::kWrite, .spaces = {kL1, kUb}, .complex = true},
-                   {.role = &Role::kA, .access = Access::kRead, .spaces = {kGm}, .complex = true}},
+                   {.role = &Role::kA, .access = Access::kRead, .spaces = {kGm}, .complex = true},
+                   {.role = &Role::kScratch, .access = Access::kScratch, .spaces = {kUb}, .optional = true}},
       .attrs = {{&Attr::kRows}, {&Attr::kCols}, {&vector_attr::kPad}},
       .flow = Flow::kCopy,
       .routed = true,
@@ -144,7 +146,7 @@ OpDef store() {
       .name = "store",
       .operands = {{.role = &Role::kOut, .access = Access::kWrite, .spaces = {kGm, kL1}, .complex = true},
                    {.role = &Role::kA, .access = Access::kRead, .spaces = {kUb}, .complex = true}},
-      .attrs = {{&Attr::kRows}, {&Attr::kCols}, {&Attr::kAtomic}},
+      .attrs = {{&Attr::kRows}, {&Attr::kCols}, {&Attr::kAtomic}, {&Attr::kEntry}},
       .flow = Flow::kCopy,
       .routed = true,
       .pipe = always_on<Pipe::kMte3>,
@@ -324,7 +326,8 @@ OpDef fixpipe() {
                 {&Attr::kQuant},
                 {&Attr::kAtomic},
                 {&Attr::kSaturate},
-                {&Attr::kDual}},
+                {&Attr::kDual},
+                {&Attr::kEntry}},
       .flow = Flow::kCopy,
       .routed = true,
       .pipe = always_on<Pipe::kFixpipe>,

@@ -28,6 +28,7 @@ Value copy_of(Reader& reader, const Value& value) {
   TileHandle& copy = reader.add_tile(**original);
   copy.address = address_of(reader, **original);
   copy.operand = nullptr;
+  copy.end_of_parent.reset();
   if (reader.known.addressed_scales.contains((*original)->ordinal))
     reader.found.addressed_scales.insert(copy.ordinal);
   return &copy;

@@ -83,6 +83,25 @@ Expr place_rings(Reader& reader, const GmView& gm, int64_t size) {
   return reader.out.let("ring", start + Expr::variable("block") * round_up(share, element));
 }
 
+// `own_buffer` is the value that gives this core's slots, if it consumes.
+void check_opening(Reader& reader, const Fifo& fifo, int64_t directions,
+                   const std::optional<std::string>& own_buffer) {
+  const std::string form =
+      fmt::format("dir_mask = {}, slot_size = {} and {} slots", directions, fifo.slot_size, fifo.slots);
+  reader.found.fifo_forms[fifo.name] = form;
+  if (reader.peer != nullptr && reader.peer->fifo_forms.contains(fifo.name) &&
+      reader.peer->fifo_forms.at(fifo.name) != form)
+    reader.breaks_rule("This opens the FIFO with {}, and the other kind of core with {}. Make them agree.",
+                       form, reader.peer->fifo_forms.at(fifo.name));
+  const auto name = reader.buffer_names.find(own_buffer.value_or(""));
+  if (name == reader.buffer_names.end() || !reader.reserved_sizes.contains(name->second)) return;
+  const int64_t needed = (fifo.gm ? fifo.local_slots : fifo.slots) * fifo.slot_size;
+  reader.expect(reader.reserved_sizes.at(name->second) >= needed ? 1 : 0, FindingKind::kBounds,
+                fmt::format("This core's slots take {} bytes, but {} reserves {}, so entries land on other "
+                            "tiles. Reserve more, or use fewer slots.",
+                            needed, *own_buffer, reader.reserved_sizes.at(name->second)));
+}
+
 PushEpilogue take_epilogue(Operation& op) {
   const Tokens entry = op.attributes.take_tokens("acc_push_epilogue");
   const auto word = [&](std::string_view key, std::string_view otherwise) {
@@ -116,6 +135,7 @@ void read_reservation(Reader& reader, Operation& op) {
     fail("'base' is {}; give a byte address in the buffer", *base);
   const int64_t address = reader.planner.reserve(in_ub ? Space::kUb : Space::kL1, size, base);
   reader.found.reserved[name] = address;
+  reader.reserved_sizes[name] = size;
   reader.define(op, Expr(address));
 }
 
@@ -139,7 +159,7 @@ void read_opening(Reader& reader, Operation& op) {
             .epilogue = take_epilogue(op)};
   fifo.slots = take_count(op, "slot_num", 8 / rings, kMostSlots);
   fifo.local_slots = take_count(op, "local_slot_num", fifo.slots, kMostSlots);
-  op.attributes.take("nosplit");  // each operation says so again
+  fifo.forbids_split = op.attributes.take_flag("nosplit");
   for (const char* key : {"gm_slot_buffer", "gm_slot_tensor"}) {
     if (const auto name = operand_named(op, key)) fifo.gm = reader.view(*name);
   }
@@ -151,8 +171,9 @@ void read_opening(Reader& reader, Operation& op) {
 
   const std::array buffers = {operand_named(op, "c2v_consumer_buf"), operand_named(op, "v2c_consumer_buf")};
   const auto name = reader.buffer_names.find(buffers[directions == 2 ? 1 : 0].value_or(""));
-  int64_t flag = first_flag_of(reader, name != reader.buffer_names.end() ? name->second : std::to_string(id),
-                               rings * kFlagsOfARing);
+  fifo.name = name != reader.buffer_names.end() ? name->second : std::to_string(id);
+  check_opening(reader, fifo, directions, buffers[reader.kind == CoreKind::kCube ? 1 : 0]);
+  int64_t flag = first_flag_of(reader, fifo.name, rings * kFlagsOfARing);
   Expr gm_start = fifo.gm ? place_rings(reader, *fifo.gm, rings * fifo.slots * fifo.slot_size) : 0;
   for (const size_t direction : {0, 1}) {
     if ((directions >> direction & 1) == 0) continue;

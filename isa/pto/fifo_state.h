@@ -23,6 +23,8 @@ struct PushEpilogue {
 };
 
 struct Fifo {
+  std::string name;  // the same on both kinds of core
+  bool forbids_split = false;
   int64_t slot_size = 0, slots = 0, local_slots = 0;
   std::optional<GmView>
       gm;  // a pointer, or the view that each entry is; absent if entries go straight to the consumer

@@ -28,6 +28,7 @@ class Transaction {
     if (ring_.is_split.value_or(split != 0) != (split != 0))
       fail("this FIFO mixes split = 0 with another split; use one or the other");
     ring_.is_split = split != 0;
+    check_split(split, produces == on_cube());
     reader.found.has_unsplit_fifo |= split == 0;
     for (size_t i = 1; i < op.tokens.size(); ++i) {
       if (!op.tokens[i - 1].is("aiv_subblockid") || op.operands.empty()) continue;
@@ -52,7 +53,10 @@ class Transaction {
       push_sums(tile);
     } else {
       const Operand to = fifo_.gm ? in_gm(ring_.passed, tile.type, tile) : part_of_l1_slot(tile);
-      reader_.out.add(transfer("store", to, box_of(reader_, tile), tile.valid_rows, tile.valid_cols));
+      Instruction store = transfer("store", to, box_of(reader_, tile), tile.valid_rows, tile.valid_cols);
+      store.attrs[Attr::kEntry] = ring_.passed;
+      expect_room(to);
+      reader_.out.add(std::move(store));
     }
     end_.announce_entry(storing_pipe());
   }
@@ -151,6 +155,31 @@ class Transaction {
             .pitch = pitch};
   }
 
+  void expect_room(const Operand& slot) const {
+    if (slot.space == Space::kGm) return;
+    reader_.expect(
+        at_least(fifo_.slot_size * 8, slot.box_rows * slot.box_cols * bits_of(slot.type)),
+        FindingKind::kBounds,
+        fmt::format("This entry, of {{}}x{{}}, is larger than its slot of {} bytes. Raise slot_size.",
+                    fifo_.slot_size),
+        {slot.box_rows, slot.box_cols});
+  }
+
+  // Each kind of core states its splits, and an entry must be popped as it was pushed.
+  void check_split(int64_t split, bool to_vector) const {
+    const std::string ring = fifo_.name + (to_vector ? " to vector" : " to cube");
+    reader_.found.fifo_splits[ring].insert(split);
+    if (fifo_.forbids_split && split != 0)
+      reader_.breaks_rule("This FIFO was opened with nosplit. Use split = 0, or drop nosplit.");
+    if (reader_.peer == nullptr || !reader_.peer->fifo_splits.contains(ring) ||
+        reader_.peer->fifo_splits.at(ring).contains(split))
+      return;
+    reader_.out.add(
+        Check{0, Severity::kError, FindingKind::kShape,
+              fmt::format("This has split = {}, and the FIFO's other end has {}. Give both the same.", split,
+                          *reader_.peer->fifo_splits.at(ring).begin())});
+  }
+
   GmView entry_view(const Expr& entry) const {
     if (!has_views())
       fail("{} needs a FIFO whose entries are views; open it with a gm_slot_tensor", op_.name);
@@ -203,6 +232,8 @@ class Transaction {
     if ((epilogue.by_column && !epilogue.words) || (epilogue.by_scalar && !epilogue.word))
       fail("this FIFO scales what it pushes; put pto.set_quant_{} before this line",
            epilogue.by_column ? "vector" : "scalar");
+    store.attrs[Attr::kEntry] = ring_.passed;
+    expect_room(to);
     if (epilogue.relu) store.attrs[Attr::kRelu] = 1;
     if (epilogue.by_scalar) store.attrs[Attr::kQuant] = *epilogue.word;
     if (epilogue.by_column) {

@@ -56,6 +56,8 @@ Argument argument_for(const Program& program, const std::string& name, std::span
   }
   const auto scalar_type = find_dtype(type[0].text);
   argument.is_real = real_type(type[0].text).has_value();
+  // A vector is where a merge puts its counts, which no operation reads.
+  if (type[0].is("vector")) return {.name = argument.name, .is_scalar = true, .fallback = 0};
   if (!argument.is_real && !integer_bits(type[0].text) && !(scalar_type && is_integer(*scalar_type)))
     refuse(fmt::format("the parameter {} of type {}", name, type[0].text));
   // Nobody should have to give a value that nothing reads. This goes once something does.
@@ -90,7 +92,7 @@ Value value_of_parameter(Reader& reader, const Tokens& parameter, size_t positio
   Argument& argument = reader.program.arguments[position];
   const std::span<const Token> type = reader.resolved(std::span(parameter).subspan(2));
   if (!argument.is_scalar) return GmView{position, element_type(type[1].inner[0].text)};
-  if (is_used) argument.fallback.reset();
+  if (is_used && !type[0].is("vector")) argument.fallback.reset();
   Expr given = Expr::variable(argument.name, argument.is_real);
   if (argument.is_real) return rounded_to(*real_type(type[0].text), given);
   if (!type[0].text.starts_with('u')) check_range(reader, given, type[0].text);

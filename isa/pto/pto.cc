@@ -2,6 +2,7 @@
 #include "isa/pto/pto.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "isa/pto/function.h"
 #include "isa/pto/unsectioned.h"
 
@@ -108,6 +109,13 @@ Program parse_pto(std::string text, const std::string& file, const std::string& 
   const std::vector<const pto::Function*> launched = source.launched(function);
   const CoreSpec chip = chip_for(launched[0]->chip);
   Program program = pto::Translator(source, launched, chip).translate();
+  if (const auto others = source.left_out(launched); function.empty() && !others.empty()) {
+    const std::string message =
+        fmt::format("Only @{} runs, and not {}. Choose with --kernel.", launched[0]->name, join(others));
+    Body& code = program.kernels[0].cube.empty() ? program.kernels[0].vector : program.kernels[0].cube;
+    code.insert(code.begin(),
+                {Check{0, Severity::kWarning, FindingKind::kIgnored, message}, launched[0]->operation.line});
+  }
   program.source = std::move(text);
   check_program(program);
   return program;

@@ -32,8 +32,10 @@ struct Survey {
   // What the two kinds of core must agree on.
   std::map<std::string, int64_t> reserved;    // each buffer's address, by its name
   std::map<std::string, int64_t> fifo_flags;  // how many cross-core flags each FIFO takes
-  std::set<int64_t> signal_ids;               // the flags that the kernel names itself
-  std::map<size_t, int64_t> ring_bytes;       // one block's share of each argument that holds FIFOs
+  std::map<std::string, std::string> fifo_forms;
+  std::map<std::string, std::set<int64_t>> fifo_splits;  // by FIFO and direction
+  std::set<int64_t> signal_ids;                          // the flags that the kernel names itself
+  std::map<size_t, int64_t> ring_bytes;  // one block's share of each argument that holds FIFOs
 
   bool is_done = false;
 };
@@ -94,6 +96,7 @@ class Reader {
   // The fills of L1 that no flag from MTE2 has followed yet, with their tiles.
   std::vector<std::pair<const Token*, const TileHandle*>> open_fills;
   std::map<int64_t, Fifo> fifos;                    // by id
+  std::map<std::string, int64_t> reserved_sizes;    // by buffer name
   std::map<std::string, std::string> buffer_names;  // of the values that reserved buffers gave
 
  private:

@@ -90,7 +90,10 @@ void read_sync_all(Reader& reader, Operation& op) {
     return wait(kCubeToVectors);
   }
   if (mixed) wait(kVectorsToCube);
-  set(on_cube ? kAllCubes : kAllVectors, Scope::kAll);
+  Instruction arrival =
+      cross_set(on_cube ? Pipe::kFixpipe : Pipe::kMte3, on_cube ? kAllCubes : kAllVectors, Scope::kAll);
+  arrival.attrs[Attr::kMode] = 1;
+  reader.out.add(std::move(arrival));
   wait(on_cube ? kAllCubes : kAllVectors);
   if (mixed) set(kCubeToVectors, Scope::kGroup);
 }

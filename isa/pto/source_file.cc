@@ -117,6 +117,20 @@ const Function* SourceFile::find(std::string_view function) const {
   return found == functions.end() ? nullptr : &*found;
 }
 
+std::vector<std::string> SourceFile::left_out(const std::vector<const Function*>& launched) const {
+  std::vector<std::string> names;
+  for (const Function& function : functions) {
+    const auto is_or_calls_it = [&](const Function* one) {
+      const std::string_view body = one->operation.regions()[0]->text;
+      return one == &function || one->is_entry ||
+             body.find("@" + function.name + "(") != std::string_view::npos;
+    };
+    if (!function.is_private && std::ranges::none_of(launched, is_or_calls_it))
+      names.push_back("@" + function.name);
+  }
+  return names;
+}
+
 std::vector<const Function*> SourceFile::launched(const std::string& wanted) const {
   std::vector<std::string> names;
   for (const Function& function : functions) names.push_back(function.name);

@@ -27,6 +27,9 @@ struct SourceFile {
   // empty.
   std::vector<const Function*> launched(const std::string& wanted) const;
 
+  // The public functions that neither run with these nor are called.
+  std::vector<std::string> left_out(const std::vector<const Function*>& launched) const;
+
   std::string name;
   std::vector<Function> functions;
   std::map<std::string, std::span<const Token>, std::less<>> aliases;

@@ -87,6 +87,15 @@ void read_subview(Reader& reader, Operation& op) {
   view.layout = parent.layout;
   const Placement placement = place_in(reader, parent, start[0], start[1]);
   view.pitch = placement.pitch;
+  view.end_of_parent = parent.end_of_parent.value_or(parent.address + size_of(parent).count());
+  const Expr inside = both(both(at_least(start[0], 0), at_least(parent.rows - start[0], view.valid_rows)),
+                           both(at_least(start[1], 0), at_least(parent.cols - start[1], view.valid_cols)));
+  reader.expect(either(inside, either(less(view.valid_rows, 1), less(view.valid_cols, 1))),
+                FindingKind::kBounds,
+                fmt::format("From [{{}}, {{}}], this view reaches outside {}, which is {}x{}. Start it "
+                            "earlier, or make it smaller.",
+                            parent.name, parent.rows, parent.cols),
+                start);
   define_view(reader, op, view, parent, parent.address + placement.elements * bits_of(parent.type) / 8);
 }
 
@@ -108,6 +117,7 @@ TileHandle& copy_of(Reader& reader, const Operation& op, const TileHandle& paren
   TileHandle& copy = add_typed_tile(reader, {parent});
   copy.name = op.results[0];
   copy.copies = 0;
+  copy.end_of_parent.reset();
   return copy;
 }
 

@@ -28,8 +28,9 @@ struct TileHandle {
   int64_t rows = 0, cols = 0;
   Expr valid_rows, valid_cols;  // a variable where the type says '?'
   Expr address;
-  int64_t pitch = 0;   // where it is not the box's own, as in a subview
-  int64_t copies = 0;  // of a multi-tile, which lie end to end
+  int64_t pitch = 0;                  // where it is not the box's own, as in a subview
+  int64_t copies = 0;                 // of a multi-tile, which lie end to end
+  std::optional<Expr> end_of_parent;  // of a subview: the address after the tile that it lies in
   int pad = 0;
   bool compact = false;
   size_t ordinal = 0;

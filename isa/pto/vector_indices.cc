@@ -35,16 +35,30 @@ bool names_the_column_axis(std::span<const Token> tokens) {
   });
 }
 
-// Whether it has a pattern, which then goes into the draft. P0101 is the binary number 101.
-bool take_pattern(Operation& op, Draft& draft) {
+// Its pattern, which also goes into the draft, or 0. P0101 is the binary number 101.
+int take_pattern(Operation& op, Draft& draft) {
   const auto word = op.attributes.take("maskPattern");
-  if (!word) return false;
+  if (!word) return 0;
   constexpr std::array kBits = {0b0101, 0b1010, 0b0001, 0b0010, 0b0100, 0b1000, 0b1111};
-  draft.set(
-      "pattern",
-      kBits[choose("maskPattern", *word, {"p0101", "p1010", "p0001", "p0010", "p0100", "p1000", "p1111"})]);
+  const int pattern =
+      kBits[choose("maskPattern", *word, {"p0101", "p1010", "p0001", "p0010", "p0100", "p1000", "p1111"})];
+  draft.set("pattern", pattern);
   if (names_the_column_axis(op.tokens)) draft.set("by_rows");
-  return true;
+  return pattern;
+}
+
+// Each row's picks follow the last row's, whatever the destination's own shape.
+Operand packed_picks(Operand box, const Extents& covered, int pattern) {
+  constexpr int kPeriod = 4;
+  Expr picks = 0;
+  for (int bit = 0; bit < kPeriod; ++bit) {
+    if ((pattern >> bit & 1) != 0) picks = picks + (covered.cols + (kPeriod - 1 - bit)) / kPeriod;
+  }
+  const Expr repacks = both(less(1, covered.rows), differs(picks, box.box_cols));
+  box.box_rows = select(repacks, box.box_rows * box.box_cols / larger(picks, 1), box.box_rows);
+  box.box_cols = select(repacks, picks, box.box_cols);
+  box.pitch = select(repacks, picks, box.pitch);
+  return box;
 }
 
 // Indices travel in float tiles, so a source is read as its destination's type.
@@ -52,10 +66,20 @@ void read_gather(Reader& reader, Operation& op) {
   VectorOperands operands(reader, op);
   const TileHandle& source = operands.tile();
   const DType type = operands.out().type;
-  const Operand from = retyped(box_of(reader, source), type);
-  if (Draft pick("vpick"); take_pattern(op, pick))
-    return operands.finish(pick.tile("a", from).clip(
-        {source.valid_rows, source.valid_cols * bits_of(source.type) / bits_of(type)}));
+  Operand from = retyped(box_of(reader, source), type);
+  Draft pick("vpick");
+  if (const int pattern = take_pattern(op, pick); pattern != 0) {
+    const Extents covered{source.valid_rows, source.valid_cols * bits_of(source.type) / bits_of(type)};
+    pick.tile("a", from).clip(covered);
+    if (names_the_column_axis(op.tokens)) return operands.finish(pick);
+    return operands.finish(pick, packed_picks(box_of(reader, operands.out()), covered, pattern));
+  }
+  // Indices count from the first byte, and so can reach on through the tile that a view lies in.
+  if (source.end_of_parent) {
+    from.box_rows = 1;
+    from.box_cols = (*source.end_of_parent - source.address) * 8 / bits_of(type);
+    from.pitch = 0;
+  }
   Draft draft = over_destination(op.name == "pto.tgatherb" ? "vgather_blocks" : "vgather", operands);
   operands.finish(draft.tile("a", from).tile("index", box_of(reader, operands.tile())));
 }
@@ -63,7 +87,7 @@ void read_gather(Reader& reader, Operation& op) {
 void read_scatter(Reader& reader, Operation& op) {
   VectorOperands operands(reader, op);
   const TileHandle& source = operands.tile();
-  if (Draft spread = over_destination("vspread", operands); take_pattern(op, spread))
+  if (Draft spread = over_destination("vspread", operands); take_pattern(op, spread) != 0)
     return operands.finish(spread.tile("a", box_of(reader, source)));
   Draft draft("vscatter");
   operands.finish(draft.tile("a", box_of(reader, source))
@@ -104,7 +128,9 @@ void read_sort(Reader& reader, Operation& op) {
   const TileHandle& indices = operands.tile();
   Draft draft("vsort32");
   draft.tile("a", box_of(reader, keys)).clip(valid_shape(keys));
-  draft.tile("index", indices.valid_rows.is(1) ? first_row(reader, indices) : box_of(reader, indices));
+  Operand index = box_of(reader, indices);
+  index.box_rows = select(equal(indices.valid_rows, 1), 1, index.box_rows);
+  draft.tile("index", index);
   if (const auto tmp = operands.scratch(true)) draft.tile("scratch", *tmp);
   operands.finish(draft);
 }

@@ -21,8 +21,33 @@ Draft arithmetic(std::string_view opcode, const TileHandle& out) {
   return draft;
 }
 
+Operand valid_part(Reader& reader, const TileHandle& tile) {
+  Operand part = packed(reader, tile, tile.valid_rows, tile.valid_cols);
+  part.pitch = tile.pitch != 0 ? tile.pitch : (by_column(tile.layout) ? tile.rows : tile.cols);
+  return part;
+}
+
 Operand first_bytes(const Expr& address, const Expr& count) {
   return {.space = Space::kUb, .type = DType::kU8, .address = address, .box_rows = 1, .box_cols = count};
+}
+
+// An instruction would repeat an extent of 1, where the chip reads on past the box.
+Operand lane_for_lane(Reader& reader, const Operation& op, const TileHandle& source, const TileHandle& out) {
+  const Expr repeats =
+      either(source.rows == 1 ? less(1, out.valid_rows) : 0, source.cols == 1 ? less(1, out.valid_cols) : 0);
+  if (!repeats.is(0)) {
+    reader.out.add(
+        Check{equal(repeats, 0),
+              Severity::kError,
+              FindingKind::kShape,
+              fmt::format("{} covers {{}}x{{}}, and does not repeat {}, which is {}x{}. To repeat it, use a "
+                          "pto.t{}expand operation.",
+                          op.name, source.name, source.rows, source.cols, source.rows == 1 ? "col" : "row"),
+              {out.valid_rows, out.valid_cols}});
+  }
+  if (source.layout != out.layout && std::min({source.rows, source.cols, out.rows, out.cols}) > 1)
+    reader.breaks_rule("{} does not transpose. Give {} and {} one layout.", op.name, source.name, out.name);
+  return box_of(reader, source);
 }
 
 // `inputs` has a letter for each: a, b or c for that tile, and s for the scalar.
@@ -34,7 +59,7 @@ OpTable::mapped_type elementwise(const char* opcode, std::string_view inputs) {
       if (input == 's') {
         draft.scalar(operands.scalar());
       } else {
-        draft.tile({&input, 1}, box_of(reader, operands.tile()));
+        draft.tile({&input, 1}, lane_for_lane(reader, op, operands.tile(), operands.out()));
       }
     }
     operands.finish(draft);
@@ -46,7 +71,10 @@ void read_scalar_division(Reader& reader, Operation& op) {
   Draft draft = arithmetic("vdiv", operands.out());
   const bool scalar_first = !operands.next_is_tile();
   if (scalar_first) draft.scalar(operands.scalar()).set("reverse");
-  draft.tile("a", box_of(reader, operands.tile()));
+  const TileHandle& source = operands.tile();
+  draft.tile("a", lane_for_lane(reader, op, source, operands.out()));
+  // A2 takes integers through floats, in the source's own bytes.
+  if (is_integer(source.type) && !reader.has_a5_headers()) draft.tile("scratch", valid_part(reader, source));
   if (!scalar_first) draft.scalar(operands.scalar());
   operands.finish(draft);
 }
@@ -54,7 +82,14 @@ void read_scalar_division(Reader& reader, Operation& op) {
 void read_reciprocal(Reader& reader, Operation& op) {
   VectorOperands operands(reader, op);
   Draft draft = arithmetic("vdiv", operands.out());
-  operands.finish(draft.tile("a", box_of(reader, operands.tile())).scalar(1).set("reverse"));
+  const TileHandle& source = operands.tile();
+  const TileHandle& out = operands.out();
+  const bool is_placed = reader.known.is_done || source.storage.empty();
+  if (!reader.has_a5_headers() && is_placed)
+    reader.expect(differs(source.address, out.address), FindingKind::kChip,
+                  "On A2 pto.trecip fills its destination with ones first, so it cannot work in place. Give "
+                  "it another tile.");
+  operands.finish(draft.tile("a", lane_for_lane(reader, op, source, out)).scalar(1).set("reverse"));
 }
 
 void read_reciprocal_root(Reader& reader, Operation& op) {
@@ -100,8 +135,7 @@ OpTable::mapped_type by_row(const std::string& opcode) {
     draft.tile(swapped ? "b" : "a", box_of(reader, swapped ? second : first));
     const std::optional<Operand> tmp = operands.scratch();
     // A row-major tile has a block for each row, already spread.
-    if (values.layout == Layout::kNd && packed_size(values.type, values.cols) == Bytes(kBlockBytes) &&
-        !values.valid_cols.is(1))
+    if (values.layout == Layout::kNd && values.cols > 1)
       return operands.finish(draft.tile(role, box_of(reader, values)).set(role + "_stride", 0));
     draft.tile(role, first_column(reader, values));
     const Expr spread = divide_up(out.valid_rows, kRowsSpreadAtOnce) * (kRowsSpreadAtOnce * kBlockBytes);
@@ -174,7 +208,7 @@ void read_quantisation(Reader& reader, Operation& op) {
                                  {"int8_sym", "int8_asym"}) == 1;
   if (has_offset) draft.tile("c", first_column(reader, operands.tile()));
   if (!reader.has_a5_headers()) {
-    draft.tile("scratch2", box_of(reader, source));
+    draft.tile("scratch2", valid_part(reader, source));
     if (operands.outs().size() == 2) draft.tile("scratch", box_of(reader, reader.tile(operands.outs()[1])));
   }
   operands.finish(draft);

@@ -55,6 +55,11 @@ void add_vector_move(Reader& reader, const TileHandle& from, const TileHandle& t
   Extents moved{smaller(from.valid_rows, to.valid_rows), smaller(from.valid_cols, to.valid_cols)};
   // A2 copies whole blocks of 32 bytes.
   if (!reader.has_a5_headers() && from.layout == Layout::kNd && to.layout == Layout::kNd) {
+    if (from.rows != to.rows || from.cols != to.cols)
+      reader.breaks_rule(
+          "On A2 pto.tmov needs equal boxes, but {} is {}x{} and {} is {}x{}. Make them equal, or use "
+          "pto.textract.",
+          from.name, from.rows, from.cols, to.name, to.rows, to.cols);
     const int64_t block = line_elements(Space::kUb, to.type);
     moved.cols =
         larger(moved.cols, smaller(divide_up(moved.cols, block) * block, std::min(from.cols, to.cols)));

@@ -25,7 +25,8 @@ std::vector<Axis> row_axes(const GmView& window) {
       axes.push_back(next);
     }
   }
-  if (axes.empty()) axes.push_back({1, window.shape.back()});
+  // A pitch of 0 means dense to an instruction, so repeated rows go one by one.
+  if (axes.empty() || axes.back().stride.is(0)) axes.push_back({1, window.shape.back()});
   return axes;
 }
 
@@ -74,6 +75,20 @@ void move_lines(Reader& reader, GmView matrix, Layout layout, const TileHandle& 
   move(in_gm, in_ub, moved);
 }
 
+// A load writes whole blocks of 32 bytes. Nothing if its lines are sure to end on one.
+std::optional<Operand> rest_of_last_blocks(Operand tile, const Extents& moved) {
+  const bool columns = by_column(tile.layout);
+  const Expr& length = columns ? moved.rows : moved.cols;
+  const int64_t block = line_elements(Space::kUb, tile.type);
+  if (is_fractal(tile.layout) || bits_of(tile.type) < 8 || (length % block).is(0)) return std::nullopt;
+  Expr& width = columns ? tile.box_rows : tile.box_cols;
+  if (tile.pitch.is(0)) tile.pitch = divide_up(width, block) * block;
+  width = divide_up(length, block) * block;
+  (columns ? tile.box_cols : tile.box_rows) = columns ? tile.col + moved.cols : tile.row + moved.rows;
+  (columns ? tile.row : tile.col) = length;
+  return tile;
+}
+
 void move_window(Reader& reader, Operation& op, const GmView& window, const TileHandle& tile,
                  const Mover& move) {
   Layout layout = layout_of(reader, op, window, tile);
@@ -90,6 +105,15 @@ void move_window(Reader& reader, Operation& op, const GmView& window, const Tile
     reader.breaks_rule(
         "A transfer does not transpose {}. Pair an nd view with a row_major tile, and dn with col_major.",
         tile.name);
+  if (layout == Layout::kDn && window.shape.size() > 2 && tile.cols == 1) {
+    const std::vector<Axis> axes = row_axes(window);
+    if (axes.size() == 1) {
+      expect_inside(reader, window, window.shape);
+      return for_each_matrix(reader, window, [&](const GmView& column, const Expr& /*first_row*/) {
+        move_lines(reader, column, Layout::kDn, tile, 0, move);
+      });
+    }
+  }
   if (layout == Layout::kDn) {
     GmView matrix = window;
     if (window.shape.size() == 1) {
@@ -125,7 +149,11 @@ Atomic take_atomic(Operation& op) {
 void read_vector_load(Reader& reader, Operation& op, const GmView& window, const TileHandle& to) {
   move_window(reader, op, window, to, [&](const Operand& in_gm, const Operand& in_ub, const Extents& moved) {
     Draft load("load");
-    if (to.pad != 0) load.word("pad", pad_word(to));
+    if (to.pad != 0) {
+      load.word("pad", pad_word(to));
+    } else if (const auto rest = rest_of_last_blocks(in_ub, moved)) {
+      load.tile("scratch", *rest);
+    }
     load.tile("out", in_ub).tile("a", in_gm).clip(moved).add_to(reader);
   });
 }

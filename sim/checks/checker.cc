@@ -8,6 +8,15 @@ namespace cubesim {
 Admission Checker::admit(const CoreId& core, const Issued& op) {
   const Admission admission = check_op(op, core, context_);
   damaged_ |= admission == Admission::kDrop;
+  if (effects_ != nullptr && admission == Admission::kSkip && core.is_vector())
+    checks_of(core, op.block).undefined.note_empty(op);
+  if (op.def->sync == Sync::kCrossSet && op.on(Attr::kMode) && context_.kernel.blocks > resident_blocks_) {
+    context_.findings.add(FindingKind::kLimit, Severity::kError, {op.site->place}, [&] {
+      return fmt::format(
+          "This is a barrier over all {0} blocks, but only {1} run at a time. Launch at most {1}.",
+          context_.kernel.blocks, resident_blocks_);
+    });
+  }
   if (effects_ != nullptr && admission == Admission::kRun && op.def->sync != Sync::kNone)
     checks_of(core, op.block).flags.check(core, op);
   return admission;

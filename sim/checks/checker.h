@@ -14,7 +14,11 @@ class Checker : public Observer {
  public:
   // Without `effects` the run is for timing only, and hazards are not looked for.
   Checker(const CheckContext& context, int resident_blocks, UndefinedValues& undefined, EffectLogs* effects)
-      : context_(context), undefined_(undefined), effects_(effects), gm_races_(context_, resident_blocks) {}
+      : context_(context),
+        resident_blocks_(resident_blocks),
+        undefined_(undefined),
+        effects_(effects),
+        gm_races_(context_, resident_blocks) {}
 
   Admission admit(const CoreId& core, const Issued& op) override;
   void on(const Started& event) override;
@@ -50,6 +54,7 @@ class Checker : public Observer {
   CoreId owner_of(const Tile& tile, const CoreId& user) const;
 
   CheckContext context_;
+  int resident_blocks_;
   UndefinedValues& undefined_;
   EffectLogs* effects_;
   GmRaces gm_races_;

@@ -21,7 +21,7 @@ std::string GmRaces::Meeting::bytes() const {
 // A clock also knows of a core's earlier blocks, so only what it says of the blocks that run together counts.
 bool GmRaces::ordered(const Started& started, const GmAccess& earlier, const GmAccess& now) const {
   if (earlier.block / resident_ != now.block / resident_) return false;
-  if (earlier.core.index == now.core.index && context_.kernel.inferred_sync) return true;
+  if (earlier.core.index == now.core.index && context_.kernel.infers_order(now.core.kind())) return true;
   return started.clock.knows(now.core.index, earlier.core.index, earlier.pipe, earlier.tick);
 }
 

@@ -53,6 +53,7 @@ bool LocalRaces::check_clobbering(const Started& started, const Footprint& load)
   const Footprint* loaded = history.newest(started.op.pipe, Direction::kWrite, 0, load);
   if (loaded == nullptr || loaded->source != Space::kGm || loaded->tile.address == load.tile.address)
     return false;
+  if (loaded->is_scratch || load.is_scratch) return false;
   for (const Pipe pipe : kEveryPipe) {
     const Footprint* read = history.newest(pipe, Direction::kRead, 0, *loaded);
     if (read != nullptr && read->sequence > loaded->sequence) return false;
@@ -90,7 +91,8 @@ void LocalRaces::check_barrier(const Started& started, const TileUse& use, const
 void LocalRaces::check_vector_order(const Started& started, const TileUse& use, const Footprint& footprint) {
   if (started.op.pipe != Pipe::kVector || context_.chip.ordered_vector_pipe) return;
   const Footprint* before =
-      vector_dependency(histories_[footprint.tile.space], started.clock.local[Pipe::kVector], footprint, direction_of(use), context_.chip);
+      vector_dependency(histories_[footprint.tile.space], started.clock.local[Pipe::kVector], footprint,
+                        direction_of(use), context_.chip);
   // An instruction that uses scratch is several, with barriers of their own around it.
   if (before == nullptr || (use.access == Access::kScratch && before->is_scratch)) return;
   context_.findings.add(
@@ -113,7 +115,7 @@ void LocalRaces::check(const Started& started, const TileUse& use) {
   History& history = histories_[use.tile.space];
   const bool clobbers =
       use.writes() && footprint.source == Space::kGm && check_clobbering(started, footprint);
-  if (!context_.kernel.inferred_sync) {
+  if (!context_.kernel.infers_order(started.core.kind())) {
     if (!clobbers) check_barrier(started, use, footprint);
     check_vector_order(started, use, footprint);
     PerPipe<uint32_t> known = started.clock.local;

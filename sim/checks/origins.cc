@@ -63,6 +63,15 @@ Label Origins::padding(const CheckContext& context, const Site& writer, const Ti
   });
 }
 
+Label Origins::unpushed(const Issued& pop) {
+  return label_of(Cause::kPadding, {pop.site->place},
+                  [&] { return fmt::format("bytes that line {} pops and nothing pushed", pop.line()); });
+}
+
+Label Origins::stray(const Issued& gather, const std::function<std::string()>& describe) {
+  return label_of(Cause::kStrayIndex, {gather.site->place}, describe);
+}
+
 Label Origins::scratch(const CheckContext& context, const Issued& user, const Tile& tile) {
   return label_of(Cause::kScratch, {user.site->place}, [&] {
     return fmt::format("{}, which line {} uses as scratch", context.describe(tile), user.line());
@@ -87,6 +96,7 @@ std::string Origins::cure(const Origin& origin) {
     case Cause::kPadding: return "Store only the valid part, unless nothing reads the rest.";
     case Cause::kScratch:
       return "Give the scratch tile bytes of its own, or those of a tile that is no longer needed.";
+    case Cause::kStrayIndex: return "Correct or clamp it.";
     case Cause::kSummedPadding:
       return fmt::format("Shrink the sum to the valid extent, or zero the padding with `{}`.",
                          pto ? "pto.tfillpad" : "fill");
@@ -103,8 +113,7 @@ void Origins::report(const CheckContext& context, const Started& leaving, const 
   Origin& origin = origins_[patch.label];
   origin.stored = true;
   const Issued& op = leaving.op;
-  // What a scalar makes of padding can reach anything.
-  const bool harmless = origin.cause == Cause::kPadding && op.out();
+  const bool harmless = origin.cause == Cause::kPadding;
   const bool scrambled = origin.cause == Cause::kWrongPitch;
   std::vector<Place> places = origin.places;
   places.push_back(op.site->place);
@@ -112,18 +121,20 @@ void Origins::report(const CheckContext& context, const Started& leaving, const 
     const Tile& end = op.out() ? op.out() : op.a();
     const std::string name =
         end.space == Space::kGm ? context.buffers[end.argument].name : title_of(end.space);
-    if (scrambled)
-      return fmt::format("{}, and line {} stores the outcome to '{}'. {}", origin.story, op.line(), name,
-                         cure(origin));
+    if (scrambled || origin.cause == Cause::kStrayIndex)
+      return fmt::format("{}, and line {} {} '{}'. {}", origin.story, op.line(),
+                         op.out() ? "stores the outcome to" : "reads the outcome from", name, cure(origin));
     const std::string exit =
         !op.out() ? fmt::format("reads an undefined value from '{}'", name)
                   : fmt::format("stores undefined values to '{}', in [{}, {}] at [{}, {}] of its window",
                                 name, patch.rows, patch.cols, patch.row, patch.col);
-    return fmt::format("Line {} {} ({}). They come from {}. {}", op.line(), exit, whereabouts(leaving),
-                       origin.story, cure(origin));
+    return fmt::format(
+        "Line {} {} ({}). They come from {}. {}", op.line(), exit, whereabouts(leaving), origin.story,
+        harmless && !op.out() ? "Read only valid elements, unless nothing uses this one." : cure(origin));
   };
-  context.findings.add(scrambled ? FindingKind::kPitch : FindingKind::kUnwritten,
-                       harmless ? Severity::kWarning : Severity::kError, places, describe);
+  FindingKind kind = origin.cause == Cause::kStrayIndex ? FindingKind::kBounds : FindingKind::kUnwritten;
+  if (scrambled) kind = FindingKind::kPitch;
+  context.findings.add(kind, harmless ? Severity::kWarning : Severity::kError, places, describe);
 }
 
 void Origins::report_unstored(Findings& findings) const {

@@ -1,6 +1,7 @@
 // Where undefined bytes come from, under the labels that follow them, and the findings when they reach GM.
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "sim/checks/context.h"
@@ -17,6 +18,10 @@ class Origins {
                     int64_t read_pitch);
   // What lies in a tile's box beyond the window that `writer` gave it.
   Label padding(const CheckContext& context, const Site& writer, const Tile& window);
+  // What a pop finds in a FIFO's slot beyond the entry. It counts as padding.
+  Label unpushed(const Issued& pop);
+  // What a gather fetches from outside its source. `describe` gives the whole complaint.
+  Label stray(const Issued& gather, const std::function<std::string()>& describe);
   Label scratch(const CheckContext& context, const Issued& user, const Tile& tile);
   // What `padding` becomes once it is part of a sum with data in it.
   Label summed(Label padding, const Issued& sum);
@@ -40,7 +45,8 @@ class Origins {
     kSummedPadding,
     kWrongPitch,
     kScratch,
-    kVacant
+    kVacant,
+    kStrayIndex
   };
 
   struct Origin {

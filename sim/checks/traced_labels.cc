@@ -7,9 +7,12 @@ void TracedLabels::add_source(const Role& role, const Tile& tile, const Patches&
   Grid& grid = sources_[role];
   grid.cols = tile.cols;
   grid.labels.resize(tile.rows * tile.cols);
+  grid.undefined_in_row.resize(tile.rows);
   for (const Patch& patch : patches) {
-    for (int64_t row = patch.row; row < patch.row + patch.rows; ++row)
+    for (int64_t row = patch.row; row < patch.row + patch.rows; ++row) {
       std::fill_n(grid.labels.begin() + row * grid.cols + patch.col, patch.cols, patch.label);
+      grid.undefined_in_row[row] += patch.cols;
+    }
   }
   result_.cols = op_.out().cols;
   result_.labels.resize(op_.out().rows * op_.out().cols);
@@ -36,8 +39,11 @@ void TracedLabels::copies(Element out, const Role& source, Element from) {
 }
 
 void TracedLabels::mixes(Element out, const Role& source, Element from) {
-  if (const auto label = label_at(source, from))
-    spoil(out, origins_.is_padding(*label) ? origins_.summed(*label, op_) : *label);
+  const auto label = label_at(source, from);
+  if (!label) return;
+  const bool meets_data = origins_.is_padding(*label) &&
+                          sources_.at(source).undefined_in_row[from.row] < sources_.at(source).cols;
+  spoil(out, meets_data ? origins_.summed(*label, op_) : *label);
 }
 
 void TracedLabels::lends_bit(Element out, const Role& source, Element from) {

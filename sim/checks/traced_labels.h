@@ -23,6 +23,7 @@ class TracedLabels : public Trace {
   struct Grid {
     int64_t cols = 0;
     std::vector<std::optional<Label>> labels;
+    std::vector<int64_t> undefined_in_row;
   };
 
   std::optional<Label> label_at(const Role& source, Element from) const;

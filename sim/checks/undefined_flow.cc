@@ -45,13 +45,18 @@ Patches UndefinedFlow::read(const Started& started, const Tile& tile) {
   if (!tile || tile.empty()) return {};
   if (tile.space == Space::kGm) {
     const auto found = gm_.find(tile.argument);
-    return found == gm_.end() ? Patches() : found->second.undefined(tile);
+    Patches patches = found == gm_.end() ? Patches() : found->second.undefined(tile);
+    for (Patch& patch : patches) {
+      if (patch.label == kNeverWritten) patch.label = origins_.unpushed(started.op);
+    }
+    return patches;
   }
   TileWrites& writes = writes_[tile.space];
   Patches patches = memories_[tile.space].undefined(tile);
   for (Patch& patch : patches) {
     if (patch.label != kNeverWritten && !origins_.is_scratch(patch.label)) continue;
     const TileWrites::Write* around = writes.with_box_around(patch.of(tile));
+    if (around == nullptr) around = empty_writes_[tile.space].with_box_around(patch.of(tile));
     if (around != nullptr && (patch.label == kNeverWritten || !around->covers(patch.of(tile)))) {
       patch.label = origins_.padding(context_, *around->site, around->window);
     } else if (patch.label == kNeverWritten) {
@@ -181,26 +186,38 @@ Patches UndefinedFlow::traced(const Started& started) {
   return labels.result();
 }
 
-// An undefined index may hold anything. It is reported if what it fetches reaches the output.
-void UndefinedFlow::check_indices(const Started& started) {
+// An undefined index may hold anything, and a gather within UB does no harm by itself. Each is reported if
+// what it fetches reaches the output. Returns those lanes.
+Patches UndefinedFlow::check_indices(const Started& started) {
   const Issued& op = started.op;
   const std::vector<StrayIndex> strays = op.def->stray_indices(op, effects_.caught_up(started.core));
-  if (strays.empty()) return;
+  if (strays.empty()) return {};
   const Tile& indices = op.tile(*strays[0].indices);
+  const Tile& indexed = op.tile(*strays[0].indexed);
+  const bool spoils_its_lane =
+      *strays[0].indexed == Role::kA && indexed.space == Space::kUb && indices.cols == op.out().cols;
   const Patches undefined = read(started, indices);
-  const auto stray = std::ranges::find_if(strays, [&](const StrayIndex& index) {
-    return std::ranges::none_of(undefined, [&](const Patch& patch) {
-      return index.at.row >= patch.row && index.at.row < patch.row + patch.rows &&
-             index.at.col >= patch.col && index.at.col < patch.col + patch.cols;
-    });
-  });
-  if (stray == strays.end()) return;
-  context_.findings.add(FindingKind::kBounds, Severity::kError, {op.site->place}, [&] {
-    return fmt::format(
-        "{}: the index at [{}, {}] of {} is {}, which points to no element of {}; correct or clamp it ({})",
-        op.def->name, stray->at.row, stray->at.col, context_.describe(indices), stray->value,
-        context_.describe(op.tile(*stray->indexed)), whereabouts(started));
-  });
+  Patches lanes;
+  for (const StrayIndex& stray : strays) {
+    const Trace::Element at = stray.at;
+    const auto holds_it = [&](const Patch& patch) {
+      return at.row >= patch.row && at.row < patch.row + patch.rows && at.col >= patch.col &&
+             at.col < patch.col + patch.cols;
+    };
+    if (std::ranges::any_of(undefined, holds_it)) continue;
+    const auto describe = [&] {
+      return fmt::format("{}: the index at [{}, {}] of {} is {}, which points to no element of {} ({})",
+                         op.def->name, at.row, at.col, context_.describe(indices), stray.value,
+                         context_.describe(indexed), whereabouts(started));
+    };
+    if (!spoils_its_lane) {
+      context_.findings.add(FindingKind::kBounds, Severity::kError, {op.site->place},
+                            [&] { return describe() + ". Correct or clamp it."; });
+      break;
+    }
+    lanes.push_back({at.row, at.col, 1, 1, lanes.empty() ? origins_.stray(op, describe) : lanes[0].label});
+  }
+  return lanes;
 }
 
 void UndefinedFlow::spoil_scratch(const Started& started) {
@@ -270,6 +287,8 @@ void UndefinedFlow::poison(const Started& started) {
 
 void UndefinedFlow::store(const Started& started, const Patches& patches) {
   const Tile& out = started.op.out();
+  // A FIFO's entry is on its way to another core, not out. Its ring starts undefined.
+  if (started.op.has(Attr::kEntry)) return gm_[out.argument].write(out, patches);
   Patches padding;
   std::vector<Label> reported;
   for (const Patch& patch : patches) {
@@ -290,13 +309,19 @@ void UndefinedFlow::store(const Started& started, const Patches& patches) {
   entry->second.spoil(out, padding);
 }
 
+void UndefinedFlow::note_empty(const Issued& op) {
+  const Tile& out = op.out();
+  if (out.space == Space::kUb && out.box_rows > 0 && out.box_cols > 0)
+    empty_writes_[out.space].add(out, *op.site, false);
+}
+
 void UndefinedFlow::follow(const Started& started, UndefinedFlow& destination) {
   const Op& op = started.op;
   if (!op.out()) {
     for (const Patch& patch : read(started, op.a())) origins_.report(context_, started, patch);
     return;
   }
-  if (op.def->stray_indices != nullptr) check_indices(started);
+  const Patches strays = op.def->stray_indices != nullptr ? check_indices(started) : Patches();
   Patches patches;
   switch (op.def->flow_of(op)) {
     case Flow::kNone: break;
@@ -306,6 +331,7 @@ void UndefinedFlow::follow(const Started& started, UndefinedFlow& destination) {
     case Flow::kProduct: patches = multiplied(started); break;
     case Flow::kTraced: patches = traced(started); break;
   }
+  append(patches, strays);
   spoil_scratch(started);
   if (op.out().space == Space::kGm) return store(started, patches);
   destination.write_locally(started, std::move(patches));

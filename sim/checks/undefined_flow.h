@@ -25,6 +25,8 @@ class UndefinedFlow {
 
   // `destination` is the flow of the core that owns the result: this one, or another of its block.
   void follow(const Started& started, UndefinedFlow& destination);
+  // An instruction whose window is empty does not run, but says that all of its box is padding.
+  void note_empty(const Issued& op);
 
  private:
   // An operand of a product as [lines, depth], and its undefined patches likewise.
@@ -43,7 +45,7 @@ class UndefinedFlow {
   void add_summed_lines(const Issued& op, const Factor& factor, int64_t length, Patches& lines);
 
   void write_locally(const Started& started, Patches patches);
-  void check_indices(const Started& started);
+  Patches check_indices(const Started& started);
   void spoil_scratch(const Started& started);
   void store(const Started& started, const Patches& patches);
   void poison(const Started& started);
@@ -54,7 +56,7 @@ class UndefinedFlow {
   std::map<int32_t, Definedness>& gm_;
   EffectLogs& effects_;
   PerSpace<Definedness> memories_;
-  PerSpace<TileWrites> writes_;
+  PerSpace<TileWrites> writes_, empty_writes_;
 };
 
 }  // namespace cubesim

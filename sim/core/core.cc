@@ -9,7 +9,7 @@ Core::Block::Block(Core& core, int64_t number)
       start(core.scalar_.time().time),
       sync(core.id_, number, core.pipes_, core.scheduler_, *core.run_),
       unit_flags(core.run_->chip.capacity[Space::kL0c]) {
-  if (core.run_->info.inferred_sync) order.emplace(core.pipes_, core.run_->chip);
+  if (core.run_->info.infers_order(core.id_.kind())) order.emplace(core.pipes_, core.run_->chip);
 }
 
 Core::Core(const sc_core::sc_module_name& name, Scheduler& scheduler, const Chip& chip, const CoreId& id)

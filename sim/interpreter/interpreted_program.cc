@@ -5,6 +5,21 @@
 namespace cubesim {
 namespace {
 
+bool has_own_flags(const Body& section) {
+  bool found = false;
+  for_each_instruction(section, [&](const Instruction& instruction, int /*line*/) {
+    const Sync sync = instruction.def->sync;
+    found |= sync == Sync::kSetFlag || sync == Sync::kWaitFlag || sync == Sync::kGetToken ||
+             sync == Sync::kReleaseToken;
+  });
+  return found;
+}
+
+// The assembler adds flags to each function that has none, so one half of a mixed kernel may have its own.
+bool infers_order(const Kernel& kernel, const Body& section, const Body& other) {
+  return kernel.inferred_sync && (other.empty() || !has_own_flags(section));
+}
+
 class InterpretedKernel : public KernelSource {
  public:
   InterpretedKernel(const Kernel& kernel, const ProgramCall& call, const Chip& chip, StepBudget& budget)
@@ -12,7 +27,8 @@ class InterpretedKernel : public KernelSource {
               .blocks = call.blocks_of(kernel) * call.tasks,
               .has_cube_code = !kernel.cube.empty(),
               .has_vector_code = !kernel.vector.empty(),
-              .inferred_sync = kernel.inferred_sync,
+              .infers_cube_order = infers_order(kernel, kernel.cube, kernel.vector),
+              .infers_vector_order = infers_order(kernel, kernel.vector, kernel.cube),
               .per_vector_core = kernel.per_vector_core,
               .shares_buffers = shares_buffers(kernel)},
         cube_(compile(kernel.cube, chip, call)),

@@ -141,3 +141,34 @@ def test_an_entry_may_not_be_used_after_it_is_freed(tmp_path):
     (tmp_path / "k.pto").write_text(text)
     first = report("run", "k.pto", "--chip", "950pr", "--arg", "n=5", cwd=tmp_path, status=1)["findings"][0]
     assert first["kind"] == "race" and "in the UB of core 0 vector" in first["message"]
+
+
+def in_vector_half(text, old, new):
+    cube, vector = text.split("func.func @k_aiv")
+    assert old in vector
+    return f"{cube}func.func @k_aiv{vector.replace(old, new)}"
+
+
+@pytest.mark.parametrize("chip", ["910b2", "950pr"])
+@pytest.mark.parametrize("old, new, words", [
+    ("slot_num = 2", "slot_num = 1", "Make them agree"),
+    ("size = 32768", "size = 16384", "entries land on other tiles"),
+    ("pto.tpop_from_aic(%rows, %cols) {split = 1}", "pto.tpop_from_aic(%rows, %cols) {split = 2}", "other end has 1"),
+    ("slot_num = 2", "slot_num = 2, nosplit = true", "opened with nosplit"),
+])
+def test_the_two_ends_must_agree(tmp_path, chip, old, new, words):
+    on_a2 = chip == "910b2"
+    (tmp_path / "k.pto").write_text(in_vector_half(kernel(64, 64, 1, on_a2, 2, on_a2), old, new))
+    result = report("run", "k.pto", "--chip", chip, "--arg", "n=1", "--strict", cwd=tmp_path, status=1)
+    assert any(words in finding["message"] for finding in result["findings"])
+
+
+@pytest.mark.parametrize("chip", ["910b2", "950pr"])
+def test_undefined_bytes_pass_through_a_ring(tmp_path, chip):
+    on_a2 = chip == "910b2"
+    text = in_vector_half(kernel(64, 64, 1, on_a2, 2, on_a2), op("tcvt", "%s", "%h"), "")
+    (tmp_path / "k.pto").write_text(text)
+    result = report("run", "k.pto", "--chip", chip, "--arg", "n=1", cwd=tmp_path, status=1)
+    blamed = {text.splitlines()[line - 1].split()[0]
+              for finding in result["findings"] if finding["severity"] == "error" for line in finding["lines"]}
+    assert blamed == {"pto.tadds", "pto.tstore"}

@@ -63,5 +63,6 @@ def test_widths(tmp_path, bits, loaded):
                       tile(name, "mat", "4096x16xf16", given=f"valid_row = %{name}__")]
     kernel = {"head": "%P: !pto.ptr<i64>, %C: !pto.ptr<f32>", "body": "\n".join(lines)}
     result, _ = run(tmp_path, kernel, P=np.int64(data))
-    shown = [re.match(r"%(\w+) is given a valid extent of (-?\d+)", one["message"]) for one in result["findings"]]
+    shown = [re.match(r"%(\w+) is given a valid extent of (-?\d+)", one["message"])
+             for one in result["findings"] if one["kind"] != "idle"]
     assert {one[1]: int(one[2]) for one in shown} == expected

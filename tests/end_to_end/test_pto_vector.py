@@ -152,7 +152,7 @@ EXACT = [
     ("tquant", [A, np.full_like(COLUMN, 64), np.full_like(COLUMN, 128)],
      np.clip(np.rint(A * 64 + 128), 0, 255).astype(np.uint8), "", "{quant_type = #pto<quant_type INT8_ASYM>}"),
     ("tdequant", [I, COLUMN, A[:, :1]], (I - A[:, :1]) * COLUMN),
-    ("tmov", [A], A[:4, :64]), ("textract", [A, "%c2", "%c8"], A[2:5, 8:40]),
+    ("tmov", [A], A[:, :66]), ("textract", [A, "%c2", "%c8"], A[2:5, 8:40]),
     ("tconcat", [A[:, :9], B[:, :30]], np.hstack([A[:, :9], B[:, :30]])), ("ttrans", [A, "tmp"], A.T),
     ("tfillpad", [A[:3]], padded(A[:3], (5, 72), -np.inf), "", "", "pad=3"),
     ("tfillpad", [I], padded(I, (5, 96), 32767), "", "", "pad=2"),
@@ -271,3 +271,78 @@ def test_what_is_outside_is_refused_by_name_and_line(tmp_path, line):
     (tmp_path / "k.pto").write_text(text_of({"head": "", "a": tile("a", "vec", "8x8xf32"), "op": line}))
     message = refusal("run", tmp_path / "k.pto")
     assert "k.pto:3:" in message and re.search(r"(pto|scf)\.[\w.]+", line)[0] in message and "outside" in message
+
+
+def complaints(kernel, folder, chip="910b2", status=1):
+    result = report("run", "k.pto", "--chip", chip, "--strict", *kernel.write(folder), cwd=folder, status=status)
+    return " ".join(finding["message"] for finding in result["findings"])
+
+
+@pytest.mark.parametrize("name, inputs, like, words", [
+    ("tadd", [A, ROW], A, "use a pto.tcolexpand operation"),
+    ("tadd", [A, COLUMN], A, "use a pto.trowexpand operation"),
+    ("tmov", [A], A[:4, :64], "needs equal boxes"),
+    ("tgather", [A, INDICES + 10000], A[:, :64], "points to no element"),
+])
+def test_what_the_chip_would_get_wrong(tmp_path, name, inputs, like, words):
+    kernel = Kernel()
+    kernel.apply(name, inputs, like)
+    assert words in complaints(kernel, tmp_path)
+
+
+@pytest.mark.parametrize("chip, status", [("910b2", 1), ("950pr", 0)])
+def test_a2_takes_no_reciprocal_in_place(tmp_path, chip, status):
+    kernel = Kernel()
+    values = kernel.operand(P)
+    kernel.lines.append(op("trecip", values, values))
+    kernel.store(values, P)
+    assert ("cannot work in place" in complaints(kernel, tmp_path, chip, status)) == bool(status)
+
+
+def test_a_view_must_lie_in_its_tile(tmp_path):
+    kernel = Kernel()
+    kernel.lines.append(f"%part = pto.subview {kernel.operand(A)}[%c6, %c0] sizes [4, 32] "
+                        ": T -> !pto.tile_buf<vec, 4x32xf32>")
+    kernel.store("%part", A[:4, :32])
+    assert "reaches outside" in complaints(kernel, tmp_path)
+
+
+def test_a_stray_index_is_harmless_in_a_lane_that_is_not_stored(tmp_path):
+    kernel = Kernel()
+    indices = np.int32([[3, 1, 4, 1, 5, 9, 2, 6] + [10000] * 8])
+    fetched = kernel.declare(np.float32(indices))
+    kernel.lines += [op("tgather", f"{kernel.operand(ROW)}, {kernel.operand(indices)}", fetched),
+                     f"%part = pto.subview {fetched}[%c0, %c0] sizes [1, 8] : T -> !pto.tile_buf<vec, 1x8xf32>"]
+    kernel.store("%part", ROW[:, indices[0, :8]])
+    kernel.check(tmp_path)
+
+
+def test_picks_of_several_rows_are_packed(tmp_path):
+    kernel = Kernel()
+    kernel.apply("tgather", [A[:, :16]], A[:, :16:2].reshape(1, 40), ", {maskPattern = #pto.mask_pattern<P0101>}")
+    kernel.check(tmp_path)
+
+
+def test_a_load_spoils_the_rest_of_its_last_block(tmp_path):
+    kernel = Kernel()
+    whole = kernel.operand(A[:, :16])
+    kernel.lines += [f"%part = pto.subview {whole}[%c0, %c0] sizes [5, 16] valid [%c5, %c3] "
+                     ": T -> !pto.tile_buf<vec, 5x16xf32, valid=?x?>", op("tload", kernel.input(B[:, :3]), "%part")]
+    kernel.store(whole, A[:, :16])
+    assert "undefined" in complaints(kernel, tmp_path)
+
+
+def test_a_stride_of_0_repeats_a_row(tmp_path):
+    kernel = Kernel()
+    kernel.parameters.append("%row: !pto.ptr<f32>")
+    kernel.given["row"] = ROW
+    kernel.lines += [view("v", "row", [5, 70], [0, 1]), window("w", "v", [5, 70])]
+    kernel.apply("tload", ["%w"], np.repeat(ROW, 5, 0))
+    kernel.check(tmp_path)
+
+
+def test_indices_that_are_not_given_are_zeros(tmp_path):
+    kernel = Kernel()
+    kernel.apply("tgather", [A, INDICES], np.full(INDICES.shape, A[0, 0]))
+    del kernel.given["g1"]
+    assert any("'g1' was given no data, so it holds zeros" in note for note in kernel.check(tmp_path)["notes"])

@@ -85,10 +85,10 @@ TEST(Pto, RefusesWhatIsOutsideTheSubsetByNameAndLine) {
   const auto refusal = [](const std::string& op) {
     return complaint([&] { parse_pto("func.func @k() {\n" + op + "\nreturn\n}", "k.pto", "", chip_for); });
   };
-  EXPECT_THAT(refusal("pto.section.vector { }"),
-              HasSubstr("k.pto:2: the operation 'pto.section.vector' is outside"));
-  EXPECT_THAT(refusal("%t = pto.alloc_tile : !pto.tile_buf<vec, 16x16xf16>"),
-              HasSubstr("k.pto:2: a 'vec' tile is outside"));
+  EXPECT_THAT(refusal("pto.section.simt { }"),
+              HasSubstr("k.pto:2: the operation 'pto.section.simt' is outside"));
+  EXPECT_THAT(refusal("%t = pto.alloc_tile : !pto.tile_buf<reg, 16x16xf16>"),
+              HasSubstr("k.pto:2: a 'reg' tile is outside"));
 }
 
 }  // namespace
