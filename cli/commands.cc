@@ -65,7 +65,15 @@ int dispatch(const Command& command, Invocation& invocation) {
     case kRun: return show(run_verb(operands[0], options), options);
     case kSweep: return show(sweep_verb(operands[0], options), options);
     case kCheck: return show(check_verb(operands[0], options), options);
-    case kTune: print(tune_text(tune_verb(options)), options); break;
+    case kTune: {
+      if (operands.empty()) {
+        print(tune_text(tune_verb(options)), options);
+        break;
+      }
+      const TunedProgram tuned = tune_program_verb(operands[0], options);
+      print(tune_text(tuned), options);
+      return tuned.best.empty() ? 1 : 0;
+    }
     case kDiff: print(diff_text(operands[0], operands[1]), options); break;
     case kCalibrate: {
       const Calibration calibration = calibrate_verb(operands, options);

@@ -205,6 +205,11 @@ void define(py::module_& module) {
     const Tuned tuned = exclusively([&] { return tune_verb(options); });
     return py::make_tuple(tune_json(tuned), py::bytes(tune_text(tuned)), py::dict());
   });
+  module.def("tune_program", [](const std::string& path, const Pairs& pairs, const Arrays& arrays) {
+    const Options options = options_of(kTune, pairs, arrays);
+    const TunedProgram tuned = exclusively([&] { return tune_program_verb(path, options); });
+    return py::make_tuple(tune_json(tuned), py::bytes(tune_text(tuned)), py::dict());
+  });
   module.def("dot_general", dot_general);
   module.def("run_one", run_one);
   module.def("list_rows", list_rows);

@@ -172,10 +172,12 @@ void Traffic::add_paths(Report& report) const {
   for (size_t from = 0; from < kSpaces; ++from) {
     for (size_t to = 0; to < kSpaces; ++to) {
       const std::optional<Route>& route = chip_.routes[from][to];
-      if (route &&
-          std::ranges::count(report.paths(), path_key(Space(from), Space(to)), &pb::PathReport::name) == 0)
-        add_route(Space(from), Space(to),
-                  (Space(from) == kUb || Space(to) == kUb ? vector_cores : cores) * route->bytes_per_cycle);
+      const auto [source, target] = std::pair(Space(from), Space(to));
+      if (!route || std::ranges::count(report.paths(), path_key(source, target), &pb::PathReport::name) > 0)
+        continue;
+      const double port_rate = source == kGm ? timing.hit_rate : timing.store_rate;
+      const double rate = source == kGm || target == kGm ? port_rate : route->bytes_per_cycle;
+      add_route(source, target, (source == kUb || target == kUb ? vector_cores : cores) * rate);
     }
   }
 }

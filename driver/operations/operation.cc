@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/text.h"
+#include "driver/operations/time_trial.h"
 
 namespace cubesim {
 namespace {
@@ -325,7 +326,10 @@ Target target_of(const Operation& operation, const Setup& setup, const LoweringR
           .l1_share = request.l1_share,
           .request = request.schedule,
           .library = operation.library,
-          .call = operation.call ? &*operation.call : nullptr};
+          .call = operation.call ? &*operation.call : nullptr,
+          .time = [&setup](const Program& program, const Chip& chip) {
+            return time_trial(program, chip, setup);
+          }};
 }
 
 std::optional<Schedule> common_schedule(const Lowered& lowered) {

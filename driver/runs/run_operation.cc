@@ -9,6 +9,7 @@
 #include "driver/runs/runs.h"
 #include "driver/tensors/data.h"
 #include "driver/tensors/host_memory.h"
+#include "runtime/schedule/foreign_terms.h"
 
 namespace cubesim {
 namespace {
@@ -66,6 +67,8 @@ void add_schedule(Report& report, const Lowered& lowered, const Target& target) 
   const Scheduled& first = lowered.products[0];
   if (const auto schedule = common_schedule(lowered)) {
     report.set_schedule(schedule->flags());
+    report.set_pypto_schedule(in_pypto_terms(*schedule, first.tiling));
+    report.set_catlass_schedule(in_catlass_terms(*schedule, first.tiling));
   } else {
     report.add_notes("each group has a schedule of its own; --emit shows them");
   }
@@ -78,7 +81,7 @@ void add_schedule(Report& report, const Lowered& lowered, const Target& target) 
   }
   if (first.tiling.slices > 1 && !target.request.split_k) {
     report.add_notes(
-        fmt::format("K was split into {} slices, which is clearly faster but sums in another order; "
+        fmt::format("K was split into {} slices, which is faster but sums in another order; "
                     "--split-k 1 turns that off",
                     first.tiling.slices));
   }

@@ -146,6 +146,10 @@ void write_winner(const Operation& operation, const Setup& setup, const Lowering
 }  // namespace
 
 Tuned tune_verb(const Options& options) {
+  for (const auto& [name, values] : options.values()) {
+    if (name == "vary" || (find_option(name)->verbs & (kRun | kMatmul)) == kRun)
+      fail("--{} is for a program; name one, as in `cubesim tune kernel.tile --vary blocks=8,16`", name);
+  }
   const OutputRequest files = output_request(options);
   check_output_paths(files, InputFiles(options));
   const SearchRequest request = search_request(options);

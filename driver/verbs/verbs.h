@@ -23,6 +23,17 @@ Tuned tune_verb(const Options& options);
 std::string tune_text(const Tuned& tuned);
 std::string tune_json(const Tuned& tuned);
 
+// Each report is named by the flags that reproduce it.
+struct TunedProgram {
+  std::string program;
+  std::vector<Report> best;  // fastest first
+  std::vector<Report> discarded;
+  size_t sound = 0, untried = 0;
+};
+TunedProgram tune_program_verb(const std::string& program_path, const Options& options);
+std::string tune_text(const TunedProgram& tuned);
+std::string tune_json(const TunedProgram& tuned);
+
 // With --list, the rows have only their names.
 pb::Sweep sweep_verb(const std::string& workload_path, const Options& options);
 pb::Sweep check_verb(const std::string& suite_path, const Options& options);

@@ -41,7 +41,7 @@ class Call:
         # A tuple is a shape or a list of sizes. A list is one too, except where an operand's values may stand.
         is_operand = name.split()[0] in _OPERANDS
         if isinstance(value, tuple) or (isinstance(value, list) and not is_operand):
-            return "x".join(str(size) for size in value)
+            return ("," if name.startswith("vary ") else "x").join(str(size) for size in value)
         key = f"<array {name}>"
         self.arrays[key] = to_raw(value)
         return key

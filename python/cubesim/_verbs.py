@@ -59,7 +59,13 @@ def run(
     return _unpack(_core.run(os.fspath(program), call.pairs, call.arrays))
 
 
-def tune(a: Any = None, b: Any = None, **options: Any) -> Report:
-    """The report of the fastest schedule found, with the runners-up under "best"."""
+def tune(a: Any = None, b: Any = None, *, program: str | os.PathLike[str] | None = None, **options: Any) -> Report:
+    """The report of the fastest schedule found, with the runners-up under "best".
+
+    With `program`, it is that of the fastest sound variant, and `vary` maps each name to the values to try.
+    """
+    if program is not None:
+        call = Call({"a": a, "b": b, **options})
+        return _unpack(_core.tune_program(os.fspath(program), call.pairs, call.arrays))[1]
     call = Call({"a": a, "b": b, **options})
     return _unpack(_core.tune(call.pairs, call.arrays))[1]

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/error.h"
 #include "isa/text/tile_text.h"
 #include "models/chip_file.h"
 #include "runtime/lower/sections.h"
-#include "runtime/schedule/choose.h"
+#include "runtime/schedule/decide.h"
 
 namespace cubesim {
 namespace {
@@ -32,25 +33,6 @@ bool fixpipe_can_store(const Product& product, const Target& target) {
   const ScheduleRequest& request = target.request;
   return round_up(product.n, kFractalLines) % line == 0 && (!request.n || cuts_on_lines(request.n->l0)) &&
          (!request.core || cuts_on_lines(request.core->n));
-}
-
-std::vector<Job> schedule_jobs(const Plan& plan, const Target& target) {
-  double total_work = 0;
-  for (const Product& product : plan.products) total_work += work_of(product);
-  ScheduleRequest request = target.request;
-  // PyPTO splits K only when asked, and groups would each stop all the cores to add up their slices.
-  if (!request.split_k && (target.library == Library::kPypto || plan.products.size() > 1))
-    request.split_k = 1;
-  std::vector<Job> jobs;
-  int64_t units = 0;
-  for (const Product& product : plan.products) {
-    Resources share = target.resources();
-    share.cores = static_cast<int>(std::ceil(target.cores * (work_of(product) / total_work)));
-    const Schedule schedule = rank_schedules(product, request, share, 1).front();
-    jobs.push_back({product, schedule, checked_tiling(product, schedule, target), units});
-    units += jobs.back().tiling.units;
-  }
-  return jobs;
 }
 
 Slots sums_in_ub(const Job& job, const Chip& chip) {
@@ -93,6 +75,12 @@ void add_workspace(Plan& plan, Job& job, int64_t blocks) {
                    .rows = rows,
                    .cols = cols,
                    .pitch = pitch};
+}
+
+void place_hand_overs(Plan& plan, Job& job, int64_t blocks, const Chip& chip) {
+  job.sums_in_ub = sums_in_ub(job, chip);
+  add_workspace(plan, job, blocks);
+  add_weight_ring(plan, job, blocks, chip);
 }
 
 std::set<std::string> names_in(const Plan& plan) {
@@ -156,6 +144,63 @@ Kernel product_kernel(const std::vector<Job>& jobs, int64_t blocks, const Plan& 
           .vector = with_vector_barriers(vector.take(), chip)};
 }
 
+// Just the product's own kernel: the passes before and after it take the same time under any schedule.
+Program trial_program(const Plan& plan, const Product& product, const Schedule& schedule,
+                      const Resources& resources) {
+  Plan own{.arguments = plan.arguments};
+  std::vector<Job> jobs = {{product, schedule, make_tiling(product, schedule, resources), 0}};
+  const int64_t blocks = std::min<int64_t>(resources.cores, jobs[0].tiling.dealt());
+  place_hand_overs(own, jobs[0], blocks, resources.chip);
+  return {.arguments = own.arguments, .kernels = {product_kernel(jobs, blocks, own, resources.chip)}};
+}
+
+bool reads_address_tables(const Product& product) {
+  const auto has_table = [](const Matrix& matrix) { return !matrix.table.empty(); };
+  return std::ranges::any_of(std::array{product.a.data, product.b.data, product.a.side, product.b.side,
+                                        product.bias, product.words, product.out},
+                             has_table) ||
+         std::ranges::any_of(product.steps, [&](const PlacedStep& step) {
+           return has_table(step.view) || has_table(step.factor);
+         });
+}
+
+Schedule schedule_of(const Plan& plan, const Product& product, const ScheduleRequest& request,
+                     const Resources& share, const Target& target) {
+  const Referee referee = [&](const Schedule& schedule) -> std::optional<Tiling> {
+    try {
+      return checked_tiling(product, schedule, target);
+    } catch (const Refusal&) {
+      return std::nullopt;
+    }
+  };
+  const Stopwatch stopwatch = [&](const Product& trial, const Schedule& schedule, const Chip& chip) {
+    return target.time(trial_program(plan, trial, schedule, {chip, share.cores, share.l1}), chip);
+  };
+  const bool can_be_timed = target.time && plan.products.size() == 1 && !reads_address_tables(product);
+  return decide_schedule(product, request, share, referee, can_be_timed ? stopwatch : nullptr);
+}
+
+std::vector<Job> schedule_jobs(const Plan& plan, const Target& target) {
+  double total_work = 0;
+  for (const Product& product : plan.products) total_work += work_of(product);
+  ScheduleRequest request = target.request;
+  // PyPTO splits K only when asked, and groups would each stop all the cores to add up their slices.
+  if (!request.split_k && (target.library == Library::kPypto || plan.products.size() > 1))
+    request.split_k = 1;
+  // Groups follow each other round the cores, so none but the last has a last wave.
+  if (!request.split_tail && plan.products.size() > 1) request.split_tail = false;
+  std::vector<Job> jobs;
+  int64_t units = 0;
+  for (const Product& product : plan.products) {
+    Resources share = target.resources();
+    share.cores = static_cast<int>(std::ceil(target.cores * (work_of(product) / total_work)));
+    const Schedule schedule = schedule_of(plan, product, request, share, target);
+    jobs.push_back({product, schedule, checked_tiling(product, schedule, target), units});
+    units += jobs.back().tiling.dealt();
+  }
+  return jobs;
+}
+
 }  // namespace
 
 Plan checked_plan(const Problem& problem, const Target& target) {
@@ -185,12 +230,10 @@ Lowered lower(const Problem& problem, const Target& target) {
   Plan plan = checked_plan(problem, target);
   std::vector<Job> jobs = schedule_jobs(plan, target);
   const int64_t blocks =
-      jobs.empty() ? 1 : std::min<int64_t>(target.cores, jobs.back().first_unit + jobs.back().tiling.units);
+      jobs.empty() ? 1 : std::min<int64_t>(target.cores, jobs.back().first_unit + jobs.back().tiling.dealt());
   Lowered lowered;
   for (Job& job : jobs) {
-    job.sums_in_ub = sums_in_ub(job, target.chip);
-    add_workspace(plan, job, blocks);
-    add_weight_ring(plan, job, blocks, target.chip);
+    place_hand_overs(plan, job, blocks, target.chip);
     lowered.products.push_back({job.product.gemm, job.schedule, job.tiling});
   }
   Program program{.arguments = plan.arguments};

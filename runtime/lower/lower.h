@@ -12,6 +12,8 @@ struct Target {
   ScheduleRequest request;
   Library library = Library::kNone;
   const MatmulCall* call = nullptr;
+  // Times a program that reads no data. With it, trials decide the default schedule of a single product.
+  std::function<Cycles(const Program&, const Chip&)> time;
 
   Resources resources() const {
     return {chip, cores, Bytes(static_cast<int64_t>(chip.capacity[Space::kL1].real() * l1_share))};

@@ -10,14 +10,50 @@ Piece nth_piece(Builder& out, const std::string& name, const Expr& index, int64_
 }
 
 // Bands of `swizzle` rows of core tiles, each walked column by column.
-std::pair<Expr, Expr> swizzled(Builder& out, const Expr& index, const Tiling& t, int64_t swizzle) {
-  if (swizzle == 1 || t.block_cols == 1) return {index / t.block_cols, index % t.block_cols};
+std::pair<Expr, Expr> swizzled(Builder& out, const Expr& index, const Tiling& t, const Schedule& schedule) {
+  const int64_t swizzle = schedule.swizzle;
+  const auto turned = [&](const Expr& col) {
+    if (!schedule.turn_back || t.block_cols == 1) return col;
+    return select(index / (swizzle * t.block_cols) % 2, t.block_cols - 1 - col, col);
+  };
+  if (swizzle == 1 || t.block_cols == 1) return {index / t.block_cols, turned(index % t.block_cols)};
   if (swizzle >= t.block_rows) return {index % t.block_rows, index / t.block_rows};
   const Expr band = out.let("band", index / (swizzle * t.block_cols) * swizzle);
   const Expr within = out.let("within", index % (swizzle * t.block_cols));
   const Expr height =
       t.block_rows % swizzle == 0 ? Expr(swizzle) : out.let("height", smaller(swizzle, t.block_rows - band));
-  return {band + within % height, within / height};
+  return {band + within % height, turned(within / height)};
+}
+
+// The nth part of `whole` in the tail, and all of it before. At a ragged edge the part may be empty.
+Piece tail_part(Builder& out, const std::string& name, const Piece& whole, const Expr& in_tail,
+                const Expr& nth, int64_t size) {
+  const Expr skipped = out.let(name + "_skipped", select(in_tail, nth * size, 0));
+  return {out.let(name, whole.start + skipped),
+          out.let(name + "_size", select(in_tail, smaller(size, whole.size - skipped), whole.size))};
+}
+
+void for_each_pass_of(Builder& out, const Job& job, Pass pass, const Piece& core_m, const Piece& core_n,
+                      const std::function<void(const Pass&)>& body) {
+  const Tiling& t = job.tiling;
+  const auto passes = [&](const Piece& tile_m, const Piece& tile_n) {
+    pass.tile_m = tile_m;
+    pass.tile_n = tile_n;
+    out.pieces("pass_row", tile_m, t.m1, t.pass_m, [&](const Piece& m) {
+      out.pieces("pass_col", tile_n, t.n1, t.pass_n, [&](const Piece& n) {
+        pass.m = m;
+        pass.n = n;
+        body(pass);
+      });
+    });
+  };
+  const auto down = [&](const auto& inner) { out.pieces("tile_row", core_m, t.core_m, t.m1, inner); };
+  const auto across = [&](const auto& inner) { out.pieces("tile_col", core_n, t.core_n, t.n1, inner); };
+  if (job.schedule.resident == Resident::kB) {
+    across([&](const Piece& n) { down([&](const Piece& m) { passes(m, n); }); });
+  } else {
+    down([&](const Piece& m) { across([&](const Piece& n) { passes(m, n); }); });
+  }
 }
 
 }  // namespace
@@ -29,35 +65,27 @@ void for_each_pass(Builder& out, const Job& job, const std::function<void(const 
   const Expr blocks = Expr::variable("blocks");
   const Expr first = job.first_unit == 0 ? block : (block + blocks - job.first_unit % blocks) % blocks;
   out.comment("Core tiles are dealt to the blocks in turn.");
-  out.loop("unit", first, t.units, blocks, [&](const Expr& unit) {
+  out.loop("unit", first, t.dealt(), blocks, [&](const Expr& dealt) {
+    const Tail& tail = t.tail;
+    const int64_t whole = t.units - tail.tiles;
+    const int64_t parts = tail.down * tail.across;
+    const Expr in_tail = tail.tiles == 0 ? 0 : out.let("in_tail", at_least(dealt, whole));
+    const Expr unit = out.let("core_tile", select(in_tail, whole + (dealt - whole) / parts, dealt));
     const int64_t tiles = t.block_rows * t.block_cols;
     const Expr repeat = t.units == tiles ? 0 : out.let("repeat", unit / tiles);
     Pass pass{.batch = split_batch(out, product.batch, repeat / t.slices),
               .slice = out.let("slice", repeat % t.slices)};
     pass.k = nth_piece(out, "k_first", pass.slice, t.slice, product.k);
     const auto [row, col] =
-        swizzled(out, t.units == tiles ? unit : out.let("place", unit % tiles), t, job.schedule.swizzle);
+        swizzled(out, t.units == tiles ? unit : out.let("place", unit % tiles), t, job.schedule);
     const Piece core_m = nth_piece(out, "row", row, t.core_m, product.m);
     const Piece core_n = nth_piece(out, "col", col, t.core_n, product.n);
 
-    const auto passes = [&](const Piece& tile_m, const Piece& tile_n) {
-      pass.tile_m = tile_m;
-      pass.tile_n = tile_n;
-      out.pieces("pass_row", tile_m, t.m1, t.pass_m, [&](const Piece& m) {
-        out.pieces("pass_col", tile_n, t.n1, t.pass_n, [&](const Piece& n) {
-          pass.m = m;
-          pass.n = n;
-          body(pass);
-        });
-      });
-    };
-    const auto down = [&](const auto& inner) { out.pieces("tile_row", core_m, t.core_m, t.m1, inner); };
-    const auto across = [&](const auto& inner) { out.pieces("tile_col", core_n, t.core_n, t.n1, inner); };
-    if (job.schedule.resident == Resident::kB) {
-      across([&](const Piece& n) { down([&](const Piece& m) { passes(m, n); }); });
-    } else {
-      down([&](const Piece& m) { across([&](const Piece& n) { passes(m, n); }); });
-    }
+    if (tail.tiles == 0) return for_each_pass_of(out, job, pass, core_m, core_n, body);
+    const Expr part = out.let("part", (dealt - whole) % parts);
+    const Piece m = tail_part(out, "part_row", core_m, in_tail, part / tail.across, tail.m);
+    const Piece n = tail_part(out, "part_col", core_n, in_tail, part % tail.across, tail.n);
+    out.when(both(less(0, m.size), less(0, n.size)), [&] { for_each_pass_of(out, job, pass, m, n, body); });
   });
 }
 

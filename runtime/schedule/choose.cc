@@ -9,8 +9,6 @@
 namespace cubesim {
 namespace {
 
-// Splitting K changes the last bits and needs a workspace, so it has to be clearly faster.
-constexpr double kSplitHandicap = 1.1;
 constexpr int64_t kLargestTile = 1024;
 constexpr int64_t kLongestStep = 2048;
 // How many of the best tiles go on to have their order and residency chosen.
@@ -22,19 +20,14 @@ struct Ranked {
   auto operator<=>(const Ranked&) const = default;
 };
 
-// Tiles of whole lines let the fixpipe write an NZ result.
-int64_t stored_line(const Product& product) {
-  return is_fractal(product.out.layout) ? line_elements(Space::kGm, product.out.type) : 1;
-}
-
 class Chooser {
  public:
   Chooser(const Product& product, const ScheduleRequest& request, const Resources& resources)
       : product_(product),
         request_(request),
         resources_(resources),
-        m_unit_(std::max(required_m_unit(product), kFractalLines)),
-        n_unit_(std::max(required_n_unit(product), stored_line(product))) {}
+        m_unit_(usual_m_unit(product)),
+        n_unit_(usual_n_unit(product)) {}
 
   std::vector<Schedule> rank(size_t count) {
     std::vector<Ranked> best_by_tile;
@@ -98,7 +91,9 @@ class Chooser {
             .swizzle = request_.swizzle.value_or(std::min<int64_t>(4, ceil_div(product_.m, m.l1))),
             .split_k = request_.split_k.value_or(1),
             .unit_flag = request_.unit_flag.value_or(true) && !product_.splits_channels(),
-            .resident = request_.resident.value_or(Resident::kNone)};
+            .resident = request_.resident.value_or(Resident::kNone),
+            .turn_back = request_.turn_back.value_or(false),
+            .split_tail = request_.split_tail.value_or(false)};
   }
 
   Schedule smallest() const {
@@ -126,6 +121,13 @@ class Chooser {
     found.push_back(
         {estimate_cycles(product_, schedule, tiling, resources_) * (tiling.slices > 1 ? kSplitHandicap : 1),
          schedule});
+    if (schedule.split_tail || request_.split_tail || request_.has_tiles() ||
+        tiling.units <= resources_.cores)
+      return;
+    const int64_t last_wave = tiling.units % resources_.cores;
+    Schedule cut = schedule;
+    cut.split_tail = true;
+    if (last_wave > 0 && 2 * last_wave <= resources_.cores) consider(cut, found);
   }
 
   // The longest step whose L0 tiles fit twice, with L1 tiles of a few steps each.
@@ -236,6 +238,9 @@ std::vector<Schedule> neighbours(const Schedule& schedule, const ScheduleRequest
     vary(request.split_k || request.has_tiles(), [&](Schedule& s) { s.split_k = scaled(s.split_k); });
   }
   vary(request.unit_flag || product.splits_channels(), [](Schedule& s) { s.unit_flag = !s.unit_flag; });
+  vary(request.split_tail || request.has_tiles(), [](Schedule& s) { s.split_tail = !s.split_tail; });
+  vary(request.turn_back || request.has_tiles() || schedule.swizzle * schedule.core.m >= product.m,
+       [](Schedule& s) { s.turn_back = !s.turn_back; });
   for (const Resident resident : {Resident::kNone, Resident::kA, Resident::kB}) {
     vary(request.resident || request.has_tiles(), [&](Schedule& s) { s.resident = resident; });
   }

@@ -80,7 +80,8 @@ class Estimator {
                          pass_cycles(a_loads, b_loads, a_misses, 1, hbm, busy_cores), b_missing);
       };
       const double later = std::lerp(over_b(0), over_b(1), a_missing);
-      total += (passes - 1) * later * (passes > 3 ? (1 + filled) / 2 : 1);
+      total +=
+          (passes - 1 - passes_per_unit * saved_in_last_wave()) * later * (passes > 3 ? (1 + filled) / 2 : 1);
     }
     const double first_chunk = real(active_) * (a_.bytes / wave_cols_ + b_.bytes / wave_rows_) / hbm_rate();
     const double fill_and_drain =
@@ -90,6 +91,12 @@ class Estimator {
   }
 
  private:
+  // A piece of the tail multiplies in proportion to its area, but loads in proportion to its sides.
+  double saved_in_last_wave() const {
+    if (t_.tail.tiles == 0 || waves_ == 1) return 0;
+    return 1 - std::min(real(t_.tail.m + t_.tail.n) / real(t_.core_m + t_.core_n), 1.0);
+  }
+
   double hbm_rate() const { return timing_.hbm_peak * timing_.hbm_efficiency; }
   double l2_rate() const { return timing_.l2_peak * timing_.l2_efficiency; }
   double miss_latency() const { return (timing_.hit_latency + timing_.miss_latency).real(); }

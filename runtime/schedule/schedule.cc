@@ -25,7 +25,8 @@ std::string Schedule::flags() const {
                fmt::format("--unit-flag {}", unit_flag ? "on" : "off"), fmt::format("--swizzle {}", swizzle),
                fmt::format("--split-k {}", split_k == kSplitPerTile ? "tile" : std::to_string(split_k)),
                fmt::format("--resident {}", word_for(resident))},
-              " ");
+              " ") +
+         (turn_back ? " --turn-back on" : "") + (split_tail ? " --split-tail on" : "");
 }
 
 ScheduleRequest ScheduleRequest::exactly(const Schedule& schedule) {
@@ -37,7 +38,9 @@ ScheduleRequest ScheduleRequest::exactly(const Schedule& schedule) {
           .swizzle = schedule.swizzle,
           .split_k = schedule.split_k,
           .unit_flag = schedule.unit_flag,
-          .resident = schedule.resident};
+          .resident = schedule.resident,
+          .turn_back = schedule.turn_back,
+          .split_tail = schedule.split_tail};
 }
 
 }  // namespace cubesim

@@ -33,6 +33,8 @@ struct Schedule {
   int64_t split_k = 1;
   bool unit_flag = true;
   Resident resident = Resident::kNone;
+  bool turn_back = false;   // every other band is walked backwards
+  bool split_tail = false;  // the last wave's core tiles are cut up among the idle cores
 
   auto operator<=>(const Schedule&) const = default;
   std::string flags() const;
@@ -47,6 +49,7 @@ struct ScheduleRequest {
   std::optional<int64_t> buffers, swizzle, split_k;
   std::optional<bool> unit_flag;
   std::optional<Resident> resident;
+  std::optional<bool> turn_back, split_tail;
 
   // Leaves nothing open.
   static ScheduleRequest exactly(const Schedule& schedule);

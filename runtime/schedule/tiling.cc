@@ -32,6 +32,7 @@ class Tiler {
 
   Tiling make() {
     clip();
+    if (schedule_.split_tail) cut_tail();
     place_sums();
     shape_feed(tiling_.a, product_.a, true);
     shape_feed(tiling_.b, product_.b, false);
@@ -64,6 +65,19 @@ class Tiler {
     t.block_rows = ceil_div(product_.m, t.core_m);
     t.block_cols = ceil_div(product_.n, t.core_n);
     t.units = product_.batches() * t.slices * t.block_rows * t.block_cols;
+  }
+
+  // As CATLASS's ASWT scheduler does.
+  void cut_tail() {
+    Tiling& t = tiling_;
+    const int64_t tiles = t.units % resources_.cores;
+    const int64_t cores_each = tiles == 0 ? 1 : resources_.cores / tiles;
+    int64_t down = std::min(cores_each, ceil_div(t.core_m, usual_m_unit(product_)));
+    int64_t across = std::min(cores_each, ceil_div(t.core_n, usual_n_unit(product_)));
+    while (down * across > cores_each) --(down >= across ? down : across);
+    const int64_t m = round_up(ceil_div(t.core_m, down), usual_m_unit(product_));
+    const int64_t n = round_up(ceil_div(t.core_n, across), usual_n_unit(product_));
+    if (m < t.core_m || n < t.core_n) t.tail = {tiles, ceil_div(t.core_m, m), ceil_div(t.core_n, n), m, n};
   }
 
   void place_sums() {
@@ -199,6 +213,13 @@ int64_t required_m_unit(const Product& product) {
   const Matrix& a = product.a.data;
   if (by_column(a.layout)) return line_elements(Space::kL1, a.type);
   return is_fractal(a.layout) ? kFractalLines : 1;
+}
+
+int64_t usual_m_unit(const Product& product) { return std::max(required_m_unit(product), kFractalLines); }
+
+int64_t usual_n_unit(const Product& product) {
+  return std::max(required_n_unit(product),
+                  is_fractal(product.out.layout) ? line_elements(Space::kGm, product.out.type) : 1);
 }
 
 int64_t required_n_unit(const Product& product) {

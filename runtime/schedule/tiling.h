@@ -29,6 +29,11 @@ struct Misfit {
   Bytes needed, available;
 };
 
+// The last core tiles, each cut into `down` x `across` pieces of at most m x n.
+struct Tail {
+  int64_t tiles = 0, down = 1, across = 1, m = 0, n = 0;
+};
+
 struct Tiling {
   int64_t m0, n0, k0, m1, n1;
   // The part of an L1 tile whose sums fit in L0C together. Each such pass runs over K once.
@@ -36,12 +41,15 @@ struct Tiling {
   int64_t core_m, core_n, block_rows, block_cols;
   int64_t slice, slices;  // of K
   int64_t units;          // core tiles, over all batches and slices
+  Tail tail;
   Feed a, b;
   Slots sums;  // each holds a pass
   Bytes sum_tile;
   Slots bias_l1, bias_table, words_l1;
   std::optional<Misfit> misfit;
 
+  // Whole core tiles, and the pieces of the tail.
+  int64_t dealt() const { return units + tail.tiles * (tail.down * tail.across - 1); }
   int64_t tiles_per_pass() const { return ceil_div(pass_m, m0) * ceil_div(pass_n, n0); }
 };
 
@@ -60,6 +68,9 @@ bool stores_to_workspace(const Product& product, const Tiling& tiling);
 // What the chip requires the L0 tile along M or N to be a multiple of; 1 where it asks for nothing.
 int64_t required_m_unit(const Product& product);
 int64_t required_n_unit(const Product& product);
+// The units in which we cut M and N ourselves: whole fractals, and whole lines of an NZ result.
+int64_t usual_m_unit(const Product& product);
+int64_t usual_n_unit(const Product& product);
 
 // The K extent of an operand's data, or of its side tile, for a stretch of K.
 Expr data_depth(const Product& product, const Factor& factor, const Expr& k);

@@ -26,7 +26,9 @@ TEST(Requests, APrintedScheduleReadsBackAsItself) {
                           .swizzle = 3,
                           .split_k = kSplitPerTile,
                           .unit_flag = false,
-                          .resident = Resident::kB};
+                          .resident = Resident::kB,
+                          .turn_back = true,
+                          .split_tail = true};
   const ScheduleRequest read = lowering_request(flags(schedule.flags())).schedule;
   EXPECT_EQ(read.m, schedule.m);
   EXPECT_EQ(read.n, schedule.n);
@@ -37,6 +39,8 @@ TEST(Requests, APrintedScheduleReadsBackAsItself) {
   EXPECT_EQ(read.split_k, kSplitPerTile);
   EXPECT_EQ(read.unit_flag, false);
   EXPECT_EQ(read.resident, Resident::kB);
+  EXPECT_EQ(read.turn_back, true);
+  EXPECT_EQ(read.split_tail, true);
 }
 
 TEST(Requests, ACellIsReadOnlyWhereItApplies) {

@@ -108,6 +108,8 @@ class Draw {
     maybe(25, "--buffers 1");
     maybe(40, "--unit-flag off");
     maybe(30, fmt::format("--swizzle {}", 1 + below(4)));
+    maybe(30, "--turn-back on");
+    maybe(40, "--split-tail on");
     // A small L0C makes an L1 tile take several passes.
     maybe(20, "--set l0c_kib=32");
     if (!maybe(30, "--split-k " + pick({"2", "3", "tile"}))) maybe(30, "--resident " + pick({"a", "b"}));

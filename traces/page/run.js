@@ -36,6 +36,7 @@ function headline() {
       figure(values, "values"), figure(report.sync, "synchronisation")),
     html("p", { class: "verdict" }, report.verdict),
     html("code", { class: "faint" }, report.schedule ?? ""),
+    [report.pypto_schedule, report.catlass_schedule].filter(Boolean).map((line) => html("div", {}, html("code", { class: "faint" }, line))),
     report.notes.map(note), check?.first_mismatch ? note(check.first_mismatch) : [],
     check?.inconclusive ? note(check.inconclusive) : [],
     report.findings.slice(0, 50).map((finding) => findingBox(finding)));

@@ -181,6 +181,8 @@ std::string report_text(const Report& report, const Sources& sources) {
                               report.vector_cores_used()));
   row("verdict", report.verdict());
   if (!report.schedule().empty()) row("schedule", report.schedule());
+  if (report.has_pypto_schedule()) row("PyPTO", report.pypto_schedule());
+  if (report.has_catlass_schedule()) row("CATLASS", report.catlass_schedule());
   for (const std::string& note : report.notes()) row("note", note);
   if (!report.launches().empty()) text += launch_table(report);
   text += pipe_table(report) + path_table(report);
