@@ -14,8 +14,8 @@
 namespace cubesim {
 namespace {
 
-// Each step of a K loop runs at least this many statements.
-constexpr double kLeastStatementsPerStep = 8;
+// Each step of a K loop runs at least this many statements, and so does each load into L1.
+constexpr double kLeastStatementsPerStep = 8, kLeastStatementsPerLoad = 5;
 
 std::string describe(const Problem& problem) {
   const Gemm& gemm = problem.gemms[0];
@@ -32,8 +32,13 @@ void require_steps(const Problem& problem, const Lowered& lowered, const Setup& 
   double steps = 0;
   for (const Scheduled& product : lowered.products) {
     const Tiling& t = product.tiling;
-    steps += kLeastStatementsPerStep * problem.gemms[product.gemm].flops() /
-             (2 * static_cast<double>(t.m0 * t.n0 * t.k0));
+    const auto boxes = [&](int64_t volume) {
+      return problem.gemms[product.gemm].flops() / (2 * static_cast<double>(volume));
+    };
+    steps += kLeastStatementsPerStep * boxes(t.m0 * t.n0 * t.k0);
+    for (const Feed* feed : {&t.a, &t.b}) {
+      if (!feed->kept) steps += kLeastStatementsPerLoad * boxes(t.m1 * t.n1 * feed->chunk);
+    }
   }
   if (steps > static_cast<double>(setup.max_steps)) {
     fail(

@@ -33,7 +33,7 @@ std::string setting(const AttrDef& field, const Expr& value) {
   constexpr int kBracketed = 9;
   if (!field.after)
     return fmt::format(" {}={}", field.attr->name, value_text(*field.attr, value, kBracketed));
-  const std::string text = value_text(*field.attr, value, 0);
+  std::string text = value_text(*field.attr, value, 0);
   if (field.after->empty()) return text;
   return fmt::format("{}{} {}", *field.after == "," ? "" : " ", *field.after, text);
 }

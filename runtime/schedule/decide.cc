@@ -13,7 +13,8 @@ namespace {
 
 // The host's time for a simulation, in microseconds. It is reckoned and not clocked, so that every host makes
 // the same choice.
-constexpr double kCostOfATrial = 300, kCostOfACore = 10, kCostOfAStep = 1.8, kCostOfAKiB = 0.02;
+constexpr double kCostOfATrial = 400, kCostOfACore = 16, kCostOfAVectorCore = 30, kCostOfASlice = 2,
+                 kCostOfAStep = 1.8, kCostOfAKiB = 0.02;
 // What all trials together may cost.
 constexpr double kShareOfTheRun = 0.7, kLeastAllowance = 13'000, kMostAllowance = 40'000;
 // The rest goes to the neighbours of the fastest.
@@ -35,10 +36,11 @@ double host_cost(const Product& product, const Tiling& t, int cores) {
       passes * real(t.pass_m + t.pass_n) * real(product.k) + tiles * real(t.m0 * t.n0 * t.slices);
   const double steps = tiles * real(ceil_div(product.k, t.k0) + t.slices) +
                        passes * real(t.slices * (t.a.chunks + t.b.chunks)) / 2;
-  return kCostOfATrial +
-         kCostOfACore *
-             real(std::min<int64_t>(cores, t.dealt()) * (stores_to_workspace(product, t) ? 3 : 1)) +
-         kCostOfAStep * steps + kCostOfAKiB * elements * bits_of(product.b.data.type) / 8 / 1024;
+  const double busy = real(std::min<int64_t>(cores, t.dealt()));
+  const bool uses_vector = stores_to_workspace(product, t) || product.b.narrow;
+  const double on_vector = uses_vector ? busy * 2 * (kCostOfAVectorCore + kCostOfASlice * real(t.slices)) : 0;
+  return kCostOfATrial + kCostOfACore * busy + on_vector + kCostOfAStep * steps +
+         kCostOfAKiB * elements * bits_of(product.b.data.type) / 8 / 1024;
 }
 
 // Schedules that differ only in what is clipped away, or in what has no effect, give one program.

@@ -12,7 +12,7 @@ namespace {
 
 // A leading apostrophe keeps a spreadsheet from taking the cell for a formula.
 std::string text_cell(const std::string& raw) {
-  const std::string text = as_utf8(raw);
+  std::string text = as_utf8(raw);
   const bool formula = text.find_first_of("=+-@\t\r") == 0;
   if (!formula && text.find_first_of(",;\"\r\n") == std::string::npos) return text;
   return fmt::format("\"{}{}\"", formula ? "'" : "", boost::replace_all_copy(text, "\"", "\"\""));
