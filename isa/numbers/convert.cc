@@ -183,7 +183,8 @@ void decode_run(DType type, const uint8_t* codes, int64_t count, double* values)
 void encode_run(DType type, const float* values, int64_t count, uint8_t* codes, Overflow overflow) {
   const bool saturate = overflow == Overflow::kSaturate;
   int64_t done = 0;
-  if (type == DType::kF32 && !saturate) {
+  const auto is_finite = [](float value) { return std::isfinite(value); };
+  if (type == DType::kF32 && (!saturate || std::all_of(values, values + count, is_finite))) {
     // Hosts differ in which NaN they make, so every NaN leaves as the same one.
     for (; done < count; ++done) {
       store_code(DType::kF32, codes, done,

@@ -66,8 +66,21 @@ class Copy {
     }
   }
 
+  bool is_one_run(const Geometry& geometry) const {
+    const int64_t last = to_.outers() - 1;
+    return bits_ >= 8 && last > 0 && geometry.contiguous(0) >= to_.inners() &&
+           geometry.line_offset(1) - geometry.line_offset(0) == to_.inners() &&
+           geometry.line_offset(last) - geometry.line_offset(0) == last * to_.inners();
+  }
+
   // A few lines at a time. Rows of GM often share a set of the host's cache, which holds only so many.
   void copy_lines() const {
+    if (is_one_run(to_) && is_one_run(from_)) {
+      std::memmove(to(to_.line_offset(0) + to_.inner_offset(0)),
+                   from(from_.line_offset(0) + from_.inner_offset(0)),
+                   to_.outers() * to_.inners() * bits_ / 8);
+      return;
+    }
     const int64_t group = from_gm_ ? 4 : kFractalLines;
     for (int64_t first = 0; first < to_.outers(); first += group) {
       const int64_t lines = std::min(group, to_.outers() - first);

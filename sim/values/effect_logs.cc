@@ -7,7 +7,8 @@
 namespace cubesim {
 namespace {
 
-constexpr size_t kBatchSize = 256;
+// Large batches are cheaper to hand to another thread, and small ones stay in the cache.
+constexpr size_t kBatchSize = 256, kBatchSizeAlone = 64;
 
 }  // namespace
 
@@ -106,7 +107,7 @@ void EffectLogs::append(const CoreId& core, const Op& op) {
   Effect& effect = log.open.places[log.open.used++];
   effect.op = op;
   effect.vector = core.vector;
-  if (log.open.used < kBatchSize) return;
+  if (log.open.used < (workers_.empty() ? kBatchSizeAlone : kBatchSize)) return;
   close(core.group);
   help_until(-1, [&] { return unfinished_ <= logs_.size() + 2 * workers_.size(); });
 }
