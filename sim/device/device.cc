@@ -41,6 +41,22 @@ class Device::Context {
   std::unique_ptr<sc_core::sc_simcontext> own;
 };
 
+namespace {
+
+// Newest first, where SystemC finds each at once. Left to its context, they take quadratic time.
+void end_processes(const sc_core::sc_object& parent) {
+  const std::vector<sc_core::sc_object*> children = parent.get_child_objects();
+  for (auto child = children.rbegin(); child != children.rend(); ++child) {
+    if (sc_core::sc_process_handle process(*child); process.valid()) {
+      process.kill();
+    } else {
+      end_processes(**child);
+    }
+  }
+}
+
+}  // namespace
+
 Device::Device(const Chip& chip, Size size, Host host) : chip_(chip), size_(size) {
   if (host == Host::kPlatform) {
     module_ = std::make_unique<ChipModule>("chip", chip, size.groups, size.vector_cores);
@@ -56,6 +72,7 @@ Device::Device(const Chip& chip, Size size, Host host) : chip_(chip), size_(size
 Device::~Device() {
   if (!context_) return;
   const Context::Entered entered(*context_);
+  end_processes(*module_);
   module_.reset();
   context_->own.reset();
 }
