@@ -81,8 +81,10 @@ class Decider {
     best_estimate_ = estimate(favourites[0], *first);
     std::vector<Schedule> next = neighbours(favourites[0], request_, product_);
     if (favourites.size() == 1 && next.empty()) return favourites[0];
-    for (const Schedule& schedule : favourites) try_out(schedule, kShareForFavourites * allowance_);
+    // With no time for the estimate's favourite, there is nothing to hold the others to.
+    try_out(favourites[0], allowance_ / 2);
     if (times_.empty()) return favourites[0];
+    for (const Schedule& schedule : favourites) try_out(schedule, kShareForFavourites * allowance_);
     for (size_t before = 0; before != times_.size();) {
       before = times_.size();
       const Schedule leader = fastest();
@@ -113,8 +115,8 @@ class Decider {
     return list;
   }
 
-  // K goes first, with L2 in proportion, as that keeps the waves and the edges. Then whole batches, and then
-  // rows.
+  // K goes first, with L2 in proportion, and then whole batches. M and N stay: with other waves and edges, a
+  // trial misleads by more than the estimate does.
   Miniature shortened(const Schedule& schedule, const Tiling& t) const {
     Miniature small{product_, resources_.chip};
     Product& product = small.product;
@@ -132,12 +134,6 @@ class Decider {
     const int64_t wanted = kLeastWaves * resources_.cores;
     if (!product.batch.empty())
       product.batch[0] = reduced(product.batch[0], ceil_div(wanted, t.units / product.batch[0]));
-    const int64_t in_a_row = product.batches() * t.slices * t.block_cols;
-    const int64_t rows = reduced(t.block_rows, std::max(ceil_div(wanted, in_a_row), schedule.swizzle));
-    product.m -= (t.block_rows - rows) * t.core_m;
-    product.n -=
-        (t.block_cols - reduced(t.block_cols, ceil_div(wanted, product.batches() * t.slices * rows))) *
-        t.core_n;
     return small;
   }
 
