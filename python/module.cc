@@ -13,6 +13,7 @@
 #include "driver/tensors/data.h"
 #include "driver/verbs/verbs.h"
 #include "driver/workloads/job.h"
+#include "driver/workloads/sweep_rows.h"
 #include "runtime/front/xla/dot.h"
 #include "traces/views/views.h"
 
@@ -132,37 +133,80 @@ py::tuple dot_general(const Pairs& pairs, const Arrays& arrays, const std::array
   }));
 }
 
-// The JSON report of one row of a file, or of the options alone.
-std::string run_one(const std::string& path, size_t index, const Pairs& pairs, const Arrays& arrays) {
-  Options options = options_of(kSweep, pairs, arrays);
+// A worker is sent many rows of one file, so it keeps the last that it read.
+const Workload& selected_rows(const std::string& path, const Pairs& pairs, const Options& options) {
+  static std::tuple<std::string, std::string, Pairs> last_key;
+  static Workload last_workload;
+  auto key = std::tuple(path, read_text(path), pairs);
+  if (key != last_key) {
+    const WorkloadRequest request = workload_request(options);
+    Workload workload = read_sweep(path, request);
+    select_rows(workload.rows, request);
+    last_workload = std::move(workload);
+    last_key = std::move(key);
+  }
+  return last_workload;
+}
+
+// The positions of a file's rows that need a run, and the reader's warnings.
+std::pair<std::vector<size_t>, std::vector<std::string>> plan_sweep(const std::string& path,
+                                                                    const Pairs& pairs,
+                                                                    const Arrays& arrays) {
+  const Options options = options_of(kSweep, pairs, arrays);
   return exclusively([&] {
-    if (path.empty()) {
-      check_output_paths(output_request(options), InputFiles(options));
-      return to_json(run_row({.place = "case"}, options));
-    }
-    // A worker is sent many rows of one file, so it keeps the last that it read.
-    static std::tuple<std::string, std::string, Pairs> last_key;
-    static Workload last_workload;
-    auto key = std::tuple(path, read_text(path), pairs);
-    if (key != last_key) {
-      last_workload = read_workload(path, workload_request(options));
-      last_key = std::move(key);
-    }
-    return to_json(run_row(last_workload.rows.at(index), options));
+    const WorkloadRequest request = workload_request(options);
+    Workload workload = read_sweep(path, request);
+    select_rows(workload.rows, request);
+    return std::pair(rows_to_simulate(workload.rows), workload.notes);
   });
 }
 
-std::vector<std::pair<size_t, std::string>> list_rows(const std::string& path, const Pairs& pairs) {
-  const WorkloadRequest request = workload_request(options_of(kSweep, pairs));
-  Workload workload = read_workload(path, request);
-  // Each row carries its position through the selection in `place`, which is not needed here.
-  for (size_t i = 0; i < workload.rows.size(); ++i) workload.rows[i].place = std::to_string(i);
-  select_rows(workload.rows, request);
-  for (const std::string& note : workload.notes) py::module_::import("warnings").attr("warn")(note);
-  std::vector<std::pair<size_t, std::string>> rows;
-  rows.reserve(workload.rows.size());
-  for (const Row& row : workload.rows) rows.emplace_back(std::stoul(row.place), row.name);
-  return rows;
+// The encoded report of one row of a file, or of the options alone.
+py::bytes run_one(const std::string& path, size_t index, const Pairs& pairs, const Arrays& arrays) {
+  const Options options = options_of(kSweep, pairs, arrays);
+  return exclusively([&] {
+    if (!path.empty())
+      return run_row(selected_rows(path, pairs, options).rows.at(index), options).SerializeAsString();
+    check_output_paths(output_request(options), InputFiles(options));
+    return run_row({.place = "case"}, options).SerializeAsString();
+  });
+}
+
+py::bytes encoded_error(const std::string& message) { return error_report(message).SerializeAsString(); }
+
+Report decoded(const std::string& bytes) {
+  Report report;
+  invariant(report.ParseFromString(bytes), "a worker's report can be decoded");
+  return report;
+}
+
+// The JSON of each row, that of the summary, and the text.
+using SweepAnswer = std::tuple<std::vector<std::string>, std::string, py::bytes>;
+
+SweepAnswer sweep_answer(const pb::Sweep& sweep) {
+  std::vector<std::string> rows;
+  for (const Report& row : sweep.rows()) rows.push_back(to_json(row, -1));
+  return {rows, to_json(sweep.summary()), sweep_text(sweep)};
+}
+
+SweepAnswer finish_file(const std::string& path, const std::map<size_t, std::string>& encoded,
+                        const Pairs& pairs, const Arrays& arrays) {
+  const Options options = options_of(kSweep, pairs, arrays);
+  std::map<size_t, Report> reports;
+  for (const auto& [index, bytes] : encoded) reports[index] = decoded(bytes);
+  return sweep_answer(exclusively(
+      [&] { return finish_sweep(selected_rows(path, pairs, options), std::move(reports), options, 1); }));
+}
+
+// Each case is a name, a count and an encoded report.
+SweepAnswer finish_cases(const std::vector<std::tuple<std::string, int64_t, std::string>>& cases) {
+  std::vector<Report> reports;
+  for (const auto& [name, count, bytes] : cases) {
+    Report& report = reports.emplace_back(decoded(bytes));
+    report.set_name(name);
+    report.set_count(count);
+  }
+  return sweep_answer(summarise(std::move(reports)));
 }
 
 py::bytearray widen(const std::string& type, const Shape& shape, const py::buffer& codes) {
@@ -212,7 +256,10 @@ void define(py::module_& module) {
   });
   module.def("dot_general", dot_general);
   module.def("run_one", run_one);
-  module.def("list_rows", list_rows);
+  module.def("plan_sweep", plan_sweep);
+  module.def("encoded_error", encoded_error);
+  module.def("finish_file", finish_file);
+  module.def("finish_cases", finish_cases);
   module.def("widen", widen);
   module.def("chip_names", chip_names);
   module.def("chip_text",

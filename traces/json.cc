@@ -1,8 +1,11 @@
 #include "traces/json.h"
 
+#include <cmath>
+
 #include "base/error.h"
 #include "base/files.h"
 #include "base/lexer.h"
+#include "base/text.h"
 
 namespace cubesim {
 namespace {
@@ -31,6 +34,12 @@ Json value_of(const Message& message, const FieldDescriptor* field, int index) {
 
 }  // namespace
 
+Json number_or_text(const std::string& text) {
+  if (const auto whole = to_integer(text)) return *whole;
+  const auto real = to_real(text);
+  return real && std::isfinite(*real) ? Json(*real) : Json(text);
+}
+
 Json json_of(const Message& message) {
   const auto& fields = *message.GetReflection();
   Json object = Json::object();
@@ -42,6 +51,8 @@ Json json_of(const Message& message) {
     }
     // Only a chain's report has this list.
     if (field->name() == "launches" && fields.FieldSize(message, field) == 0) continue;
+    // Only a row of a sweep that varies something has this map.
+    if (field->name() == "point" && fields.FieldSize(message, field) == 0) continue;
     Json list = Json::array();
     for (int index = 0; index < fields.FieldSize(message, field); ++index)
       list.push_back(value_of(message, field, index));
@@ -51,6 +62,9 @@ Json json_of(const Message& message) {
     }
     std::map<std::string, Json> sorted;
     for (Json& entry : list) sorted[entry["key"]] = std::move(entry["value"]);
+    if (field->name() == "point" || field->name() == "values") {
+      for (auto& entry : sorted) entry.second = number_or_text(entry.second);
+    }
     object[field->name()] = sorted;
   }
   return object;

@@ -7,6 +7,7 @@
 
 #include "base/invariant.h"
 #include "base/text.h"
+#include "traces/totals.h"
 
 namespace cubesim {
 namespace {
@@ -28,11 +29,6 @@ std::string cure_in_one_line(const pb::Finding& finding) {
   for (const pb::Edit& edit : finding.cure())
     edits.push_back(instruction_for(edit) + " `" + edit.text() + "`");
   return " Cure: " + join(edits, "; ");
-}
-
-// A total stops at the largest that it can hold.
-int64_t plus_times(int64_t total, int64_t count, int64_t each) {
-  return count > 0 && each > (INT64_MAX - total) / count ? INT64_MAX : total + count * each;
 }
 
 void add_accuracy(const std::vector<Report>& rows, pb::Summary& summary) {
@@ -154,25 +150,17 @@ pb::Sweep summarise(std::vector<Report> rows) {
   add_accuracy(rows, summary);
   summary.set_compared(std::ranges::count_if(rows, &Report::has_verification));
   std::map<Status, int64_t> by_status;
-  double flops = 0;
+  Totals totals;
   for (Report& row : rows) {
     ++by_status[status_of(row)];
-    const int64_t count = row.has_count() ? row.count() : 1;
-    summary.set_cycles(plus_times(summary.cycles(), count, row.cycles()));
-    summary.set_time_us(summary.time_us() + static_cast<double>(count) * row.time_us());
-    summary.set_flops(plus_times(summary.flops(), count, row.flops()));
-    flops += static_cast<double>(count) * static_cast<double>(row.flops());
-    for (const auto& [path, bytes] : row.traffic()) {
-      int64_t& total = (*summary.mutable_traffic())[path];
-      total = plus_times(total, count, bytes);
-    }
+    totals.add(row);
     *sweep.add_rows() = std::move(row);
   }
+  totals.write_to(summary);
   summary.set_rows(std::ssize(rows));
   summary.set_ok(by_status[Status::kOk]);
   summary.set_failed(by_status[Status::kFailed]);
   summary.set_errors(by_status[Status::kError]);
-  summary.set_tflops(summary.time_us() > 0 ? flops / summary.time_us() / 1e6 : 0);
   return sweep;
 }
 

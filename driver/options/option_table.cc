@@ -227,6 +227,11 @@ std::vector<OptionInfo> workload_options() {
       command_option(
           "vary", "NAME=V1,V2", kSweep | kTune, into(&WorkloadRequest::vary, assignments()),
           "sweep: try these values of a chip field, or of `chip`; tune: of a const, a scalar or `blocks`"),
+      command_option("tokens", "N1,N2,...", kSweep,
+                     into(&WorkloadRequest::tokens, extents({.longest = 256, .least = 1})),
+                     "for a model's config.json: the tokens in a forward pass (default: 1)"),
+      command_option("tp", "N", kSweep, into(&WorkloadRequest::devices, whole(1, 4096)),
+                     "split that model over N devices, and run one of them (default: 1)"),
       command_option("csv", "FILE", kSweep | kCheck, into(&OutputRequest::csv, text()),
                      "write a table of the rows"),
       command_option("tensile-fp8", "ocp|fnuz", kSweep,

@@ -36,13 +36,18 @@ ChipRequest chip_request(const Options& options) { return read<ChipRequest>(opti
 HostRequest host_request(const Options& options) { return read<HostRequest>(options); }
 OutputRequest output_request(const Options& options) { return read<OutputRequest>(options); }
 RunRequest run_request(const Options& options) { return read<RunRequest>(options); }
-WorkloadRequest workload_request(const Options& options) { return read<WorkloadRequest>(options); }
 SearchRequest search_request(const Options& options) { return read<SearchRequest>(options); }
 
 SimulationRequest simulation_request(const Options& options) {
   auto request = read<SimulationRequest>(options);
   request.chip = chip_request(options);
   request.host = host_request(options);
+  return request;
+}
+
+WorkloadRequest workload_request(const Options& options) {
+  auto request = read<WorkloadRequest>(options);
+  request.shared = options.per_row();
   return request;
 }
 

@@ -177,6 +177,10 @@ struct WorkloadRequest {
   Shard shard;
   bool list = false;
   bool update_baseline = false;
+  // Of a model.
+  std::optional<Shape> tokens;
+  std::optional<int64_t> devices;
+  Options shared;  // what applies to every row: a model's rows and a profile's depend on it
 };
 WorkloadRequest workload_request(const Options& options);
 inline constexpr int64_t kDefaultMaxRows = 100'000;

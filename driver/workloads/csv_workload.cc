@@ -1,5 +1,6 @@
 // Workload CSV files, as people and spreadsheets save them.
 #include <algorithm>
+#include <cmath>
 #include <regex>
 #include <set>
 #include <utility>
@@ -14,6 +15,7 @@ namespace {
 
 constexpr size_t kMostTitleLines = 20;
 constexpr size_t kLongestNumber = 40;
+constexpr double kLargestCount = 1e12;
 
 std::string column_key(const std::string& title) {
   std::string key = lower(title);
@@ -130,7 +132,8 @@ class CsvReader {
     for (const std::string& key : keys_) {
       const OptionInfo* option = find_option(key);
       columns_.push_back(option != nullptr && option->per_row ? option : nullptr);
-      const bool known = columns_.back() != nullptr || key == "name" || key == "measured_us" || is_ratio(key);
+      const bool known = columns_.back() != nullptr || key == "name" || key == "count" ||
+                         key == "measured_us" || is_ratio(key);
       if (known && std::ranges::count(keys_, key) > 1)
         fail("{}:{}: there are two columns '{}'; remove one", file_, line, key);
       if (known || key.empty() || key == "note" || key == "source") continue;
@@ -148,6 +151,20 @@ class CsvReader {
     if (!(value >= least && value <= most))
       fail("{} is '{}'; give a number from {} to {}", key, cell, least, most);
     return value;
+  }
+
+  int64_t count_in_cell(const std::string& cell) const {
+    refuse_split_number("count", cell);
+    const double count = to_real(plain_number(cell, true, separator_, "count")).value_or(-1);
+    if (!(count >= 0 && count <= kLargestCount) || count != std::trunc(count))
+      fail("count is '{}'; give a whole number from 0 to {:.0f}", cell, kLargestCount);
+    return static_cast<int64_t>(count);
+  }
+
+  void refuse_split_number(const std::string& key, const std::string& cell) const {
+    if (separator_ == ',' && cell.size() == 3 && cell[0] == '0' && to_integer(cell))
+      fail("{} is '{}', which looks like the end of a number with a thousands comma; remove the comma", key,
+           cell);
   }
 
   // Once for each column.
@@ -175,6 +192,8 @@ class CsvReader {
         workload_.notes.push_back(row.place + ": warning: cells under no column name are ignored");
     } else if (key == "name") {
       row.name = cell;
+    } else if (key == "count") {
+      row.count = count_in_cell(cell);
     } else if (key == "measured_us") {
       row.measured_us = measurement(key, cell, 1e-6, 1e12);
     } else if (is_ratio(key)) {
@@ -186,9 +205,7 @@ class CsvReader {
       }
     } else if (option != nullptr) {
       const bool whole = option->kind == OptionInfo::kInteger;
-      if (whole && separator_ == ',' && cell.size() == 3 && cell[0] == '0' && to_integer(cell))
-        fail("{} is '{}', which looks like the end of a number with a thousands comma; remove the comma", key,
-             cell);
+      if (whole) refuse_split_number(key, cell);
       const bool is_real = option->kind == OptionInfo::kReal;
       const bool is_number = whole || is_real || is_one_marked_number(cell, *option);
       set_from_file(row.options, *option, is_number ? plain_number(cell, !is_real, separator_, key) : cell,

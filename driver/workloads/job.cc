@@ -47,6 +47,15 @@ void drop_detail(Report& report) {
   for (Report& launch : *report.mutable_launches()) drop_detail(launch);
 }
 
+void compare_with_measured(const Row& row, Report& report) {
+  if (row.measured_us) {
+    report.set_measured_us(*row.measured_us);
+    report.set_time_error(report.time_us() / *row.measured_us - 1);
+  }
+  for (const auto& [pipe, ratio] : row.measured_ratios)
+    (*report.mutable_ratio_errors())[pipe] = busy_ratio(report, pipe) - ratio;
+}
+
 }  // namespace
 
 Options options_for_rows(const Options& options, size_t rows) {
@@ -74,6 +83,7 @@ Options merged(const Options& shared, const Row& row) {
   if (row.options.has("dtype")) {
     for (const char* flag : {"a-dtype", "b-dtype"}) options.erase(flag);
   }
+  for (const std::string& flag : row.ignored_flags) options.erase(flag);
   options.overlay(row.options);
   return options;
 }
@@ -105,12 +115,7 @@ Report run_job(const Row& row, const RowJob& job) {
   Report report = std::move(finished.report);
   report.set_name(row.name);
   drop_detail(report);
-  if (row.measured_us) {
-    report.set_measured_us(*row.measured_us);
-    report.set_time_error(report.time_us() / *row.measured_us - 1);
-  }
-  for (const auto& [pipe, ratio] : row.measured_ratios)
-    (*report.mutable_ratio_errors())[pipe] = busy_ratio(report, pipe) - ratio;
+  compare_with_measured(row, report);
   return report;
 }
 
@@ -138,6 +143,22 @@ Report run_row(const Row& row, const Options& shared, Purpose purpose) {
   }
   report.set_name(row.name);
   report.set_count(row.count);
+  return report;
+}
+
+Report report_for(const Row& row, Report report, const Row& simulated) {
+  report.set_name(row.name);
+  report.set_count(row.count);
+  if (!row.layer.empty()) report.set_layer(row.layer);
+  for (const auto& [field, value] : row.point) (*report.mutable_point())[field] = value;
+  report.clear_measured_us();
+  report.clear_time_error();
+  report.clear_ratio_errors();
+  if (!report.has_error()) {
+    compare_with_measured(row, report);
+  } else if (report.error().starts_with(simulated.place)) {
+    report.mutable_error()->replace(0, simulated.place.size(), row.place);
+  }
   return report;
 }
 

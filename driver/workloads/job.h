@@ -33,5 +33,7 @@ Report run_job(const Row& row, const RowJob& job);
 Report report_or_error(const std::string& prefix, const std::function<Report()>& work);
 // One row of many, which spoils no other: even a bug of ours becomes its error.
 Report run_row(const Row& row, const Options& shared, Purpose purpose = Purpose::kReport);
+// The report of `simulated`, as that of a row that runs the same thing.
+Report report_for(const Row& row, Report report, const Row& simulated);
 
 }  // namespace cubesim

@@ -10,6 +10,7 @@
 #include "driver/programs/binding.h"
 #include "runtime/front/tensile/tensile.h"
 #include "runtime/front/xla/dot.h"
+#include "traces/totals.h"
 
 namespace cubesim {
 namespace {
@@ -25,12 +26,28 @@ std::string beside(const std::string& value, const std::string& file) {
 
 }  // namespace
 
+void Row::add_to_point(const std::string& field, const std::string& value) {
+  point[field] = value;
+  name += point_suffix(field, value);
+}
+
+void Workload::warn(const std::string& place, const std::string& message) {
+  notes.push_back(fmt::format("{}: warning: {}", place, message));
+  summary.add_warnings(message);
+}
+
 Workload read_workload(const std::string& path, const WorkloadRequest& request) {
   const std::string extension = extension_of(path);
   if (extension == ".xlsx" || extension == ".xls" || extension == ".ods")
     fail("{} is a spreadsheet; export it as CSV", path);
   const std::string text = read_text(path);
   const int64_t max_rows = request.max_rows;
+  // In Hugging Face's cache, a config's file has no extension.
+  if (extension == ".json" || (extension.empty() && text.starts_with('{')))
+    return read_model_workload(text, path, request);
+  if (request.tokens || request.devices)
+    fail("--{} is for a model's config.json, and {} is not one; drop it", request.tokens ? "tokens" : "tp",
+         path);
   FrontFile front;
   if (extension == ".yaml" || extension == ".yml") {
     front = read_tensile(text, path, request.tensile_fp8 == Fp8Meaning::kFnuz, max_rows);
@@ -38,6 +55,8 @@ Workload read_workload(const std::string& path, const WorkloadRequest& request) 
     front = read_stablehlo(text, path);
   } else if (extension == ".hlo" || (extension == ".txt" && text.find("HloModule") != std::string::npos)) {
     front = read_hlo(text, path);
+  } else if (auto profile = read_profile_workload(text, path, request)) {
+    return *std::move(profile);
   } else {
     return read_csv_workload(text, path, max_rows);
   }

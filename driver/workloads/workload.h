@@ -1,9 +1,10 @@
-// A list of things to run, from a CSV, TensileLite, HLO or StableHLO file, or from a suite.
+// A list of things to run, from a CSV, TensileLite, HLO or StableHLO file, a model, a profile or a suite.
 #pragma once
 
 #include "driver/launch/input_files.h"
 #include "driver/options/requests.h"
 #include "runtime/problem/problem.h"
+#include "traces/report.h"
 
 namespace cubesim {
 
@@ -16,15 +17,29 @@ struct Row {
   int64_t count = 1;                              // how many times the totals count it
   std::optional<double> measured_us;
   std::map<std::string, double> measured_ratios;
+  std::string layer;                         // its kind, in a model
+  std::map<std::string, std::string> point;  // its value of each varied field
+  std::vector<std::string> ignored_flags;    // of the command line's
+
+  void add_to_point(const std::string& field, const std::string& value);
 };
 
 struct Workload {
   std::vector<Row> rows;
-  std::vector<std::string> notes;
+  std::vector<std::string> notes;  // told before anything runs
+  pb::Summary summary;             // what the file itself adds to a sweep's
+
+  // A note that the report keeps too.
+  void warn(const std::string& place, const std::string& message);
 };
 
 Workload read_workload(const std::string& path, const WorkloadRequest& request);
 Workload read_csv_workload(const std::string& text, const std::string& file, int64_t max_rows);
+Workload read_model_workload(const std::string& text, const std::string& file,
+                             const WorkloadRequest& request);
+// Nothing if the text is not the vendor profiler's.
+std::optional<Workload> read_profile_workload(const std::string& text, const std::string& file,
+                                              const WorkloadRequest& request);
 
 // Sets an option from a workload or a suite, whose files are named relative to it.
 void set_from_file(Options& options, const OptionInfo& option, const std::string& value,

@@ -147,7 +147,7 @@ def test_a_replaced_file_keeps_its_permissions(folder, mode):
 
 
 def test_a_sweep_does_not_resume_once_a_base_of_its_chip_has_changed(folder):
-    (folder / "long.csv").write_text("m,n,k\n16,16,16\n" + "4096,4096,4096\n" * 6)
+    (folder / "long.csv").write_text("m,n,k,seed\n16,16,16\n" + "".join(f"4096,4096,4096,{i}\n" for i in range(6)))
     command = "sweep long.csv --timing-only --threads 1 --chip chip.textproto --json out.json".split()
     process = subprocess.Popen([BINARY, *command], stderr=subprocess.DEVNULL)
     journal = folder / "out.json.journal"

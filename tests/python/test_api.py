@@ -152,6 +152,22 @@ def test_sweep_on_local_processes():
     assert [report.flops for report in reports] == [2 * 8 * 4096 * 1024, 2 * 256 * 1024 * 1024]
 
 
+def test_a_sweep_has_the_command_lines_totals(tmp_path):
+    model = EXAMPLES / "models" / "qwen3-32b.json"
+    sweep = cubesim.sweep(model, tokens=[1, 2], tp=64, vary={"cores": [2, 4]}, filter="o_proj", timing_only=True)
+    assert [point["values"] for point in sweep.summary["points"]] == [
+        {"tokens": tokens, "cores": cores} for tokens in (1, 2) for cores in (2, 4)]
+    assert [point["flops"] for point in sweep.summary["points"]][1:3] == [64 * 2 * m * 5120 * 128 for m in (1, 2)]
+    assert "Left out" in str(sweep) and sweep[0].layer == "attention"
+    with pytest.warns(UserWarning, match="--chip 910b3"):
+        sweep = cubesim.sweep(EXAMPLES / "models" / "kernel_details.csv", timing_only=True)
+    assert [(row.count, row.measured_us) for row in sweep] == [(2, 53), (1, 82)]
+    assert sweep.summary["profile"]["gains"][0]["measured_us"] in (53, 82)
+    (tmp_path / "w.csv").write_text("name,m,n,k,count\na,8,8,8,2\nb,8,8,8,3\n")
+    for cases in (tmp_path / "w.csv", [{"m": 8, "n": 8, "k": 8, "count": count} for count in (2, 3)]):
+        assert cubesim.sweep(cases).summary["flops"] == 5 * 2 * 8**3
+
+
 def test_sweep_beside_a_thread_in_a_script_with_no_main_guard(tmp_path):
     (tmp_path / "script.py").write_text("""
 import concurrent.futures, multiprocessing, threading

@@ -1,60 +1,84 @@
-// The page for a sweep: a plot, and a table that sorts by a click on a heading.
+// The page for a sweep: its totals, its plots, and a table that sorts by a click on a heading.
 const summary = data.summary;
 const measured = summary.measured_rows > 0;
-const signedPercent = (fraction) => `${fraction > 0 ? "+" : ""}${(100 * fraction).toFixed(1)}%`;
+const counted = data.rows.some((row) => (row.count ?? 1) !== 1);
+const signedPercent = (fraction) => `${fraction > 0 ? "+" : ""}${tenthsOfPercent(fraction)}`;
+
+const column = (title, value, show = String, more = {}) => ({ title, value, show, rank: value, ...more });
+const keyed = (key) => (row) => row[key];
 const columns = [
-  ["name", "name", String], ["status", "status", String], ["chip", "chip", String], ["time_us", "µs", rounded],
-  ...(data.rows.some((row) => (row.count ?? 1) !== 1) ? [["count", "count", String]] : []),
-  ...(measured ? [["measured_us", "measured µs", rounded], ["time_error", "error", signedPercent]] : []),
-  ["tflops", "TFLOPS", rounded], ["cube", "cube busy", percent], ["bound", "bound by", String],
-  ["values", "values", String],
+  column("name", keyed("name")),
+  ...summary.varied.map((field) => column(field, (row) => row.point[field])),
+  column("status", keyed("status")),
+  ...(summary.varied.includes("chip") ? [] : [column("chip", keyed("chip"))]),
+  column("µs", keyed("time_us"), rounded),
+  ...(counted ? [column("count", keyed("count")), column("total µs", (row) => row.time_us && row.time_us * row.count, rounded)] : []),
+  ...(measured ? [
+    column("measured µs", keyed("measured_us"), rounded),
+    column("error", keyed("time_error"), signedPercent, { rank: (row) => row.time_error && Math.abs(row.time_error), firstSign: -1 }),
+  ] : []),
+  column("TFLOPS", keyed("tflops"), rounded), column("cube busy", keyed("cube"), percent), column("bound by", keyed("bound")),
+  column("values", keyed("values")),
 ];
 
-function plot() {
-  const rows = data.rows.filter((row) => (measured ? row.measured_us : row.flops));
-  const chips = [...new Set(rows.map((row) => row.chip))];
-  const colourOf = (chip) => ["#2563c9", "#e08a1e", "#15803d", "#b0458b", "#0e9aa7", "#7c5cd6"][chips.indexOf(chip) % 6];
-  const points = rows.map((row) => ({
-    x: measured ? row.measured_us : row.flops, y: measured ? row.time_us : row.tflops, label: row.name, colour: colourOf(row.chip),
-  }));
-  const times = points.map((point) => point.x).sort((a, b) => a - b);
-  const diagonal = { colour: "#98a2b3", points: [times[0], times.at(-1)].map((time) => [time, time]) };
-  return [
-    logPlot({
-      points, lines: measured ? [diagonal] : [], width: 1100, height: 420,
-      xLabel: measured ? "measured µs" : "FLOP", yLabel: measured ? "predicted µs" : "TFLOPS",
-    }),
-    html("p", {}, chips.map((chip) => html("span", { style: `color: ${colourOf(chip)}; margin-right: 16px` }, `● ${chip}`))),
-  ];
+// A row's figures, and under them its reason and its notes.
+function linesOf(row) {
+  const cells = columns.map(({ value, show }) => (value(row) === undefined ? "" : show(value(row))));
+  const look = { class: row.status === "ok" ? "reason faint" : "finding error", colspan: columns.length };
+  return [tableRow(cells), html("tr", {}, html("td", look, [row.message, ...(row.notes ?? [])].join("\n")))];
+}
+
+// Rows that lack the value come last, either way.
+function sortedBy(rank, sign) {
+  const ranked = data.rows.filter((row) => rank(row) !== undefined);
+  ranked.sort((a, b) => sign * ((rank(a) > rank(b)) - (rank(a) < rank(b))));
+  return [...ranked, ...data.rows.filter((row) => rank(row) === undefined)];
 }
 
 function sortableTable() {
+  const header = tableRow(columns.map(({ title }) => html("button", {}, title)), "th");
   const body = html("tbody", {});
-  let order = { key: null, sign: 1 };
+  const showAll = html("button", {}, "Show all");
+  const cutNote = html("p", { class: "faint" }, `These are the first ${mostListed} of ${data.rows.length} rows in this order. `, showAll);
+  let rows = data.rows;
+  let limit = mostListed;
+  let order = { column: null, sign: 1 };
   function fill() {
     body.replaceChildren();
-    for (const row of data.rows) {
-      const line = tableRow(columns.map(([key, , show]) => (key in row ? show(row[key]) : "")));
-      line.title = [row.message, ...(row.notes ?? [])].join("\n");
-      body.append(line);
-      if (row.status !== "ok") body.append(html("tr", {}, html("td", { class: "finding error", colspan: columns.length }, row.message)));
-    }
+    for (const row of rows.slice(0, limit)) body.append(...linesOf(row));
+    if (rows.length <= limit) cutNote.remove();
   }
-  const header = tableRow(columns.map(([, title]) => title), "th");
-  columns.forEach(([key], i) => header.children[i].addEventListener("click", () => {
-    order = { key, sign: order.key === key ? -order.sign : 1 };
-    const rank = (row) => row[key] ?? "";
-    data.rows.sort((a, b) => order.sign * ((rank(a) > rank(b)) - (rank(a) < rank(b))));
+  columns.forEach((clicked, i) => header.children[i].addEventListener("click", () => {
+    order = { column: clicked, sign: order.column === clicked ? -order.sign : clicked.firstSign ?? 1 };
+    for (const cell of header.children) cell.removeAttribute("aria-sort");
+    header.children[i].setAttribute("aria-sort", order.sign > 0 ? "ascending" : "descending");
+    rows = sortedBy(clicked.rank, order.sign);
     fill();
   }));
+  showAll.addEventListener("click", () => {
+    limit = Infinity;
+    fill();
+  });
+  const holder = html("div", {}, html("table", { class: "sortable" }, html("thead", {}, header), body), cutNote);
   fill();
-  return html("table", { class: "sortable" }, html("thead", {}, header), body);
+  return holder;
 }
 
+const profile = summary.profile;
 document.title = `cubesim: ${data.title}`;
-addSection("", true, html("h1", {}, data.title), html("div", { class: "figures" },
-  figure(`${summary.ok} of ${summary.rows}`, "rows ok"), figure(`${summary.compared} of ${summary.rows}`, "had their values compared"),
-  summary.over_alternatives ? [] : [figure(`${rounded(summary.time_us ?? 0)} µs`, "in all"), figure(rounded(summary.tflops), "TFLOPS")],
-  measured ? ["mean", "median", "worst"].map((kind) => figure(`${(100 * summary[`${kind}_abs_error`]).toFixed(1)}%`, `${kind} error`)) : []));
-addSection(measured ? "Predicted against measured" : "Rate against size", true, plot());
+addSection("", true, html("h1", {}, data.title),
+  html("div", { class: "figures" },
+    figure(`${summary.ok} of ${summary.rows}`, "rows ok"), figure(`${summary.compared} of ${summary.rows}`, "had their values compared"),
+    summary.over_alternatives ? [] : [figure(`${rounded(summary.time_us ?? 0)} µs`, "in all"), figure(rounded(summary.tflops), "TFLOPS")],
+    measured ? ["mean", "median", "worst"].map((kind) => figure(tenthsOfPercent(summary[`${kind}_abs_error`]), `${kind} error`)) : [],
+    profile ? figure(tenthsOfPercent(profile.share), "of the profile's time is in its products") : []),
+  summary.notes.map(note), summary.warnings.map((warning) => html("div", { class: "finding" }, `Warning: ${warning}`)));
+if (summary.points.length > 0) addSection("Totals", true, pointTable(data));
+for (const field of summary.varied) {
+  const plot = variedPlot(field, data);
+  if (plot.length > 0) addSection(`Time against ${field}`, true, plot);
+}
+if (measured || !summary.over_alternatives) addSection(measured ? "Predicted against measured" : "Rate against size", true, scatterPlot(data.rows, measured));
 addSection("Rows", true, sortableTable());
+if (profile && "fits_chip" in profile) addSection("Where tuning would gain most", true, tuningGains(profile));
+if (profile?.skipped.length > 0) addSection("Tasks that were skipped", true, skippedTasks(profile));

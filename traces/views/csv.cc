@@ -1,9 +1,11 @@
 // A sweep's table, as CSV.
+#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "traces/json.h"
+#include "traces/totals.h"
 #include "traces/views/columns.h"
 #include "traces/views/views.h"
 
@@ -52,11 +54,28 @@ Columns sweep_columns(const Report& row) {
   return columns;
 }
 
+// A table has only rows, so each carries its point's total.
+void add_totals(const Report& row, const pb::Summary& summary, const Points& points, Columns& columns) {
+  columns.emplace_back("total_us", number_cell(row.has_cycles(), counted_us(row)));
+  if (summary.has_weights()) columns.emplace_back("layer", row.layer());
+  if (summary.varied().empty()) return;
+  columns.emplace_back("point_total_us", number_cell(true, points.of(row).time_us()));
+  for (const std::string& field : summary.varied()) {
+    const bool is_taken = std::ranges::count(columns, field, &Columns::value_type::first) > 0;
+    columns.emplace_back(text_cell(is_taken ? "varied_" + field : field), text_cell(row.point().at(field)));
+  }
+}
+
 }  // namespace
 
 std::string sweep_csv(const pb::Sweep& sweep) {
   std::string file;
-  for (const Report& row : sweep.rows()) append_row(file, sweep_columns(row));
+  const Points points(sweep.summary());
+  for (const Report& row : sweep.rows()) {
+    Columns columns = sweep_columns(row);
+    add_totals(row, sweep.summary(), points, columns);
+    append_row(file, columns);
+  }
   return file;
 }
 

@@ -2,6 +2,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "traces/json.h"
+#include "traces/totals.h"
 #include "traces/views/views.h"
 
 namespace cubesim {
@@ -44,12 +45,18 @@ std::string sweep_html(const pb::Sweep& sweep, const std::string& title) {
                     {"bound", row.bound()}});
     if (row.has_time_error())
       entry.update({{"measured_us", row.measured_us()}, {"time_error", row.time_error()}});
+    if (row.has_count()) entry["count"] = row.count();
+    if (row.has_layer()) entry["layer"] = row.layer();
+    if (!row.point().empty()) {
+      entry["name"] = name_without_point(row, sweep.summary());
+      for (const auto& [field, value] : row.point()) entry["point"][field] = number_or_text(value);
+    }
     if (!row.notes().empty())
       entry["notes"] = std::vector<std::string>(row.notes().begin(), row.notes().end());
     rows.push_back(std::move(entry));
   }
   return page({{"title", title}, {"rows", rows}, {"summary", json_of(sweep.summary())}},
-              {"elements", "plots", "sweep"});
+              {"elements", "plots", "sweep_plots", "sweep_totals", "sweep"});
 }
 
 }  // namespace cubesim

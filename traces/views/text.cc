@@ -5,19 +5,14 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "traces/views/views.h"
+#include "traces/views/words.h"
 
 namespace cubesim {
 namespace {
 
 constexpr int kMostFindings = 12;
-constexpr size_t kMostNotes = 12;
 constexpr size_t kLongestQuote = 150;
 constexpr int kBarWidth = 20;
-
-std::string verdict_word(const Report& report) {
-  return std::array{"PASS", "FAIL", "ERROR"}[exit_code(report)];
-}
-std::string percent(double fraction) { return fmt::format("{:.0f}%", 100 * fraction); }
 
 std::string check_line(const Report& report) {
   std::string values = report.sync() == "unchecked" ? "timing only: values and hazards were not checked"
@@ -77,33 +72,6 @@ std::string path_table(const Report& report) {
                                 tensor.gm_reads(), tensor.l1_reads()));
   }
   return reads.empty() ? text : text + fmt::format("times read from HBM/L2/L1: {}\n", join(reads));
-}
-
-// Each once, with the first row that has it.
-std::string notes_of_rows(const pb::Sweep& sweep) {
-  std::vector<std::pair<std::string, std::string>> notes_and_rows;
-  std::map<std::string, int64_t> counts;
-  for (const Report& row : sweep.rows()) {
-    for (const std::string& note : row.notes()) {
-      if (++counts[note] == 1 && notes_and_rows.size() < kMostNotes)
-        notes_and_rows.emplace_back(note, row.name());
-    }
-  }
-  std::string text;
-  for (const auto& [note, row] : notes_and_rows) {
-    const int64_t others = counts[note] - 1;
-    text +=
-        fmt::format("note on {}{}: {}\n", row, others > 0 ? fmt::format(" and {} more", others) : "", note);
-  }
-  if (counts.size() > kMostNotes)
-    text += fmt::format("and {} more notes; --json has them all\n", counts.size() - kMostNotes);
-  return text.empty() ? "" : "\n" + text;
-}
-
-std::string totals_of(const pb::Summary& summary) {
-  if (summary.over_alternatives()) return "There is no total, as the rows are alternatives.";
-  return fmt::format("In all {:.2f} us, {:.4g} TFLOPS, {} from HBM.", summary.time_us(), summary.tflops(),
-                     size_text(Bytes(count_in(summary.traffic(), "hbm_read"))));
 }
 
 std::string launch_table(const Report& chain) {
@@ -187,40 +155,6 @@ std::string report_text(const Report& report, const Sources& sources) {
   if (!report.launches().empty()) text += launch_table(report);
   text += pipe_table(report) + path_table(report);
   return report.findings().empty() ? text : text + "\n" + findings_text(report, sources);
-}
-
-std::string sweep_text(const pb::Sweep& sweep) {
-  const pb::Summary& summary = sweep.summary();
-  size_t width = 4;
-  for (const Report& row : sweep.rows()) width = std::clamp<size_t>(row.name().size(), width, 72);
-  std::string text = fmt::format("{:<{}}  {:<8}{:<12}{:>12}{:>12}{:>9}{:>6}  {:<16}{}\n", "name", width,
-                                 "status", "values", "cycles", "us", "TFLOPS", "cube", "bound by",
-                                 summary.has_measured_rows() ? " measured   error" : "");
-  for (const Report& row : sweep.rows()) {
-    std::string line =
-        fmt::format("{:<{}}  {:<8}{:<12}", row.name(), width, verdict_word(row), values_word(row));
-    if (row.has_cycles())
-      line += fmt::format("{:>12}{:>12.2f}{:>9.2f}{:>6}  {:<16}", row.cycles(), row.time_us(), row.tflops(),
-                          percent(busy_ratio(row, "cube")), row.bound());
-    if (row.has_time_error())
-      line += fmt::format("{:>9.2f}{:>+7.1f}%", row.measured_us(), 100 * row.time_error());
-    if (row.has_count() && row.count() != 1) line += fmt::format("  counted {} times", row.count());
-    text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
-    if (status_of(row) == Status::kFailed) text += "    " + failure_of(row) + "\n";
-  }
-  text += notes_of_rows(sweep);
-  text += fmt::format("\n{} row(s): {} ok, {} failed, {} refused; values were compared in {}. {}\n",
-                      summary.rows(), summary.ok(), summary.failed(), summary.errors(), summary.compared(),
-                      totals_of(summary));
-  if (summary.has_measured_rows()) {
-    text +=
-        fmt::format("Error against {} measured rows: mean {:.1f}%, median {:.1f}%, worst {:.1f}% ({}).\n",
-                    summary.measured_rows(), 100 * summary.mean_abs_error(), 100 * summary.median_abs_error(),
-                    100 * summary.worst_abs_error(), summary.worst_row());
-  }
-  if (summary.has_mean_abs_ratio_error())
-    text += fmt::format("Pipe ratios are off by {:.3f} on average.\n", summary.mean_abs_ratio_error());
-  return text;
 }
 
 }  // namespace cubesim
