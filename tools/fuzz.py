@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 SEEDS = {
     "tile": "*.tile", "pb": "*.pb", "pto": "*.pto", "hlo": "*.hlo", "mlir": "*.mlir", "npy": "*.npy",
     "safetensors": "*.safetensors", "csv": "*.csv", "textproto": "*.textproto", "suite": "suite.yaml",
-    "yaml": "tensile.yaml", "chain": "chain.yaml",
+    "yaml": "tensile.yaml", "chain": "chain.yaml", "json": "deepseek-v3.json",
 }
 
 

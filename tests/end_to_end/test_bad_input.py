@@ -81,7 +81,7 @@ def test_a_full_disk_leaves_the_earlier_file_whole(tmp_path):
 
 
 def test_ctrl_c_leaves_no_worker_and_the_sweep_resumes(tmp_path):
-    (tmp_path / "w.csv").write_text("m,n,k\n16,16,16\n" + "4096,4096,4096\n" * 12)
+    (tmp_path / "w.csv").write_text("m,n,k,seed\n16,16,16\n" + "".join(f"4096,4096,4096,{i}\n" for i in range(12)))
     output = tmp_path / "r.json"
     output.write_text("earlier")
     command = ["sweep", tmp_path / "w.csv", "--timing-only", "--threads", "2", "--json", output]
