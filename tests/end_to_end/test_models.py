@@ -170,8 +170,8 @@ def test_refusals(path, changes, flags, message):
 
 
 @pytest.mark.parametrize("text, message", [
-    ('{\n"a": 1,\n', "config.json:3: this is not whole JSON"), ("", "not whole JSON"), ('{"a": 1e999}', "cannot be read"),
-    ("[" * 10**5 + "]" * 10**5, "there is no 'architectures'"),
+    ('{\n"a": 1,\n', "config.json:3: this is not whole JSON"), ("", "not whole JSON"),
+    ('{"a": 1e999}', "cannot be read"), ("[" * 10**5 + "]" * 10**5, "there is no 'architectures'"),
 ], ids=["cut", "empty", "overflow", "deep"])
 def test_json_that_is_no_config(tmp_path, text, message):
     (tmp_path / "config.json").write_text(text)

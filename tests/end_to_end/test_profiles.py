@@ -114,7 +114,7 @@ def test_transposes_follow_from_the_shapes(path):
         m, n, k = draw.sample(range(1, 5000), 3)
         a, b = draw.choice("nt"), draw.choice("nt")
         tasks.append(task(";".join([f"{m},{k}" if a == "n" else f"{k},{m}", f"{k},{n}" if b == "n" else f"{n},{k}"]),
-                          f"{m},{n}"))
+                          f"{m},{n}", blocks=24))
         names.add(f"MatMulV2 f16 {m}x{n}x{k} {a}{b}")
     done = cubesim("sweep", path(tasks), "--list")
     assert set(done.stdout.splitlines()) == names and done.stderr == ""
@@ -170,7 +170,8 @@ def test_a_chip_that_does_not_fit_is_pointed_out(path, line, flags, warning):
 
 
 def test_gains_are_ranked_by_the_time_saved_and_their_flags_give_that_time(path):
-    tasks = [task("200,700;300,700", "200,300", time="100")] * 3 + [task(time="200"), task("8,16;24,16", "8,24", time="0.01")]
+    tasks = [task("200,700;300,700", "200,300", time="100")] * 3
+    tasks += [task(time="200"), task("8,16;24,16", "8,24", time="0.01")]
     sweep = report("sweep", path(tasks), "--timing-only")
     first, second = sweep["summary"]["profile"]["gains"]
     assert (first["measured_us"], second["measured_us"]) == (100, 200)

@@ -25,7 +25,8 @@ def test_a_row_counts_as_often_as_its_column_says(path):
     small, large, once, _ = rows = sweep["rows"]
     assert [row["count"] for row in rows] == [1000, 3, 1, 0]
     assert sweep["summary"]["flops"] == 2 * (1000 * 16**3 + 3 * 256**3 + 32**3)
-    assert sweep["summary"]["time_us"] == pytest.approx(1000 * small["time_us"] + 3 * large["time_us"] + once["time_us"])
+    total = 1000 * small["time_us"] + 3 * large["time_us"] + once["time_us"]
+    assert sweep["summary"]["time_us"] == pytest.approx(total)
 
 
 @pytest.mark.parametrize("cell", ["-1", "2.5", "many", "nan", "1e13", "1.024", "024"])
@@ -65,7 +66,8 @@ def test_identical_rows_run_once_and_keep_their_own_labels(path):
     # Standard input can be read only once.
     text = "name,program,count,measured_us\na,/dev/stdin,2,1\nb,/dev/stdin,3,4\nc,/dev/stdin,,\n"
     a, b, c = report("sweep", path(text), "--threads", 1, input=(EXAMPLES / "tiny.tile").read_text())["rows"]
-    assert [(row["name"], row["count"], row["cycles"]) for row in (b, c)] == [("b", 3, a["cycles"]), ("c", 1, a["cycles"])]
+    assert [(row["name"], row["count"], row["cycles"]) for row in (b, c)] == [
+        ("b", 3, a["cycles"]), ("c", 1, a["cycles"])]
     assert b["time_error"] == pytest.approx(a["time_us"] / 4 - 1) and "time_error" not in c
     first, second = report("sweep", path("m,n,k\n8,8,x\n8,8,x\n"), status=2)["rows"]
     assert "w.csv:2: " in first["error"] and "w.csv:3: " in second["error"]
@@ -78,7 +80,8 @@ def click(title):
 def test_the_page_sorts_errors_by_size_and_shows_each_reason(path, tmp_path):
     time = report("matmul", "--m", 8, "--n", 8, "--k", 8)["time_us"]
     lines = [f"{name},8,8,8,{time / factor}\n" for name, factor in [("close", 1.1), ("under", 0.5), ("over", 1.3)]]
-    sweep = report("sweep", path("name,m,n,k,measured_us\nunknown,8,8,8\n" + "".join(lines)), "--html", tmp_path / "p.html")
+    workload = path("name,m,n,k,measured_us\nunknown,8,8,8\n" + "".join(lines))
+    sweep = report("sweep", workload, "--html", tmp_path / "p.html")
     body = rendered(tmp_path / "p.html", click("error")).split("<tbody>")[1]
     assert re.findall("<tr><td>(\\w+)<", body) == ["under", "over", "close", "unknown"]
     assert html.unescape(re.sub("<[^>]*>", "", body)).count(sweep["rows"][0]["verdict"]) == 4
