@@ -62,10 +62,12 @@ def test_a_total_that_lacks_a_row_says_so(path):
     assert re.search("910b2 .* only 1 of its 2 rows are ok", text) and text.count("only 1 of") == 1
 
 
-def test_identical_rows_run_once_and_keep_their_own_labels(path):
+def test_identical_rows_run_once_and_keep_their_own_labels(path, tmp_path):
     # Standard input can be read only once.
-    text = "name,program,count,measured_us\na,/dev/stdin,2,1\nb,/dev/stdin,3,4\nc,/dev/stdin,,\n"
-    a, b, c = report("sweep", path(text), "--threads", 1, input=(EXAMPLES / "tiny.tile").read_text())["rows"]
+    (tmp_path / "in.tile").symlink_to("/dev/stdin")
+    text = "name,program,count,measured_us\na,in.tile,2,1\nb,in.tile,3,4\nc,in.tile,,\n"
+    a, b, c = report("sweep", path(text), "--threads", 1, cwd=tmp_path,
+                     input=(EXAMPLES / "tiny.tile").read_text())["rows"]
     assert [(row["name"], row["count"], row["cycles"]) for row in (b, c)] == [
         ("b", 3, a["cycles"]), ("c", 1, a["cycles"])]
     assert b["time_error"] == pytest.approx(a["time_us"] / 4 - 1) and "time_error" not in c
