@@ -118,6 +118,11 @@ bool covers(const Tile& tile, int64_t rows, int64_t cols, Diagnostics& diagnosti
                             diagnostics.describe(tile), rows, cols);
 }
 
+// The chip's kDirectionAlign: the rows of an f32 A hold whole sets of 16, as a transposing move leaves them.
+bool has_aligned_depth(const Tile& a) {
+  return a.type == DType::kF32 && a.layout == Layout::kZz && a.pitch == round_up(a.box_cols, kFractalLines);
+}
+
 bool check_shape(const Op& op, Diagnostics& diagnostics) {
   const Tile& out = op.out();
   const Tile& a = op.a();
@@ -133,7 +138,7 @@ bool check_shape(const Op& op, Diagnostics& diagnostics) {
                               a.cols, b.rows, b.cols, out.rows, out.cols);
   }
   for (const Tile* tile : {&out, &a, &b}) {
-    if (tile->row != 0 || tile->col != 0 || tile->pitch != 0)
+    if (tile->row != 0 || tile->col != 0 || (tile->pitch != 0 && !has_aligned_depth(*tile)))
       return diagnostics.reject(FindingKind::kShape,
                                 "the cube takes whole, packed tiles; remove `at` and `pitch`");
   }

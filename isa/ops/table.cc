@@ -9,9 +9,9 @@ namespace cubesim {
 const std::vector<OpDef>& op_table() {
   static const std::vector<OpDef> kTable = [] {
     std::vector<OpDef> table;
-    for (const auto part :
-         {transfer_ops, cube_ops, elementwise_ops, cast_ops, activation_ops, reduce_ops, total_ops,
-          vector_move_ops, selection_ops, permute_ops, sort_ops, table_access_ops, scalar_ops, sync_ops})
+    for (const auto part : {transfer_ops, padded_load_ops, cube_ops, elementwise_ops, cast_ops,
+                            activation_ops, reduce_ops, repeat_ops, total_ops, vector_move_ops, selection_ops,
+                            permute_ops, sort_ops, table_access_ops, scalar_ops, sync_ops})
       std::ranges::move(part(), std::back_inserter(table));
     return table;
   }();

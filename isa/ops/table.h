@@ -13,11 +13,13 @@ const OpDef* op_named(std::string_view name);
 
 // The parts of the table, one for each file here.
 std::vector<OpDef> transfer_ops();
+std::vector<OpDef> padded_load_ops();
 std::vector<OpDef> cube_ops();
 std::vector<OpDef> elementwise_ops();
 std::vector<OpDef> cast_ops();
 std::vector<OpDef> activation_ops();
 std::vector<OpDef> reduce_ops();
+std::vector<OpDef> repeat_ops();
 std::vector<OpDef> total_ops();
 std::vector<OpDef> vector_move_ops();
 std::vector<OpDef> selection_ops();

@@ -4,6 +4,7 @@
 #include "isa/arithmetic/conversion.h"
 #include "isa/numbers/convert.h"
 #include "isa/ops/table.h"
+#include "isa/ops/transfer_keys.h"
 #include "isa/ops/transfer_rules.h"
 #include "isa/ops/vector_op.h"
 
@@ -145,7 +146,7 @@ OpDef store() {
   return {
       .name = "store",
       .operands = {{.role = &Role::kOut, .access = Access::kWrite, .spaces = {kGm, kL1}, .complex = true},
-                   {.role = &Role::kA, .access = Access::kRead, .spaces = {kUb}, .complex = true}},
+                   {.role = &Role::kA, .access = Access::kRead, .spaces = {kUb, kL1}, .complex = true}},
       .attrs = {{&Attr::kRows}, {&Attr::kCols}, {&Attr::kAtomic}, {&Attr::kEntry}},
       .flow = Flow::kCopy,
       .routed = true,
@@ -198,7 +199,7 @@ OpDef move() {
       .name = "move",
       .operands = {{&Role::kOut, Access::kWrite, {kL0a, kL0b, kBt, kFb, kScaleA, kScaleB, kIndex}},
                    {&Role::kA, Access::kRead, {kL1}}},
-      .attrs = {{&Attr::kRows}, {&Attr::kCols}},
+      .attrs = {{&Attr::kRows}, {&Attr::kCols}, {&kStrip}},
       .flow = Flow::kCopy,
       .routed = true,
       .pipe = [](const Op& op) { return op.out().space == kFb ? Pipe::kFixpipe : Pipe::kMte1; },
@@ -219,31 +220,45 @@ OpDef move() {
   };
 }
 
+bool fills_l0(const Op& op) { return op.out().space == kL0a || op.out().space == kL0b; }
+
+// A chip that can fill L0 has a route from that buffer to itself.
+std::vector<Need> fill_needs(const Op& op, const CoreSpec& /*core*/) {
+  if (!fills_l0(op)) return {};
+  const Space space = op.out().space;
+  return {{"fill of " + title_of(space),
+           [=](const CoreSpec& core) { return core.routes[space][space].has_value(); }}};
+}
+
+Cost fill_cost(const Op& op, const CoreSpec& core) {
+  const Tile& out = op.out();
+  if (fills_l0(op)) return {whole_cycles(core.move_cycles(out.space, out.space, out.size()))};
+  return {whole_cycles(out.size().real() / core.costs.fill_rate + core.costs.fill_startup.real())};
+}
+
 Pipe fill_pipe(const Op& op) {
   if (op.out().space == kUb) return Pipe::kVector;
+  if (fills_l0(op)) return Pipe::kMte1;
   return op.word<Pipe>(Attr::kPipe) == Pipe::kMte1 ? Pipe::kMte1 : Pipe::kMte2;
 }
 
 OpDef fill() {
   return {
       .name = "fill",
-      .operands = {{&Role::kOut, Access::kWrite, {kL1, kUb}}},
+      .operands = {{&Role::kOut, Access::kWrite, {kL1, kUb, kL0a, kL0b}}},
       .attrs = {{&Attr::kRows}, {&Attr::kCols}, {&Attr::kPipe}, {&Attr::kP}, {&Attr::kQ}},
       .pipe = fill_pipe,
       .check_form =
           [](const Op& op) {
             if (op.has(Attr::kPipe) && op.word<Pipe>(Attr::kPipe) != fill_pipe(op))
-              fail("a fill runs on mte2 or mte1 in L1, and on vector in UB");
+              fail("a fill runs on mte2 or mte1 in L1, on mte1 in L0, and on vector in UB");
           },
+      .needs = fill_needs,
       .shape = [](Op& op) { size_by(op, op.out()); },
       .check_rules = check_fill_rules,
       .can_overtake = [](const Op& /*op*/, const TileUse& use,
                          const CoreSpec& /*core*/) { return use.tile.space == kL1; },
-      .cost =
-          [](const Op& op, const CoreSpec& core) {
-            return Cost{
-                whole_cycles(op.out().size().real() / core.costs.fill_rate + core.costs.fill_startup.real())};
-          },
+      .cost = fill_cost,
       .execute =
           [](const Op& op, const Memories& memories) {
             fill_tile(memories.of(op.out()), op.out(), encode(op.out().type, op.real(Attr::kP)));

@@ -110,11 +110,16 @@ void check_quant_word(const Op& op, const CoreSpec& core, Diagnostics& diagnosti
   }
 }
 
+// One column of the fixpipe's own fractals, which have 16 columns whatever the type.
+bool is_one_strip(const Tile& out) {
+  return out.layout == Layout::kNd && out.cols <= kFractalLines && out.pitch == kFractalLines;
+}
+
 void check_write_to_l1(const Tile& out, const CoreSpec& core, Diagnostics& diagnostics) {
   if (!core.takes(TypedUse::kL0cToL1, out.type)) {
     diagnostics.warn("{} does not write {} from L0C to L1; use {}, or go through GM", core.name,
                      name_of(out.type), types_for(core, TypedUse::kL0cToL1));
-  } else if (core.only_nz_to_l1 && out.layout != Layout::kNz) {
+  } else if (core.only_nz_to_l1 && out.layout != Layout::kNz && !is_one_strip(out)) {
     diagnostics.warn("{} writes only nz from L0C to L1, and this is {}; remove the layout, or go through GM",
                      core.name, name_of(out.layout));
   }

@@ -73,8 +73,8 @@ bool LocalRaces::check_clobbering(const Started& started, const Footprint& load)
 void LocalRaces::check_barrier(const Started& started, const TileUse& use, const Footprint& footprint) {
   const Op& op = started.op;
   if (op.def->can_overtake == nullptr || !op.def->can_overtake(op, use, context_.chip)) return;
-  const Footprint* before =
-      histories_[use.tile.space].newest(op.pipe, Direction::kWrite, started.clock.local[op.pipe], footprint);
+  const Footprint* before = histories_[use.tile.space].newest(
+      op.pipe, Direction::kWrite, started.clock.local[op.pipe], footprint, footprint.tick);
   if (before == nullptr) return;
   context_.findings.add(
       FindingKind::kBarrier, Severity::kWarning, {before->site->place, footprint.site->place}, [&] {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "isa/arithmetic/values.h"
+#include "isa/ops/transfer_keys.h"
 #include "sim/checks/traced_labels.h"
 
 namespace cubesim {
@@ -271,6 +272,7 @@ void UndefinedFlow::write_locally(const Started& started, Patches patches) {
     }
     memory.write(touched, patches);
   }
+  if (op.on(kStrip)) return writes_[out.space].forget(out);
   const bool leaves_padding = out.rows != out.padded_rows() || out.cols != out.padded_cols();
   if (leaves_padding || is_cube_tile(out)) writes_[out.space].add(out, *op.site, product);
 }
