@@ -23,6 +23,7 @@ inline constexpr int kTimingModel = 2;
 struct FreeParameter {
   std::string name;
   double value, least, most;
+  bool on_request;  // fitted only if the user names it
 };
 
 class ChipFile {

@@ -1,5 +1,5 @@
-// How long a core's port to GM takes when nothing else contends. The model and the scheduler's estimate share
-// this.
+// What a transfer asks of its core's port to GM, and of the shared L2 and HBM. The model and the scheduler's
+// estimate share this.
 #pragma once
 
 #include "models/chip.h"
@@ -10,11 +10,14 @@ enum class Port : uint8_t { kCubeLoad, kVectorLoad, kCubeStore, kVectorStore };
 constexpr bool is_store(Port port) { return port == Port::kCubeStore || port == Port::kVectorStore; }
 constexpr bool on_vector_core(Port port) { return port == Port::kVectorLoad || port == Port::kVectorStore; }
 
-inline int64_t request_count(const Timing& timing, const Runs& rows) {
-  return rows.count * ceil_div(rows.length, timing.request.count());
-}
+// The requests that these rows of GM are cut into, on average over the places where a row can start.
+double request_count(const Timing& timing, const Runs& rows);
 
-// For these rows of GM, given the sectors that hit and missed.
+// The time that they take when nothing else contends, given the sectors that hit and missed.
 double port_cycles(const Timing& timing, Port port, const Runs& rows, Bytes hits, Bytes misses);
+
+// The cycles for which they would fill the whole of L2's bandwidth, or of HBM's.
+double l2_cycles(const Timing& timing, Bytes sectors, double requests);
+double hbm_cycles(const Timing& timing, Bytes fetched, Bytes written_back);
 
 }  // namespace cubesim

@@ -139,6 +139,10 @@ double busy_ratio(const Report& report, const std::string& pipe) {
   return report.pipes().contains(pipe) ? report.pipes().at(pipe).busy_ratio() : 0;
 }
 
+double profiler_ratio(const Report& report, const std::string& pipe) {
+  return report.pipes().contains(pipe) ? report.pipes().at(pipe).profiler_ratio() : 0;
+}
+
 int64_t count_in(const google::protobuf::Map<std::string, int64_t>& counts, const std::string& key) {
   return counts.contains(key) ? counts.at(key) : 0;
 }

@@ -37,6 +37,7 @@ std::string failure_of(const Report& report);
 std::string values_word(const Report& report);
 
 double busy_ratio(const Report& report, const std::string& pipe);
+double profiler_ratio(const Report& report, const std::string& pipe);
 // "mte2", or "the cube core's fixpipe".
 std::string awaited(const pb::PipeReport::Wait& wait);
 int64_t count_in(const google::protobuf::Map<std::string, int64_t>& counts, const std::string& key);

@@ -12,7 +12,8 @@ std::string pipe_key(Pipe pipe, bool on_vector_core) {
 }
 
 TimeSplit::TimeSplit(const Chip& chip, const Launch& launch)
-    : cores_per_group_(chip.cores_per_group()),
+    : chip_(chip),
+ cores_per_group_(chip.cores_per_group()),
       cores_(static_cast<size_t>(launch.groups_on(chip)) * chip.cores_per_group()) {}
 
 TimeSplit::LineTime& TimeSplit::entry(int line, Pipe pipe, bool vector) {
@@ -46,6 +47,8 @@ void TimeSplit::on(const Waited& event) {
   if (waiting <= Cycles()) return;
   pipe.waiting += waiting;
   pipe.counted = event.until;
+  if (event.pipe == Pipe::kFixpipe && event.stall == Stall::kUnderUnitFlag)
+    cores_[event.core.index].under_unit_flag += waiting;
   Whose whose = event.from_core % cores_per_group_ == 0 ? Whose::kCubeCore : Whose::kVectorCore;
   if (event.from_core == event.core.index) whose = Whose::kOwn;
   entry(event.site.place.line, event.pipe, event.core.is_vector()).waiting[whose][event.from_pipe] += waiting;
@@ -64,12 +67,14 @@ void TimeSplit::add_pipes(Report& report, bool vector) const {
     if (!has_pipe(vector ? CoreKind::kVector : CoreKind::kCube, pipe)) continue;
     PipeTime total;
     Cycles active;
+    Cycles under_unit_flag;
     int cores = 0;
     for (const CoreTime& core : cores_) {
       if (!core.used || core.id.is_vector() != vector) continue;
       total.busy += core.pipes[pipe].busy;
       total.waiting += core.pipes[pipe].waiting;
       active += core.active;
+      if (pipe == Pipe::kFixpipe) under_unit_flag += core.under_unit_flag;
       ++cores;
     }
     if (vector && cores == 0) return;
@@ -77,6 +82,10 @@ void TimeSplit::add_pipes(Report& report, bool vector) const {
     if (!vector && pipe == Pipe::kMte3 && total.busy == Cycles()) continue;
     pb::PipeReport& out = (*report.mutable_pipes())[pipe_key(pipe, vector)];
     out.set_busy_ratio(active > Cycles() ? total.busy.real() / active.real() : 0);
+    // The profiler's clock runs while a core starts up, and it takes a waiting fixpipe for a busy one.
+    const Cycles on_its_clock =
+        active + chip_.cycles_in(std::max(report.launch_us() - chip_.timing.dispatch_us, 0.0)) * cores;
+    out.set_profiler_ratio(active > Cycles() ? (total.busy + under_unit_flag).real() / on_its_clock.real() : 0);
     out.set_busy_cycles(total.busy.count());
     out.set_waiting_cycles(total.waiting.count());
     out.set_idle_cycles(report.cycles() * cores - (total.busy + total.waiting).count());
@@ -146,6 +155,7 @@ void TimeSplit::add_to(Report& report) const {
       report.set_vector_cores_used(report.vector_cores_used() + 1);
     }
     out.set_cycles(core.active.count());
+    if (core.under_unit_flag > Cycles()) out.set_unit_flag_cycles(core.under_unit_flag.count());
     for (size_t pipe = 0; pipe < kPipes; ++pipe) {
       if (core.pipes[pipe].busy > Cycles())
         (*out.mutable_busy_cycles())[kPipeNames[pipe]] = core.pipes[pipe].busy.count();

@@ -16,7 +16,7 @@ class TimeSplit : public Listener {
   void on(const Waited& event) override;
   void on(const BlockEnded& event) override;
 
-  // Needs the report's `cycles`.
+  // Needs the report's `cycles` and `launch_us`.
   void add_to(Report& report) const;
 
  private:
@@ -28,6 +28,7 @@ class TimeSplit : public Listener {
     CoreId id;
     bool used = false;
     Cycles active;
+    Cycles under_unit_flag;  // of the fixpipe
     PerPipe<PipeTime> pipes;
   };
   enum class Whose : uint8_t { kOwn, kCubeCore, kVectorCore };
@@ -46,6 +47,7 @@ class TimeSplit : public Listener {
   static Cycles add_waits(pb::PipeReport& pipe, const LineTime& line, Whose whose);
   void add_lines(Report& report) const;
 
+  const Chip& chip_;
   int cores_per_group_;
   std::vector<CoreTime> cores_;
   std::vector<LineTime> lines_;

@@ -11,8 +11,8 @@ constexpr Bytes kBurst = kibibytes(4);
 
 }  // namespace
 
-TlmMemory::TlmMemory(tlm::tlm_initiator_socket<>& socket, std::vector<Argument> arguments)
-    : socket_(socket), arguments_(std::move(arguments)) {
+TlmMemory::TlmMemory(tlm::tlm_initiator_socket<>& socket, std::vector<Argument> arguments, bool uses_dmi)
+    : socket_(socket), arguments_(std::move(arguments)), uses_dmi_(uses_dmi) {
   std::vector<Argument> by_address = arguments_;
   std::ranges::sort(by_address, {}, &Argument::address);
   for (const Argument& argument : by_address) {
@@ -35,7 +35,7 @@ void TlmMemory::reach(Region& region) {
   payload.set_command(region.written ? tlm::TLM_WRITE_COMMAND : tlm::TLM_READ_COMMAND);
   payload.set_address(region.address);
   tlm::tlm_dmi grant;
-  if (socket_->get_direct_mem_ptr(payload, grant) &&
+  if (uses_dmi_ && socket_->get_direct_mem_ptr(payload, grant) &&
       (region.written ? grant.is_read_write_allowed() : grant.is_read_allowed()) &&
       grant.get_start_address() <= region.address && region.end - 1 <= grant.get_end_address()) {
     region.direct = grant.get_dmi_ptr() + (region.address - grant.get_start_address());
@@ -90,7 +90,23 @@ void TlmMemory::write_back() {
   }
 }
 
+void TlmMemory::time_row(tlm::tlm_command command, Bytes device_address, Bytes length, sc_core::sc_time& delay) {
+  Region& region = *std::prev(std::ranges::upper_bound(regions_, device_address, {}, &Region::device_address));
+  const Bytes offset = device_address - region.device_address;
+  // A load takes whole lines, which may pass the end.
+  const Bytes inside = std::clamp(region.size() - offset, Bytes(), length);
+  std::vector<uint8_t> bytes(inside.count());
+  if (command == tlm::TLM_WRITE_COMMAND) std::copy_n(region.bytes() + offset.count(), bytes.size(), bytes.begin());
+  transfer(command, region.address + offset.count(), bytes, delay);
+}
+
 void TlmMemory::transfer(tlm::tlm_command command, uint64_t address, std::span<uint8_t> bytes) {
+  sc_core::sc_time ignored;  // these copies are no part of the run
+  transfer(command, address, bytes, ignored);
+}
+
+void TlmMemory::transfer(tlm::tlm_command command, uint64_t address, std::span<uint8_t> bytes,
+                         sc_core::sc_time& delay) {
   for (size_t at = 0; at < bytes.size(); at += kBurst.count()) {
     const auto length = static_cast<unsigned>(std::min<size_t>(kBurst.count(), bytes.size() - at));
     tlm::tlm_generic_payload payload;
@@ -99,7 +115,6 @@ void TlmMemory::transfer(tlm::tlm_command command, uint64_t address, std::span<u
     payload.set_data_ptr(bytes.data() + at);
     payload.set_data_length(length);
     payload.set_streaming_width(length);
-    sc_core::sc_time delay;
     socket_->b_transport(payload, delay);
     if (!payload.is_response_ok())
       fail("the memory answered {} at address {:#x}; check the addresses", payload.get_response_string(),

@@ -20,10 +20,13 @@ class TlmMemory : public ArgumentMemory {
   };
 
   // Nothing is asked of the platform until `place`.
-  TlmMemory(tlm::tlm_initiator_socket<>& socket, std::vector<Argument> arguments);
+  TlmMemory(tlm::tlm_initiator_socket<>& socket, std::vector<Argument> arguments, bool uses_dmi);
 
   std::vector<Buffer> place(Device& device) override;
   void write_back() override;
+  // Sends a row of a core's transfer to the platform for its time alone: a read's bytes are dropped, and a write
+  // carries what the row holds already.
+  void time_row(tlm::tlm_command command, Bytes device_address, Bytes length, sc_core::sc_time& delay);
   // Gives up DMI to each region that has a byte from `first` to `last`, and goes on with a copy of it.
   void invalidate(uint64_t first, uint64_t last);
 
@@ -44,9 +47,11 @@ class TlmMemory : public ArgumentMemory {
   Region& region_of(const Argument& argument);
   void reach(Region& region);
   void transfer(tlm::tlm_command command, uint64_t address, std::span<uint8_t> bytes);
+  void transfer(tlm::tlm_command command, uint64_t address, std::span<uint8_t> bytes, sc_core::sc_time& delay);
 
   tlm::tlm_initiator_socket<>& socket_;
   std::vector<Argument> arguments_;
+  bool uses_dmi_;
   std::vector<Region> regions_;
   Device* running_on_ = nullptr;  // from `place` to `write_back`
 };

@@ -64,9 +64,9 @@ class ChainRun {
     Cycles end;
     while (launches.size() < programs_.size() && (launches.empty() || !launches.back().hung)) {
       // As between a program's kernels: the report adds the first launch's cost, and the later ones are gaps.
-      const Cycles start =
-          launches.empty() ? end : end + whole_cycles(setup_.launch_us * setup_.chip.clock_mhz);
       const size_t index = launches.size();
+      const double gap_us = index == 0 ? 0 : setup_.launch_us({.kernels = programs_[index].kernels()});
+      const Cycles start = end + setup_.chip.cycles_in(gap_us);
       totals.begin_part(chain_.title(index), chain_.steps()[index].program.source, start);
       launches.push_back(located(place_of(index), [&] { return run_step(device, index, start); }));
       end = start + Cycles(launches.back().report.cycles());
@@ -89,7 +89,7 @@ class ChainRun {
     for (const BoundChain::Step& step : chain_.steps()) {
       const InterpretedProgram program(step.call, setup_.chip);
       device.run(
-          {.kernels = program.kernels(), .buffers = whole_.buffers, .cores = setup_.cores, .values = false});
+          {.kernels = program.kernels(), .buffers = whole_.buffers, .cores = setup_.cores, .values = false, .sync = setup_.sync});
     }
   }
 
@@ -106,7 +106,8 @@ class ChainRun {
                   .threads = setup_.threads,
                   .listeners = {&in_chain_time},
                   .progress = show,
-                  .follows_on = index > 0};
+                  .follows_on = index > 0,
+ .sync = setup_.sync};
     Profiler profiler(setup_, {}, step.program, launch);
     Finished finished = profiler.finish(device.run(launch), std::nullopt, Author::kUser);
     finished.report.set_start_cycle(start.count());

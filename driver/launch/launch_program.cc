@@ -1,5 +1,6 @@
 #include "driver/launch/launch_program.h"
 
+#include "driver/launch/replay.h"
 #include "driver/progress/progress.h"
 #include "isa/program/steering.h"
 #include "sim/interpreter/interpreted_program.h"
@@ -23,7 +24,8 @@ void warm_up(Device& device, const ProgramCall& call, const Chip& chip, const La
               .buffers = launch.buffers,
               .cores = launch.cores,
               .values = false,
-              .progress = launch.progress});
+              .progress = launch.progress,
+ .sync = launch.sync});
 }
 
 }  // namespace
@@ -38,7 +40,12 @@ Finished launch_program(const ProgramCall& call, ArgumentMemory& memory, const S
                 .values = setup.values,
                 .threads = setup.threads,
                 .listeners = options.listeners,
-                .progress = [&](double fraction) { progress.show(fraction); }};
+                .progress = [&](double fraction) { progress.show(fraction); },
+                .sync = setup.sync};
+  if (setup.replays != nullptr) {
+    replay(launch, memory, setup, *setup.replays);
+    return {};
+  }
 
   std::optional<Device> own;
   Device& device = options.device != nullptr ? *options.device

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "driver/advice/confidence.h"
 #include "driver/launch/report_findings.h"
 
 namespace cubesim {
@@ -31,6 +32,7 @@ const char* sync_of(const Program& program, const Setup& setup) {
 Profiler::Profiler(const Setup& setup, const ViewRequest& views, const Program& program, Launch& launch)
     : setup_(setup),
       program_(program),
+      launch_us_(setup.launch_us(launch)),
       time_(setup.chip, launch),
       traffic_(setup.chip, launch),
       critical_path_(setup.chip, launch) {
@@ -66,8 +68,8 @@ Finished Profiler::finish(const Outcome& outcome, std::optional<double> flops, A
   report.set_schedule("");
   report.set_sync(sync_of(program_, setup_));
   report.set_cycles(outcome.cycles.count());
-  report.set_launch_us(setup_.launch_us);
-  report.set_time_us(chip.microseconds(outcome.cycles) + setup_.launch_us);
+  report.set_launch_us(launch_us_);
+  report.set_time_us(chip.microseconds(outcome.cycles) + launch_us_);
   report.set_flops(flops ? static_cast<int64_t>(*flops) : traffic_.flops());
   report.set_tflops(report.time_us() > 0 ? static_cast<double>(report.flops()) / report.time_us() / 1e6 : 0);
   report.set_peak_tflops(traffic_.peak_flops_per_cycle() * chip.clock_mhz / 1e6);
@@ -77,6 +79,10 @@ Finished Profiler::finish(const Outcome& outcome, std::optional<double> flops, A
   add_findings(report, outcome);
   if (author == Author::kUser && !work_.seen) add_idle_warning(report, program_);
   add_verdict(report, chip, outcome.finished, author);
+  if (outcome.finished) {
+    set_time_range(report, chip.timing.kernel_range);
+    note_doubts(report);
+  }
   if (trace_) {
     const std::string left_out = trace_->finish();
     if (!left_out.empty()) report.add_notes(left_out);

@@ -43,6 +43,7 @@ class Profiler {
 
   const Setup& setup_;
   const Program& program_;
+  double launch_us_;
   TimeSplit time_;
   Traffic traffic_;
   CriticalPath critical_path_;

@@ -41,11 +41,19 @@ Setup::Setup(const SimulationRequest& request, const std::string& fallback_chip)
       strict(request.strict),
       saturate(request.saturate),
       warm_l2(request.l2 == L2Start::kWarm),
-      launch_us(request.launch == LaunchCost::kBare ? chip.timing.launch_us : chip.timing.library_launch_us),
+      launch{.library = request.launch == LaunchCost::kLibrary},
+      sync(request.sync == SyncTiming::kIdeal ? FlaglessSync::kIdeal : FlaglessSync::kAssembler),
+      replays(request.replays),
       seed(request.seed),
       threads(request.host.thread_count()),
       max_steps(request.max_steps),
       max_memory(request.max_memory ? *request.max_memory : usual_memory_limit()) {}
+
+LaunchKind Setup::kind_of(const Launch& of) const {
+  LaunchKind kind = launch;
+  kind.mixed = !of.kernels.empty() && of.kernels.front()->info().is_mixed();
+  return kind;
+}
 
 Setup Setup::timing_only() const {
   Setup setup = *this;

@@ -3,6 +3,7 @@
 
 #include "driver/options/requests.h"
 #include "models/chip_file.h"
+#include "sim/events/launch.h"
 #include "sim/interpreter/program_call.h"
 
 namespace cubesim {
@@ -16,12 +17,16 @@ struct Setup {
   Chip chip;
   int cores;
   bool values, verify, strict, saturate, warm_l2;
-  double launch_us;
+  LaunchKind launch;  // but for what only a kernel can say
+  FlaglessSync sync;
+  Replays* replays;
   uint64_t seed;
   int threads;
   int64_t max_steps;
   Bytes max_memory;
 
+  LaunchKind kind_of(const Launch& of) const;
+  double launch_us(const Launch& of) const { return chip.timing.launch_us_of(kind_of(of)); }
   Setup timing_only() const;
   // With its arguments still to be given.
   ProgramCall call_of(const Program& program) const;

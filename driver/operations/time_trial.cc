@@ -17,7 +17,8 @@ Cycles time_trial(const Program& program, const Chip& chip, const Setup& setup) 
     const Bytes size = gm_size(argument, shape);
     launch.buffers.push_back({argument.name, device.allocate(size), size});
   }
-  return device.run(launch).cycles;
+  // A schedule that needs the vector cores takes longer to launch.
+  return device.run(launch).cycles + chip.cycles_in(setup.kind_of(launch).mixed ? chip.timing.mixed_launch_us : 0);
 }
 
 }  // namespace cubesim

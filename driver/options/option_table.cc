@@ -253,6 +253,8 @@ std::vector<OptionInfo> workload_options() {
                      "fit only these parameters"),
       command_option("folds", "N", kCalibrate, into(&SearchRequest::folds, count_from(2)),
                      "also cross-validate, with N more fits"),
+      command_option("from-priors", "", kCalibrate, into(&SearchRequest::from_priors, switch_on()),
+                     "start from values that no rows have shaped, as the folds do, and not from the chip's"),
       command_option("update", "FILE", kCalibrate, into(&OutputRequest::update, text()),
                      "rewrite the fitted lines of this chip file, instead of writing a new one"),
   };
@@ -262,6 +264,7 @@ std::vector<OptionInfo> simulation_options() {
   const auto l2_starts = one_of<L2Start>({{"cold", L2Start::kCold}, {"warm", L2Start::kWarm}});
   const auto launch_costs =
       one_of<LaunchCost>({{"bare", LaunchCost::kBare}, {"library", LaunchCost::kLibrary}});
+  const auto sync_timings = one_of<SyncTiming>({{"assembler", SyncTiming::kAssembler}, {"ideal", SyncTiming::kIdeal}});
   return {
       row_option("chip", "NAME|FILE", kSimulating, into(&ChipRequest::name, input_file()),
                  "see `cubesim chips` (default: the program's, else 910b2)"),
@@ -274,6 +277,9 @@ std::vector<OptionInfo> simulation_options() {
       row_option("launch", "bare|library", kSimulating,
                  into(&SimulationRequest::launch, launch_costs, LaunchCost::kBare),
                  "the launch cost of a hand-written kernel, or of the vendor's library"),
+      row_option("sync", "assembler|ideal", kSimulating,
+                 into(&SimulationRequest::sync, sync_timings, SyncTiming::kAssembler),
+                 "time a kernel without flags as the assembler would synchronise it, or by exact dependencies"),
       row_option("timing-only", "", kSimulating, into(&SimulationRequest::timing_only, switch_on()),
                  "skip values, hazards and the reference"),
       row_option("no-verify", "", kSimulating, into(&SimulationRequest::no_verify, switch_on()),

@@ -58,6 +58,8 @@ HostRequest host_request(const Options& options);
 
 enum class L2Start : uint8_t { kCold, kWarm };
 enum class LaunchCost : uint8_t { kBare, kLibrary };
+enum class SyncTiming : uint8_t { kAssembler, kIdeal };
+struct Replays;
 
 // What every simulating command takes.
 struct SimulationRequest {
@@ -66,6 +68,7 @@ struct SimulationRequest {
   std::optional<Count> cores;
   L2Start l2{};
   LaunchCost launch{};
+  SyncTiming sync{};
   bool timing_only = false;
   IfNeeded<bool> no_verify;
   bool strict = false;
@@ -73,6 +76,7 @@ struct SimulationRequest {
   int64_t seed = 0;
   int64_t max_steps = 0;
   std::optional<Bytes> max_memory;
+  Replays* replays = nullptr;  // no option: `calibrate` asks for these in place of the run
 };
 SimulationRequest simulation_request(const Options& options);
 
@@ -195,6 +199,7 @@ struct SearchRequest {
   int64_t top = 0;
   std::optional<std::vector<std::string>> fit;
   std::optional<Count> folds;
+  bool from_priors = false;
 };
 SearchRequest search_request(const Options& options);
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "driver/advice/confidence.h"
 #include "driver/advice/widening.h"
 #include "driver/launch/launch_program.h"
 #include "driver/launch/outputs.h"
@@ -163,14 +164,18 @@ Finished run_operation(const Operation& operation, const Setup& setup, const Low
   HostMemory memory(call, std::move(bound));
   double flops = 0;
   for (const Gemm& gemm : problem.gemms) flops += gemm.flops();
+  Setup launched = setup;
+  launched.launch.grouped = problem.gemms.size() > 1;
   Finished finished =
-      launch_program(call, memory, setup, views, {.flops = flops, .author = Author::kLowering});
+      launch_program(call, memory, launched, views, {.flops = flops, .author = Author::kLowering});
 
   Report& report = finished.report;
   if (setup.verify) {
     verify_into(report, problem, lowered, data, setup);
     measure_losses(operation, setup, data);
   }
+  // A real chip would most likely run the vendor's library, whose schedule is not ours.
+  if (!target.request.has_tiles() && !finished.hung) set_time_range(report, setup.chip.timing.library_range);
   explain_widening(report, problem, setup.chip);
   report.set_operation(describe(problem));
   const TensorSpec& result = problem.tensors[problem.gemms[0].out.tensor];

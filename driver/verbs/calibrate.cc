@@ -1,40 +1,16 @@
-// Fits a chip's free parameters to measured rows. Parameters move on a logarithmic scale, within their
-// bounds.
+// Gathers the measured rows of one family of chips, fits and cross-validates, and writes the chip's file.
 #include <algorithm>
-#include <cmath>
 #include <filesystem>
 
 #include "base/text.h"
+#include "driver/calibration/fitter.h"
+#include "driver/calibration/roofline.h"
+#include "driver/calibration/score.h"
 #include "driver/launch/outputs.h"
-#include "driver/progress/progress.h"
-#include "driver/verbs/least_squares.h"
 #include "driver/verbs/verbs.h"
-#include "driver/workloads/job.h"
-#include "driver/workloads/workers.h"
 
 namespace cubesim {
 namespace {
-
-// Of the logarithm of a time. Launches of one kernel differ by about a quarter of this.
-constexpr double kTypicalResidual = 0.08;
-// A row's pipe ratios count, together, for about as much as its time.
-constexpr double kRatioWeight = 0.3;
-
-struct Sample {
-  Row row;
-  size_t file;
-  RowJob job;
-};
-
-// Makes the job keep the schedule that it chooses on the chip that `chosen_on` describes.
-void fix_schedule(RowJob& job, const SimulationRequest& chosen_on) {
-  if (!job.operation) return;
-  const Setup setup(chosen_on);
-  const Operation operation = job.operation(setup);
-  const Lowered lowered = lower(operation.problem, target_of(operation, setup, job.lowering));
-  if (const auto schedule = common_schedule(lowered))
-    job.lowering.schedule = ScheduleRequest::exactly(*schedule);
-}
 
 // Replaces the field's line, or adds one before the empty string that follows the last line end.
 void set_line(std::vector<std::string>& lines, const std::string& field, const std::string& text) {
@@ -56,9 +32,7 @@ class Calibrator {
         chip_(chip_file(chip_request(options))),
         request_(search_request(options)),
         workload_request_(workload_request(options)),
-        file_to_update_(output_request(options).update),
-        processes_(host_request(options).thread_count()),
-        budget_(request_.budget.to_calibrate) {
+        file_to_update_(output_request(options).update) {
     shared_.set("timing-only", "1");
     shared_.set("threads", "1");
     choose_parameters();
@@ -66,45 +40,73 @@ class Calibrator {
     if (samples_.empty())
       fail("no row has a measured_us for {}'s family; add that column, or name the rows' chip with --chip",
            chip_.chip().name);
-    for (Sample& sample : samples_)
+    for (Sample& sample : samples_) {
       sample.job = located(sample.row.place, [&] { return job_of(sample.row, shared_); });
-    const std::vector<Report> before = simulate(samples_, {start()});
-    // Schedules stay as they are now, so that only the chip moves.
-    for (Sample& sample : samples_) fix_schedule(sample.job, job_at(sample, start()).simulation);
-    summary_ = errors_by_file("before", before);
+      all_.push_back(&sample);
+    }
+    fitter_.emplace(parameters_, host_request(options).thread_count(), request_.budget.to_calibrate);
+    if (file_to_update_) lines_ = split(read_text(*file_to_update_), "\n");
   }
 
   Calibration run() {
-    const auto folds =
-        static_cast<size_t>(request_.folds ? request_.folds->at_most(std::ssize(samples_)) : 0);
-    const Point best = fit_to(samples_, 1.0 / static_cast<double>(folds + 1));
-    const std::vector<Report> fitted = simulate(samples_, {best});
-    summary_ += errors_by_file("fitted", fitted);
-    std::vector<Report> held_out(samples_.size());
-    for (size_t fold = 0; fold < folds; ++fold) {
-      std::vector<Sample> training;
-      std::vector<Sample> testing;
-      for (size_t i = 0; i < samples_.size(); ++i) {
-        std::vector<Sample>& part = i % folds == fold ? testing : training;
-        part.push_back(samples_[i]);
-      }
-      const double share_of_budget = static_cast<double>(fold + 2) / static_cast<double>(folds + 1);
-      const std::vector<Report> reports = simulate(testing, {fit_to(training, share_of_budget)});
-      for (size_t i = 0; i < reports.size(); ++i) held_out[fold + i * folds] = reports[i];
-    }
-    if (folds > 0) {
-      summary_ +=
-          errors_by_file("by fold", held_out) +
-          "Each fold's fit starts from the chip's present values. If those were fitted to these rows, the\n"
-          "error by fold is too low: the rows that it left out have already been seen.\n";
-    }
-    return {chip_text(best), summary_, summarise(fitted)};
+    const auto folds = static_cast<size_t>(request_.folds ? request_.folds->at_most(std::ssize(samples_)) : 0);
+    const Point start = request_.from_priors ? fitter_->priors() : fitter_->present();
+    summary_ = errors_by_file("before", predict(all_, all_, start), paths_);
+    const std::vector<size_t> fold_of = folds > 0 ? assign_folds(samples_, folds) : std::vector<size_t>();
+    const Point best = fitter_->fit_to(all_, start, 1.0 / static_cast<double>(folds + 1));
+    std::vector<Prediction> predictions = predict(all_, all_, best);
+    summary_ += errors_by_file("fitted", predictions, paths_);
+    if (folds > 0) predictions = cross_validate(fold_of, folds);
+    set_parameters(best);
+    std::vector<Report> reports;
+    std::ranges::transform(predictions, std::back_inserter(reports), &Prediction::report);
+    return {file_to_update_ ? join(lines_, "\n") : chip_.text(), summary_, summarise(std::move(reports))};
   }
 
  private:
+  // The roofline is fitted to `training`, as the model was.
+  std::vector<Prediction> predict(const Samples& samples, const Samples& training, const Point& point) {
+    const std::vector<Report> trained = fitter_->simulate(training, point);
+    std::vector<const Report*> rows;
+    for (const Report& report : trained) rows.push_back(&report);
+    const Roofline roofline(rows, weights_of(training));
+    const std::vector<Report> reports = fitter_->simulate(samples, point);
+    std::vector<Prediction> predictions;
+    for (size_t i = 0; i < samples.size(); ++i) predictions.push_back({samples[i], reports[i], roofline.time_us(reports[i])});
+    return predictions;
+  }
+
+  // Each fold starts from the priors, because the chip's present values may have been fitted to its rows.
+  std::vector<Prediction> cross_validate(const std::vector<size_t>& fold_of, size_t folds) {
+    std::vector<Prediction> held_out;
+    for (size_t fold = 0; fold < folds; ++fold) {
+      Samples training;
+      Samples testing;
+      for (size_t i = 0; i < samples_.size(); ++i) (fold_of[i] == fold ? testing : training).push_back(all_[i]);
+      const double share_of_budget = static_cast<double>(fold + 2) / static_cast<double>(folds + 1);
+      const Point point = fitter_->fit_to(training, fitter_->priors(), share_of_budget);
+      for (Prediction& one : predict(testing, training, point)) {
+        one.fold = fold;
+        held_out.push_back(std::move(one));
+      }
+    }
+    std::ranges::sort(held_out, {}, &Prediction::sample);
+    summary_ += errors_by_file("by fold", held_out, paths_) + coverage_of(held_out);
+    for (const auto& [kind, by_default_schedule] : {std::pair("kernel", false), std::pair("library", true)}) {
+      const std::optional<TimeRange> range = range_of(held_out, by_default_schedule);
+      if (!range) continue;
+      set_field(fmt::format("{}_time_low", kind), fmt::format("{:.3g}", range->low), "cross-validated");
+      set_field(fmt::format("{}_time_high", kind), fmt::format("{:.3g}", range->high), "cross-validated");
+    }
+    return held_out;
+  }
+
   void choose_parameters() {
     parameters_ = chip_.free_parameters();
-    if (!request_.fit) return;
+    if (!request_.fit) {
+      std::erase_if(parameters_, [](const FreeParameter& parameter) { return parameter.on_request; });
+      return;
+    }
     std::vector<std::string> names;
     for (const FreeParameter& parameter : parameters_) names.push_back(parameter.name);
     std::vector<FreeParameter> chosen;
@@ -140,101 +142,20 @@ class Calibrator {
                        paths_[file], skipped));
   }
 
-  Point start() const {
-    Point point;
-    for (const FreeParameter& parameter : parameters_)
-      point.push_back(std::log(std::clamp(parameter.value, parameter.least, parameter.most)));
-    return point;
+  void set_field(const std::string& name, const std::string& value, const std::string& provenance) {
+    chip_.set(name, value, provenance);
+    set_line(lines_, name, fmt::format("{}: {}  # {}", name, value, provenance));
   }
 
-  static std::string value_text(double logarithm) { return fmt::format("{:.4g}", std::exp(logarithm)); }
-
-  RowJob job_at(const Sample& sample, const Point& point) const {
-    RowJob job = sample.job;
-    for (size_t i = 0; i < parameters_.size(); ++i)
-      job.simulation.chip.changes.push_back({parameters_[i].name, value_text(point[i])});
-    return job;
-  }
-
-  // The reports of every sample at the first point, then at the second, and so on.
-  std::vector<Report> simulate(const std::vector<Sample>& samples, const std::vector<Point>& points) {
-    const double started = progress_.seconds();
-    std::vector<Report> reports(samples.size() * points.size());
-    const auto run = [&](size_t job) {
-      const Sample& sample = samples[job % samples.size()];
-      const Point& point = points[job / samples.size()];
-      return report_or_error(sample.row.place + ": ",
-                             [&] { return run_job(sample.row, job_at(sample, point)); });
-    };
-    run_on_workers(reports.size(), processes_, run, [&](size_t job, Report report) {
-      if (report.has_error()) fail("{}", report.error());
-      if (!is_ok(report)) fail("{}: {}", samples[job % samples.size()].row.place, failure_of(report));
-      reports[job] = std::move(report);
-      progress_.show(std::min(progress_.seconds() / budget_, 1.0));
-    });
-    seconds_per_point_ = (progress_.seconds() - started) / static_cast<double>(points.size());
-    return reports;
-  }
-
-  Point fit_to(const std::vector<Sample>& samples, double share_of_budget) {
-    FitProblem problem{.start = start()};
-    for (const FreeParameter& parameter : parameters_) {
-      problem.least.push_back(std::log(parameter.least));
-      problem.most.push_back(std::log(parameter.most));
-    }
-    // Each file counts alike, however many rows it has.
-    for (const Sample& sample : samples) {
-      const double weight = 1 / static_cast<double>(std::ranges::count(samples, sample.file, &Sample::file));
-      problem.weights.push_back(weight);
-      problem.weights.insert(problem.weights.end(), sample.row.measured_ratios.size(), weight * kRatioWeight);
-    }
-    problem.residuals = [&](const std::vector<Point>& points) {
-      const std::vector<Report> reports = simulate(samples, points);
-      std::vector<std::vector<double>> all(points.size());
-      for (size_t job = 0; job < reports.size(); ++job) {
-        std::vector<double>& residuals = all[job / samples.size()];
-        residuals.push_back(std::log1p(reports[job].time_error()));
-        for (const auto& [pipe, ratio] : samples[job % samples.size()].row.measured_ratios)
-          residuals.push_back(reports[job].ratio_errors().at(pipe));
-      }
-      return all;
-    };
-    problem.has_time = [&](size_t points) {
-      const bool enough = progress_.seconds() + seconds_per_point_ * static_cast<double>(points + 1) <
-                          budget_ * share_of_budget;
-      if (!enough) tell("the time budget ended a fit before it had settled; raise --budget to go on");
-      return enough;
-    };
-    return fit(problem, kTypicalResidual);
-  }
-
-  std::string errors_by_file(const char* stage, const std::vector<Report>& reports) const {
-    std::string text;
-    for (size_t file = 0; file < paths_.size(); ++file) {
-      std::vector<Report> own;
-      for (size_t i = 0; i < samples_.size(); ++i) {
-        if (samples_[i].file == file) own.push_back(reports[i]);
-      }
-      if (own.empty()) continue;
-      const pb::Summary summary = summarise(std::move(own)).summary();
-      text += fmt::format("{:<9}{:>4} rows: mean {:4.1f}%, median {:4.1f}%, worst {:4.1f}%  {}\n", stage,
-                          summary.rows(), 100 * summary.mean_abs_error(), 100 * summary.median_abs_error(),
-                          100 * summary.worst_abs_error(), paths_[file]);
-    }
-    return text;
-  }
-
-  std::string chip_text(const Point& best) {
-    const Point initial = start();
-    std::vector<std::string> lines;
-    if (file_to_update_) lines = split(read_text(*file_to_update_), "\n");
+  void set_parameters(const Point& best) {
     for (size_t i = 0; i < parameters_.size(); ++i) {
-      const std::string& name = parameters_[i].name;
-      const std::string value = value_text(best[i]);
-      if (value == value_text(initial[i])) continue;  // no row bears on it
-      summary_ += fmt::format("{:<26}{:>9} -> {}\n", name, parameters_[i].value, value);
-      chip_.set(name, value, "fitted");
-      set_line(lines, name, fmt::format("{}: {}  # fitted", name, value));
+      const FreeParameter& parameter = parameters_[i];
+      const std::string value = Fitter::value_text(best[i]);
+      if (!fitter_->bears_on_rows(i) || to_real(value) == parameter.value) continue;
+      const bool on_bound = to_real(value) <= parameter.least || to_real(value) >= parameter.most;
+      summary_ += fmt::format("{:<26}{:>9} -> {}{}\n", parameter.name, parameter.value, value,
+                              on_bound ? "  (on its bound: the rows have a cause that the model lacks)" : "");
+      set_field(parameter.name, value, "fitted");
     }
     const std::string calibration = fmt::format("{} measured rows", samples_.size());
     chip_.set("calibration", calibration, "");
@@ -242,8 +163,7 @@ class Calibrator {
     std::error_code ignored;
     if (file_to_update_ && !chip_.paths().empty() &&
         std::filesystem::equivalent(*file_to_update_, chip_.paths().front(), ignored))
-      set_line(lines, "calibration", fmt::format("calibration: \"{}\"", calibration));
-    return file_to_update_ ? join(lines, "\n") : chip_.text();
+      set_line(lines_, "calibration", fmt::format("calibration: \"{}\"", calibration));
   }
 
   const std::vector<std::string>& paths_;
@@ -252,11 +172,11 @@ class Calibrator {
   SearchRequest request_;
   WorkloadRequest workload_request_;
   std::optional<std::string> file_to_update_;
-  int processes_;
-  double budget_, seconds_per_point_ = 0;
+  std::vector<std::string> lines_;  // of that file
   std::vector<FreeParameter> parameters_;
   std::vector<Sample> samples_;
-  Progress progress_{"calibrating"};
+  Samples all_;
+  std::optional<Fitter> fitter_;
   std::string summary_;
 };
 

@@ -74,7 +74,7 @@ class Search {
       if (report.has_status()) tried_.insert(fresh[job]);
       if (report.has_error() && results_.empty() && fresh.size() == 1) fail("{}", report.error());
       if (is_ok(report)) {
-        const int64_t cycles = report.cycles();
+        const int64_t cycles = report.cycles() + setup_.chip.cycles_in(report.launch_us()).count();
         results_[{cycles, fresh[job]}] = std::move(report);
       }
       progress_.show(std::min(progress_.seconds() / budget_, 1.0),

@@ -194,6 +194,8 @@ class CsvReader {
       row.name = cell;
     } else if (key == "count") {
       row.count = count_in_cell(cell);
+    } else if (key == "source") {
+      row.source = cell;
     } else if (key == "measured_us") {
       row.measured_us = measurement(key, cell, 1e-6, 1e12);
     } else if (is_ratio(key)) {

@@ -53,7 +53,7 @@ void compare_with_measured(const Row& row, Report& report) {
     report.set_time_error(report.time_us() / *row.measured_us - 1);
   }
   for (const auto& [pipe, ratio] : row.measured_ratios)
-    (*report.mutable_ratio_errors())[pipe] = busy_ratio(report, pipe) - ratio;
+    (*report.mutable_ratio_errors())[pipe] = profiler_ratio(report, pipe) - ratio;
 }
 
 }  // namespace

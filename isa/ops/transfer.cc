@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "isa/arithmetic/conversion.h"
 #include "isa/numbers/convert.h"
+#include "isa/op/cache_hint.h"
 #include "isa/ops/table.h"
 #include "isa/ops/transfer_keys.h"
 #include "isa/ops/transfer_rules.h"
@@ -107,7 +108,7 @@ OpDef load() {
       .operands = {{.role = &Role::kOut, .access = Access::kWrite, .spaces = {kL1, kUb}, .complex = true},
                    {.role = &Role::kA, .access = Access::kRead, .spaces = {kGm}, .complex = true},
                    {.role = &Role::kScratch, .access = Access::kScratch, .spaces = {kUb}, .optional = true}},
-      .attrs = {{&Attr::kRows}, {&Attr::kCols}, {&vector_attr::kPad}},
+      .attrs = {{&Attr::kRows}, {&Attr::kCols}, {&vector_attr::kPad}, {&kBypassL2}},
       .flow = Flow::kCopy,
       .routed = true,
       .pipe = always_on<Pipe::kMte2>,
@@ -147,7 +148,7 @@ OpDef store() {
       .name = "store",
       .operands = {{.role = &Role::kOut, .access = Access::kWrite, .spaces = {kGm, kL1}, .complex = true},
                    {.role = &Role::kA, .access = Access::kRead, .spaces = {kUb, kL1}, .complex = true}},
-      .attrs = {{&Attr::kRows}, {&Attr::kCols}, {&Attr::kAtomic}, {&Attr::kEntry}},
+      .attrs = {{&Attr::kRows}, {&Attr::kCols}, {&Attr::kAtomic}, {&Attr::kEntry}, {&kBypassL2}},
       .flow = Flow::kCopy,
       .routed = true,
       .pipe = always_on<Pipe::kMte3>,

@@ -9,22 +9,23 @@ Core::Block::Block(Core& core, int64_t number)
       start(core.scalar_.time().time),
       sync(core.id_, number, core.pipes_, core.scheduler_, *core.run_),
       unit_flags(core.run_->chip.capacity[Space::kL0c]) {
-  if (core.run_->info.infers_order(core.id_.kind())) order.emplace(core.pipes_, core.run_->chip);
+  if (core.run_->info.infers_order(core.id_.kind())) order.emplace(core.pipes_, core.run_->chip, core.run_->launch.sync);
 }
 
-Core::Core(const sc_core::sc_module_name& name, Scheduler& scheduler, const Chip& chip, const CoreId& id)
+Core::Core(const sc_core::sc_module_name& name, Scheduler& scheduler, const Chip& chip, const CoreId& id, const ChipTime& time)
     : sc_module(name),
       scheduler_(scheduler),
       id_(id),
       pipes_(scheduler, id, chip.queue_depth),
       scalar_(id, pipes_),
-      port_("port", id) {}
+      port_("port", id, time) {}
 
 void Core::start(KernelRun& run, const Moment& when) {
   run_ = &run;
   block_.reset();
   scalar_.restart(run, when);
   for (const auto& unit : pipes_) unit->restart(run, when);
+  port_.restart();
   next_block_.reset();
   if (!run.info.runs_on(id_.kind()) || run.first_block(id_) >= run.resident) return;
   begin_block(run.first_block(id_));
@@ -109,39 +110,40 @@ void Core::advance(PipeUnit& unit) {
   }
 }
 
-bool Core::run_data(PipeUnit& unit, const InFlight& op) {
+bool Core::may_start(PipeUnit& unit, InFlight& op) {
   if (block_->order && !block_->order->await(unit, op)) return false;
   const bool unit_flag = op.on(Attr::kUnitFlag) && !run_->damaged;
   const std::optional<Cycles> earliest_end = unit_flag ? block_->unit_flags.await(unit, op) : Cycles();
   if (!earliest_end) return false;
-  const Moment start = unit.free();
-  if (start.time > scheduler_.now()) {
-    unit.sleep_until(start.time);
-    return false;
-  }
+  op.earliest_end = *earliest_end;
+  if (unit.free().time <= scheduler_.now()) return true;
+  unit.sleep_until(unit.free().time);
+  return false;
+}
 
-  const Cost cost = execute(unit, op);
-  if (unit_flag) follow_unit_flag(unit, op, start, *earliest_end, cost.latency);
-  if (block_->order) {
-    block_->order->note_started(unit, op);
-    pipes_.mark_all();
+// The bytes change as an instruction starts. Its end is known at once, or when the memory responds.
+bool Core::run_data(PipeUnit& unit, InFlight& op) {
+  const std::optional<GmResponse> response = port_.take_response(unit.pipe());
+  if (!response) {
+    if (!may_start(unit, op)) return false;
+    if (op.def->touches_bytes()) {
+      if (run_->effects != nullptr) run_->observer.on(Started{op, id_, unit.clock(), unit.head_tick()});
+      apply(op);
+    }
+    for (const auto& [role, use] : op.operands) {
+      if (use.tile.space != Space::kGm) continue;
+      port_.request(unit, op, use, run_->launch.buffers[use.tile.argument]);
+      return false;
+    }
   }
-  if (op.def->ends_in_barrier != nullptr && op.def->ends_in_barrier(op))
-    unit.stall_until(unit.signal_at_head(*op.site, {}), *op.site);
-  unit.retire(start);
+  finish(unit, op, response);
   return true;
 }
 
-Cost Core::execute(PipeUnit& unit, const Issued& op) {
+void Core::finish(PipeUnit& unit, const InFlight& op, const std::optional<GmResponse>& response) {
   const Moment start = unit.free();
   Cost cost = op.def->cost(op, run_->chip);
-  Transfer transfer;
-  for (const auto& [role, use] : op.operands) {
-    if (use.tile.space != Space::kGm) continue;
-    const GmResponse response = port_.transfer(use, run_->launch.buffers[use.tile.argument], start.time);
-    cost = {std::max(cost.occupancy, response.cost.occupancy), cost.latency + response.cost.latency};
-    transfer = response.transfer;
-  }
+  if (response) cost = {std::max(cost.occupancy, response->end - start.time), cost.latency + response->latency};
   unit.occupy(cost);
   const Cycles end = unit.free().time;
   run_->announce(Executed{.core = id_,
@@ -150,11 +152,16 @@ Cost Core::execute(PipeUnit& unit, const Issued& op) {
                           .start = start,
                           .end = end,
                           .done = end + cost.latency,
-                          .transfer = transfer});
-  if (!op.def->touches_bytes()) return cost;
-  if (run_->effects != nullptr) run_->observer.on(Started{op, id_, unit.clock(), unit.head_tick()});
-  apply(op);
-  return cost;
+                          .transfer = response ? response->transfer : Transfer()});
+  if (op.on(Attr::kUnitFlag) && !run_->damaged) follow_unit_flag(unit, op, start, cost.latency);
+  if (block_->order) {
+    block_->order->note_started(unit, op);
+    pipes_.mark_all();
+  }
+  if (op.def->ends_in_barrier != nullptr && op.def->ends_in_barrier(op))
+    unit.stall_until(unit.signal_at_head(*op.site, {}), *op.site);
+  // A transfer keeps its place in the queue until its last request has gone.
+  unit.retire(response ? Moment{response->end, unit.last_started()} : start);
 }
 
 void Core::apply(const Issued& op) {
@@ -169,12 +176,11 @@ void Core::apply(const Issued& op) {
   }
 }
 
-void Core::follow_unit_flag(PipeUnit& unit, const Issued& op, const Moment& start, Cycles earliest_end,
-                            Cycles latency) {
-  if (earliest_end > unit.free().time) {
+void Core::follow_unit_flag(PipeUnit& unit, const InFlight& op, const Moment& start, Cycles latency) {
+  if (op.earliest_end > unit.free().time) {
     // It went at the other pipe's pace; the time that this added counts as waiting.
     const OpId partner = pipes_[unit.pipe() == Pipe::kCube ? Pipe::kFixpipe : Pipe::kCube].last_started();
-    unit.stall_until({.moment = {earliest_end, partner}, .pipe = partner.pipe, .core = id_.index}, *op.site);
+    unit.stall_until({.moment = {op.earliest_end, partner}, .pipe = partner.pipe, .core = id_.index}, *op.site, Stall::kUnderUnitFlag);
     unit.finish_no_earlier_than(unit.free() + latency);
   }
   if (op.integer(Attr::kUnitFlag) != kUnitFlagFlip) return;

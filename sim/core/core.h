@@ -13,7 +13,7 @@ namespace cubesim {
 
 class Core : public sc_core::sc_module {
  public:
-  Core(const sc_core::sc_module_name& name, Scheduler& scheduler, const Chip& chip, const CoreId& id);
+  Core(const sc_core::sc_module_name& name, Scheduler& scheduler, const Chip& chip, const CoreId& id, const ChipTime& time);
 
   tlm::tlm_initiator_socket<>& memory() { return port_.socket; }
 
@@ -45,12 +45,12 @@ class Core : public sc_core::sc_module {
   void end_block();
   void join_next_block();
   void advance(PipeUnit& unit);
-  // False while the instruction cannot go yet.
-  bool run_data(PipeUnit& unit, const InFlight& op);
-  Cost execute(PipeUnit& unit, const Issued& op);
+  // False while the instruction cannot go yet, or waits for the memory.
+  bool run_data(PipeUnit& unit, InFlight& op);
+  bool may_start(PipeUnit& unit, InFlight& op);
+  void finish(PipeUnit& unit, const InFlight& op, const std::optional<GmResponse>& response);
   void apply(const Issued& op);
-  void follow_unit_flag(PipeUnit& unit, const Issued& op, const Moment& start, Cycles earliest_end,
-                        Cycles latency);
+  void follow_unit_flag(PipeUnit& unit, const InFlight& op, const Moment& start, Cycles latency);
 
   Scheduler& scheduler_;
   const CoreId id_;

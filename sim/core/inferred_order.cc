@@ -10,7 +10,8 @@ constexpr size_t kRememberedFinishes = 256;
 
 }  // namespace
 
-InferredOrder::InferredOrder(Pipes& pipes, const Chip& chip) : pipes_(pipes), chip_(chip) {
+InferredOrder::InferredOrder(Pipes& pipes, const Chip& chip, FlaglessSync sync) : pipes_(pipes), chip_(chip) {
+  if (sync == FlaglessSync::kAssembler) assembler_.emplace(histories_, serials_);
   for (const auto& unit : pipes) {
     serials_[unit->pipe()] = unit->last_started().serial;
     finishes_[unit->pipe()].set_capacity(kRememberedFinishes);
@@ -18,12 +19,13 @@ InferredOrder::InferredOrder(Pipes& pipes, const Chip& chip) : pipes_(pipes), ch
 }
 
 void InferredOrder::infer(InFlight& op) {
+  op.assembled = assembler_ ? assembler_->waits_of(op) : PerPipe<uint32_t>{};
   const uint32_t serial = ++serials_[op.pipe];
   PerPipe<uint32_t>& known = known_[op.pipe];
   const uint32_t own_before = known[op.pipe];
   op.for_each_access([&](const TileUse& use) {
     const Footprint footprint = footprint_of(op, use.touched(), serial);
-    History& history = histories_[use.tile.space];
+    History& history = use.tile.space == Space::kGm ? gm_histories_[use.tile.argument] : histories_[use.tile.space];
     history.for_each_conflict(
         op.pipe, direction_of(use), known, footprint,
         [&](Pipe pipe, Direction /*theirs*/, const Footprint& earlier) { known[pipe] = earlier.tick; });
@@ -39,19 +41,33 @@ void InferredOrder::infer(InFlight& op) {
   op.inferred = known;
 }
 
+std::optional<Signal> InferredOrder::finish_of(const PipeUnit& other, uint32_t serial, const PipeUnit& waiting) const {
+  const OpId latest = other.last_started();
+  if (latest.serial < serial) return std::nullopt;
+  const auto& finishes = finishes_[other.pipe()];
+  if (finishes.empty()) return Signal();
+  const size_t age = latest.serial - serial;
+  Signal finish = finishes[finishes.size() - 1 - std::min(age, finishes.size() - 1)];
+  if (age >= finishes.size()) finish.moment = {};
+  if (&other != &waiting) finish.moment.time += chip_.timing.flag;
+  return finish;
+}
+
 bool InferredOrder::await(PipeUnit& unit, const InFlight& op) const {
   for (const auto& other : pipes_) {
     const uint32_t needed = op.inferred[other->pipe()];
-    if (needed == 0) continue;
-    const OpId latest = other->last_started();
-    if (latest.serial < needed) return false;
-    const auto& finishes = finishes_[other->pipe()];
-    const size_t age = latest.serial - needed;
-    if (finishes.empty()) continue;
-    Signal finish = finishes[finishes.size() - 1 - std::min(age, finishes.size() - 1)];
-    if (age >= finishes.size()) finish.moment = {};
-    if (other.get() != &unit) finish.moment.time += chip_.timing.flag;
-    unit.stall_until(finish, *op.site);
+    if (needed != 0) {
+      const std::optional<Signal> finish = finish_of(*other, needed, unit);
+      if (!finish) return false;
+      unit.stall_until(*finish, *op.site);
+    }
+    if (const uint32_t assembled = op.assembled[other->pipe()]; assembled > needed) {
+      std::optional<Signal> finish = finish_of(*other, assembled, unit);
+      if (!finish) return false;
+      // The findings must not depend on how the kernel is timed.
+      finish->clock = {};
+      unit.stall_until(*finish, *op.site);
+    }
   }
   return true;
 }

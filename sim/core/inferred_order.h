@@ -2,16 +2,22 @@
 // order.
 #pragma once
 
+#include "sim/core/assembler_order.h"
 #include "sim/core/pipe_unit.h"
-#include "sim/stream/history.h"
 
 namespace cubesim {
 
 // Lasts for one block.
 class InferredOrder {
  public:
-  InferredOrder(Pipes& pipes, const Chip& chip);
+  InferredOrder(Pipes& pipes, const Chip& chip, FlaglessSync sync);
+  InferredOrder(const InferredOrder&) = delete;
+  InferredOrder& operator=(const InferredOrder&) = delete;
 
+  // Takes every instruction in program order.
+  void follow(const Issued& op) {
+    if (assembler_) assembler_->follow(op);
+  }
   // Takes the data instructions in program order.
   void infer(InFlight& op);
   // False while something that `op` depends on has not even started.
@@ -21,12 +27,18 @@ class InferredOrder {
   }
 
  private:
+  // Null until that instruction has started.
+  std::optional<Signal> finish_of(const PipeUnit& other, uint32_t serial, const PipeUnit& waiting) const;
+
   Pipes& pipes_;
   const Chip& chip_;
   PerSpace<History> histories_;
+  // Apart, or each load would be compared with every store to any other buffer.
+  std::map<int32_t, History> gm_histories_;
   PerPipe<uint32_t> serials_{};
   PerPipe<PerPipe<uint32_t>> known_{};
   PerPipe<boost::circular_buffer<Signal>> finishes_;
+  std::optional<AssemblerOrder> assembler_;
 };
 
 }  // namespace cubesim

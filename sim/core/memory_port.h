@@ -1,31 +1,52 @@
-// A core's way to the shared L2 and HBM: a TLM-2.0 initiator that sends one transaction for each tile.
+// A core's way to the shared L2 and HBM: a TLM-2.0 initiator that sends one transaction for each tile. Each
+// pipe can have one under way.
 #pragma once
 
-#include "sim/events/launch.h"
-#include "sim/memory/memory_system.h"
+#include "sim/core/pipe_unit.h"
+#include "sim/memory/chip_time.h"
+#include "sim/memory/tile_transaction.h"
 
 namespace cubesim {
 
-class MemoryPort : public sc_core::sc_module, public tlm::tlm_bw_transport_if<> {
+struct GmResponse {
+  Cycles end;  // the pipe is free again
+  Cycles latency;
+  Transfer transfer;
+};
+
+class MemoryPort : public sc_core::sc_module,
+                   public tlm::tlm_bw_transport_if<>,
+                   private tlm::tlm_mm_interface {
  public:
   tlm::tlm_initiator_socket<> socket{"socket"};
 
-  MemoryPort(const sc_core::sc_module_name& name, const CoreId& core);
+  MemoryPort(const sc_core::sc_module_name& name, const CoreId& core, const ChipTime& time);
   ~MemoryPort() override;
 
-  // `use` is in GM, inside `buffer`.
-  GmResponse transfer(const TileUse& use, const Buffer& buffer, Cycles start);
+  // Starts to move `use`, which is in GM, inside `buffer`. `unit` sleeps until the response comes.
+  void request(PipeUnit& unit, const Op& op, const TileUse& use, const Buffer& buffer);
+  // Null unless that pipe has a response that it has not yet taken.
+  std::optional<GmResponse> take_response(Pipe pipe);
+  // Forgets the responses that a failed run left.
+  void restart();
 
-  tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload& /*payload*/, tlm::tlm_phase& /*phase*/,
-                                     sc_core::sc_time& /*delay*/) override {
-    return tlm::TLM_COMPLETED;
-  }
+  tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
+                                     sc_core::sc_time& delay) override;
   void invalidate_direct_mem_ptr(sc_dt::uint64 /*start*/, sc_dt::uint64 /*end*/) override {}
 
  private:
+  struct Channel : tlm::tlm_generic_payload {
+    TileTransaction tile;
+    PipeUnit* unit = nullptr;
+    std::optional<GmResponse> response;
+  };
+
+  // The payloads are members, and are used again.
+  void free(tlm::tlm_generic_payload* /*payload*/) override {}
+
   CoreId core_;
-  tlm::tlm_generic_payload payload_;
-  TileTransaction transaction_;
+  const ChipTime& time_;
+  PerPipe<Channel> channels_;
 };
 
 }  // namespace cubesim

@@ -37,7 +37,7 @@ Signal PipeUnit::signal(const Site& site, Cycles delay, uint32_t tick) const {
   return signal;
 }
 
-void PipeUnit::stall_until(const Signal& signal, const Site& site) {
+void PipeUnit::stall_until(const Signal& signal, const Site& site, Stall stall) {
   clock_.join(signal.clock);
   if (signal.moment.time <= free_.time) return;
   run_->announce(Waited{.core = core_,
@@ -46,7 +46,8 @@ void PipeUnit::stall_until(const Signal& signal, const Site& site) {
                         .since = free_.time,
                         .until = signal.moment.time,
                         .from_core = signal.core,
-                        .from_pipe = signal.pipe});
+                        .from_pipe = signal.pipe,
+ .stall = stall});
   free_ = signal.moment;
 }
 

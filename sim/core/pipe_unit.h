@@ -12,6 +12,8 @@ namespace cubesim {
 // A data instruction on its way through a core.
 struct InFlight : Issued {
   PerPipe<uint32_t> inferred{};  // without flags: the serial of each pipe that must be done first
+  PerPipe<uint32_t> assembled{};  // the same by the assembler's flags, which cost time and order nothing more
+  Cycles earliest_end;  // under the unit flag
 };
 
 // A place in a queue. Most are flags, which are held whole so that a queue stays in the host's cache.
@@ -76,12 +78,18 @@ class PipeUnit : public sc_core::sc_module {
   // Says that all up to the head, or up to the last retired instruction, is finished.
   Signal signal_at_head(const Site& site, Cycles delay) const { return signal(site, delay, head_tick()); }
   Signal signal_drained(const Site& site) const { return signal(site, {}, tick_); }
-  void stall_until(const Signal& signal, const Site& site);
+  void stall_until(const Signal& signal, const Site& site, Stall stall = Stall::kBetweenInstructions);
 
   bool asleep() const { return asleep_; }
   void sleep_until(Cycles time) {
     if (!std::exchange(asleep_, true)) scheduler_.notify_at(due_, time);
   }
+  // Until `wake_now`, which another process calls.
+  void sleep() {
+    asleep_ = true;
+    scheduler_.expect_event();
+  }
+  void wake_now() { due_.notify(); }
 
  private:
   Signal signal(const Site& site, Cycles delay, uint32_t tick) const;

@@ -58,6 +58,7 @@ void ScalarUnit::fetch() {
   const int64_t statements = source_ended_ ? source_->statements() : op.sequence;
   time_.time += run_->chip.timing.scalar * (statements - std::exchange(statements_, statements));
   if (source_ended_) return fetch_end_of_block();
+  if (order_ != nullptr) order_->follow(op);
   const Admission admission = run_->observer.admit(core_, op);
   if (admission == Admission::kDrop) {
     run_->damaged = true;

@@ -32,7 +32,7 @@ std::optional<Cycles> UnitFlags::await(PipeUnit& unit, const Issued& op) {
   Cycles earliest_end;
   for (const Flip& flip : flips_) {
     if (!flip.blocks.intersects(blocks)) continue;
-    unit.stall_until(flip.start, *op.site);
+    unit.stall_until(flip.start, *op.site, Stall::kUnderUnitFlag);
     earliest_end = std::max(earliest_end, flip.end);
   }
   return earliest_end;

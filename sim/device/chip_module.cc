@@ -10,12 +10,12 @@ constexpr int64_t kWakesPerProgressReport = 2048;
 }  // namespace
 
 ChipModule::ChipModule(const sc_core::sc_module_name& name, const Chip& chip, int groups,
-                       bool with_vector_cores)
+                       bool with_vector_cores, MemoryTarget* outside)
     : sc_module(name),
       chip_(chip),
-      period_(std::max(sc_core::sc_time(1000 / chip.clock_mhz, sc_core::SC_NS),
-                       sc_core::sc_get_time_resolution())),
-      memory_("memory", period_) {
+      time_(chip.clock_mhz),
+      own_memory_(outside == nullptr ? std::make_unique<MemorySystem>("memory", chip, time_) : nullptr),
+      memory_(outside == nullptr ? *own_memory_ : *outside) {
   for (int group = 0; group < groups; ++group) {
     for (int vector = -1; vector < chip.vectors_per_core; ++vector) {
       const CoreId id{.index = static_cast<int>(cores_.size()), .group = group, .vector = vector};
@@ -24,16 +24,15 @@ ChipModule::ChipModule(const sc_core::sc_module_name& name, const Chip& chip, in
       const std::string core_name =
           id.is_vector() ? fmt::format("vector{}_{}", group, vector) : fmt::format("cube{}", group);
       Scheduler& scheduler = *this;
-      cores_.back() = std::make_unique<Core>(core_name.c_str(), scheduler, chip, id);
+      cores_.back() = std::make_unique<Core>(core_name.c_str(), scheduler, chip, id, time_);
       cores_.back()->memory().bind(memory_.cores);
     }
   }
-  empty_l2();
 }
 
 void ChipModule::start(const Launch& launch, Bytes end_of_memory) {
   launch_ = launch;
-  origin_ = sc_core::sc_time_stamp();
+  time_.begin_launch();
   now_ = {};
   end_ = {};
   findings_ = {};
@@ -73,11 +72,14 @@ Outcome ChipModule::outcome() {
   return {end_.time, findings_.sorted(), !deadlocked_, findings_.kinds_let_pass()};
 }
 
+void ChipModule::refuse_if_too_late(Cycles time) const {
+  if (time >= time_.last()) fail("the run lasts longer than SystemC can count; check the chip's rates");
+}
+
 void ChipModule::notify_at(sc_core::sc_event& event, Cycles time) {
-  const double room = 0x1p62 / static_cast<double>(period_.value());
-  if (time.real() > room) fail("the run lasts longer than SystemC can count; check the chip's rates");
+  refuse_if_too_late(time);
   ++sleepers_;
-  event.notify(sc_core::sc_time::from_value(period_.value() * std::max(time - now_, Cycles()).count()));
+  event.notify(time_.length_of(std::max(time - now_, Cycles())));
 }
 
 void ChipModule::woken(int core, Pipe pipe) {
@@ -85,8 +87,8 @@ void ChipModule::woken(int core, Pipe pipe) {
   // An exception must not pass through the SystemC kernel.
   try {
     if (!failure_) {
-      now_ = Cycles(
-          static_cast<int64_t>((sc_core::sc_time_stamp().value() - origin_.value()) / period_.value()));
+      now_ = time_.now();
+      refuse_if_too_late(now_);
       cores_[core]->resume(pipe);
       if (launch_->progress && ++wakes_ % kWakesPerProgressReport == 0) launch_->progress(progress());
       settle();
@@ -113,15 +115,15 @@ void ChipModule::settle() {
   while (sleepers_ == 0) {
     if (kernels_begun_ > 0) end_kernel();
     if (deadlocked_ || kernels_begun_ == launch_->kernels.size())
-      return finished_.notify(period_ * std::max(end_.time - now_, Cycles()).real());
+      return finished_.notify(time_.length_of(std::max(end_.time - now_, Cycles())));
     begin_kernel();
   }
 }
 
 void ChipModule::begin_kernel() {
+  KernelSource& kernel = *launch_->kernels[kernels_begun_];
   // The report adds the first launch's cost; the later ones are gaps inside the run.
-  if (kernels_begun_ > 0) end_.time += whole_cycles(chip_.timing.launch_us * chip_.clock_mhz);
-  KernelSource& kernel = *launch_->kernels[kernels_begun_++];
+  if (kernels_begun_++ > 0) end_.time += chip_.cycles_in(chip_.timing.launch_us_of({.mixed = kernel.info().is_mixed()}));
   EffectLogs* effects = effects_ ? &*effects_ : nullptr;
   Checker& checker = checker_.emplace(CheckContext{chip_, launch_->buffers, kernel.info(), findings_},
                                       launch_->resident_blocks(kernel.info(), chip_), undefined_, effects);

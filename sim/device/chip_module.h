@@ -5,15 +5,16 @@
 #include "sim/checks/checker.h"
 #include "sim/core/core.h"
 #include "sim/device/outcome.h"
+#include "sim/memory/memory_system.h"
 
 namespace cubesim {
 
 class ChipModule : public sc_core::sc_module, private Scheduler {
  public:
-  // Builds `groups` cube cores, with their vector cores if asked.
-  ChipModule(const sc_core::sc_module_name& name, const Chip& chip, int groups, bool with_vector_cores);
+  // Builds `groups` cube cores, with their vector cores if asked. `outside` takes the place of its own L2 and HBM.
+  ChipModule(const sc_core::sc_module_name& name, const Chip& chip, int groups, bool with_vector_cores, MemoryTarget* outside);
 
-  void empty_l2() { memory_.empty_l2(chip_); }
+  void empty_l2() { memory_.empty_l2(); }
   // What `launch` points at must outlive the run.
   void start(const Launch& launch, Bytes end_of_memory);
   void move_bytes(Bytes address, std::span<uint8_t> bytes);
@@ -24,17 +25,20 @@ class ChipModule : public sc_core::sc_module, private Scheduler {
  private:
   Cycles now() const override { return now_; }
   void notify_at(sc_core::sc_event& event, Cycles time) override;
+  void expect_event() override { ++sleepers_; }
   void woken(int core, Pipe pipe) override;
   void signal_core(int core) override;
 
+  void refuse_if_too_late(Cycles time) const;
   void settle();
   void begin_kernel();
   void end_kernel();
   double progress() const;
 
   const Chip& chip_;
-  sc_core::sc_time period_, origin_;
-  MemorySystem memory_;
+  ChipTime time_;
+  std::unique_ptr<MemorySystem> own_memory_;
+  MemoryTarget& memory_;
   std::vector<std::unique_ptr<Core>> cores_;  // by CoreId::index; null for a vector core that was not built
   sc_core::sc_event finished_;
   int64_t sleepers_ = 0, wakes_ = 0;

@@ -57,15 +57,15 @@ void end_processes(const sc_core::sc_object& parent) {
 
 }  // namespace
 
-Device::Device(const Chip& chip, Size size, Host host) : chip_(chip), size_(size) {
+Device::Device(const Chip& chip, Size size, Host host, MemoryTarget* memory) : chip_(chip), size_(size) {
   if (host == Host::kPlatform) {
-    module_ = std::make_unique<ChipModule>("chip", chip, size.groups, size.vector_cores);
+    module_ = std::make_unique<ChipModule>("chip", chip, size.groups, size.vector_cores, memory);
     return;
   }
   context_ = std::make_unique<Context>();
   const Context::Entered entered(*context_);
   context_->own.reset(sc_core::sc_get_curr_simcontext());  // with none current, this makes one
-  module_ = std::make_unique<ChipModule>("chip", chip, size.groups, size.vector_cores);
+  module_ = std::make_unique<ChipModule>("chip", chip, size.groups, size.vector_cores, nullptr);
   context_->own->initialize(true);
 }
 

@@ -10,6 +10,7 @@
 namespace cubesim {
 
 class ChipModule;
+class MemoryTarget;
 
 class Device {
  public:
@@ -23,8 +24,8 @@ class Device {
     bool vector_cores;
   };
 
-  // `chip` must outlive it.
-  Device(const Chip& chip, Size size, Host host = Host::kAlone);
+  // `chip` must outlive it. In a platform, `memory` may take the place of the chip's own L2 and HBM.
+  Device(const Chip& chip, Size size, Host host = Host::kAlone, MemoryTarget* memory = nullptr);
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
   ~Device();

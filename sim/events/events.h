@@ -51,6 +51,11 @@ struct Executed {
   Transfer transfer;
 };
 
+enum class Stall : uint8_t {
+  kBetweenInstructions,
+  kUnderUnitFlag,  // a data instruction has begun, and waits for the blocks of L0C
+};
+
 // A pipe stood still at `site` for something of `from_pipe`'s.
 struct Waited {
   CoreId core;
@@ -59,6 +64,7 @@ struct Waited {
   Cycles since, until;
   int from_core;
   Pipe from_pipe;
+  Stall stall = Stall::kBetweenInstructions;
 };
 
 struct BlockEnded {

@@ -15,6 +15,9 @@ struct Buffer {
   uint8_t* bytes = nullptr;  // a timing-only run needs them only where a scalar is read
 };
 
+// How a kernel without flags is timed.
+enum class FlaglessSync : uint8_t { kAssembler, kIdeal };
+
 struct Launch {
   std::vector<KernelSource*> kernels;
   std::vector<Buffer> buffers;  // a GM tile's `argument` is a position here
@@ -26,6 +29,7 @@ struct Launch {
   std::function<void(double)> progress;
   // It has the buffers of the device's last launch, and what that left undefined in them still is.
   bool follows_on = false;
+  FlaglessSync sync = FlaglessSync::kAssembler;
 
   // The cube cores that the largest kernel keeps busy.
   int groups_on(const Chip& chip) const {

@@ -78,6 +78,7 @@ class Compiler {
   int32_t emit(Step step) {
     step.first_calculation = code_.steps.empty() ? 0 : code_.steps.back().end_calculation;
     step.end_calculation = static_cast<int32_t>(code_.calculations.size());
+    step.depth = static_cast<int32_t>(constructs_.size());
     code_.steps.push_back(step);
     return here() - 1;
   }
@@ -115,20 +116,24 @@ class Compiler {
                                .end = calculate(loop.end),
                                .stride = calculate(loop.step)});
     loops_.push_back(loop.name);
+    constructs_.push_back(head);
     add(loop.body);
     loops_.pop_back();
     emit({.kind = Step::kRepeat, .line = line, .variable = register_of(loop.name), .target = head + 1});
+    constructs_.pop_back();
     code_.steps[head].target = here();
   }
 
   void add(const If& branch, int line) {
     int32_t jump = emit({.kind = Step::kBranch, .line = line, .value = calculate(branch.condition)});
+    constructs_.push_back(jump);
     add(branch.then);
     if (!branch.otherwise.empty()) {
       const int32_t test = std::exchange(jump, emit({.kind = Step::kJump, .line = line}));
       code_.steps[test].target = here();
       add(branch.otherwise);
     }
+    constructs_.pop_back();
     code_.steps[jump].target = here();
   }
 
@@ -155,7 +160,7 @@ class Compiler {
   }
 
   void add(const Instruction& instruction, int line) {
-    Code::Pattern pattern{.site = {.place = {program_.file, line}}, .op = constant_part(instruction)};
+    Code::Pattern pattern{.site = {.place = {program_.file, line}, .constructs = constructs_}, .op = constant_part(instruction)};
     for (const std::string& name : std::span(loops_).last(std::min(loops_.size(), kNamedLoops))) {
       pattern.site.loops.push_back(name);
       pattern.loop_variables.push_back(calculate(Expr::variable(name)));
@@ -188,6 +193,7 @@ class Compiler {
   std::map<int64_t, Register> constants_;
   std::map<std::string, Expr> scalars_by_task_, offsets_by_task_;
   std::vector<std::string> loops_;  // their variables
+  std::vector<int32_t> constructs_;  // the first steps of the loops and branches that are open
 };
 
 }  // namespace

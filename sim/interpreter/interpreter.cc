@@ -133,8 +133,10 @@ inline void Interpreter::fill_in(const Code::Pattern& pattern, Issued& op) const
 bool Interpreter::next(Issued& op) {
   failed_checks_.clear();
   failed_steps_.clear();
+  op.constructs_kept = INT32_MAX;
   while (at_ < code_.steps.size()) {
     const Code::Step& step = code_.steps[at_++];
+    op.constructs_kept = std::min(op.constructs_kept, step.depth);
     if (step.kind != Code::Step::kCheck) charge(step);
     if (!calculate(step)) break;
     switch (step.kind) {

@@ -37,16 +37,18 @@ void L2Cache::cover(Bytes end) {
   stamps_ = std::move(larger);
 }
 
+Transfer L2Cache::bypass(const Runs& rows, Access access) const {
+  int64_t touched = 0;
+  for (int64_t row = 0, start = rows.start; row < rows.count; ++row, start += rows.stride)
+    touched += ((start + rows.length - 1) >> sector_shift_) - (start >> sector_shift_) + 1;
+  return {.misses = sector_ * touched, .written_back = access != Access::kRead ? sector_ * touched : Bytes()};
+}
+
 Transfer L2Cache::access(const Runs& rows, Access access) {
+  if (capacity_lines_ == 0) return bypass(rows, access);
   const bool write = access != Access::kRead;
   const int shift = sector_shift_;
   int64_t touched = 0;
-  if (capacity_lines_ == 0) {
-    for (int64_t row = 0, start = rows.start; row < rows.count; ++row, start += rows.stride)
-      touched += ((start + rows.length - 1) >> shift) - (start >> shift) + 1;
-    return {.misses = sector_ * touched, .written_back = write ? sector_ * touched : Bytes()};
-  }
-
   auto* stamps = reinterpret_cast<uint32_t*>(stamps_.data());
   int64_t hits = 0;
   // The lines of a tile were mostly last used together, so a run of like ones is accounted for at once.
@@ -67,7 +69,8 @@ Transfer L2Cache::access(const Runs& rows, Access access) {
     }
   }
   hits += account_for(change);
-  return {.hits = sector_ * hits, .misses = sector_ * (touched - hits), .written_back = evict()};
+  const Bytes misses = sector_ * (touched - hits);
+  return {.hits = sector_ * hits, .misses = misses, .written_back = evict(misses)};
 }
 
 inline L2Cache::Change L2Cache::change_to(uint32_t stamp, uint32_t wanted, bool write) const {
@@ -90,7 +93,7 @@ inline int64_t L2Cache::account_for(const Change& change) {
   return change.lines * count_sectors(change.before & change.wanted);
 }
 
-Bytes L2Cache::evict() {
+Bytes L2Cache::evict(Bytes allocated) {
   if (epochs_.back().lines >= std::max(capacity_lines_ / kEpochsPerCapacity, kLeastEpochLines))
     epochs_.emplace_back();
   int64_t dirty = 0;
@@ -98,7 +101,10 @@ Bytes L2Cache::evict() {
     resident_ -= epochs_[oldest_].lines;
     dirty += epochs_[oldest_].dirty_sectors;
   }
-  return sector_ * dirty;
+  unwritten_ += sector_ * dirty;
+  const Bytes written = std::min(unwritten_, allocated);
+  unwritten_ = unwritten_ - written;
+  return written;
 }
 
 }  // namespace cubesim

@@ -18,6 +18,8 @@ class L2Cache {
   void cover(Bytes end);
   // `rows` are at device addresses. The requests are left for the caller to count.
   Transfer access(const Runs& rows, Access access);
+  // Straight to or from HBM.
+  Transfer bypass(const Runs& rows, Access access) const;
 
  private:
   struct Epoch {
@@ -33,7 +35,8 @@ class L2Cache {
   Change change_to(uint32_t stamp, uint32_t wanted, bool write) const;
   // Moves the lines to the present epoch, and returns the sectors that hit.
   int64_t account_for(const Change& change);
-  Bytes evict();
+  // Returns the dirty bytes that go out to make room for `allocated`.
+  Bytes evict(Bytes allocated);
 
   Bytes sector_;
   int sector_shift_;
@@ -42,6 +45,7 @@ class L2Cache {
   std::vector<Epoch> epochs_{2};
   uint32_t oldest_ = 1;
   int64_t resident_ = 0;
+  Bytes unwritten_;  // dirty bytes of dropped epochs, which leave as new lines take their places
 };
 
 }  // namespace cubesim

@@ -26,6 +26,7 @@ inline constexpr size_t kNamedLoops = 4;
 struct Site {
   Place place;
   std::vector<std::string> loops;  // the variables of the innermost loops around it, outermost first
+  std::vector<int32_t> constructs;  // a number for each loop and branch around it, outermost first
 };
 
 // An Op, and where in the run it came from.
@@ -34,6 +35,8 @@ struct Issued : Op {
   int64_t sequence = 0;  // the statements that its block had run, itself included
   int64_t block = 0;
   std::array<int64_t, kNamedLoops> loop_values{};
+  // How many of its site's constructs the block has stayed inside since the instruction before.
+  int32_t constructs_kept = 0;
 
   int line() const { return site->place.line; }
 };
@@ -91,6 +94,7 @@ struct KernelInfo {
   bool infers_order(CoreKind kind) const {
     return kind == CoreKind::kCube ? infers_cube_order : infers_vector_order;
   }
+  bool is_mixed() const { return has_cube_code && has_vector_code; }
   bool runs_on(CoreKind kind) const { return kind == CoreKind::kCube ? has_cube_code : has_vector_code; }
 };
 

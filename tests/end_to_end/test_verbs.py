@@ -63,26 +63,6 @@ def test_tune_keeps_what_is_given_and_its_winner_reproduces():
     assert report("matmul", *problem, *tuned["schedule"].split())["cycles"] == tuned["cycles"]
 
 
-def test_calibrate_recovers_made_up_parameters(tmp_path):
-    hidden = {"launch_us": 4.5, "miss_bytes_per_cycle": 33.0}
-    changes = [word for name, value in hidden.items() for word in ("--set", f"{name}={value}")]
-    table = "m,n,k,tile_m,tile_n,tile_k,measured_us\n"
-    for k in (64, 256, 1024, 4096):
-        flags = f"--m 16 --n 256 --k {k} --tile-m 16 --tile-n 256 --tile-k 64 --timing-only".split()
-        table += f"16,256,{k},16,256,64,{report('matmul', *flags, *changes)['time_us']}\n"
-    (tmp_path / "m.csv").write_text(table)
-    cubesim("calibrate", tmp_path / "m.csv", "--fit", ",".join(hidden), "--out", tmp_path / "c.textproto")
-    fitted = dict(re.findall(r"^(\w+): (\S+)", (tmp_path / "c.textproto").read_text(), re.MULTILINE))
-    assert {name: float(fitted[name]) for name in hidden} == pytest.approx(hidden, rel=0.01)
-    assert report("sweep", tmp_path / "m.csv", "--chip", tmp_path / "c.textproto")["summary"]["worst_abs_error"] < 0.01
-
-
-def test_the_error_by_fold_says_what_it_has_seen(tmp_path):
-    (tmp_path / "m.csv").write_text("m,n,k,measured_us\n16,16,16,5\n32,32,32,6\n")
-    said = cubesim("calibrate", tmp_path / "m.csv", "--fit", "launch_us", "--folds", 2, "--out", tmp_path / "c").stdout
-    assert "by fold" in said and "already been seen" in said and "held out" not in said
-
-
 def test_a_verdict_names_the_flags_of_a_schedule_only_where_they_exist(tmp_path):
     problem = "--m 2048 --n 2048 --k 2048 --swizzle 1 --emit".split()
     chip = "--set l2_mib=1 --set hbm_gbps=200 --timing-only".split()

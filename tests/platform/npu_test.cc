@@ -30,6 +30,8 @@ struct Memory : sc_core::sc_module {
   std::vector<uint8_t> bytes;
   std::vector<uint8_t> abandoned;  // where the bytes were before they moved
   bool grants_dmi = true;
+  sc_time latency;
+  bool waits = false;  // for the latency, rather than adding it to the delay
   int64_t bytes_written = 0;  // by b_transport
 
   explicit Memory(const sc_core::sc_module_name& name) : sc_module(name) {
@@ -37,7 +39,12 @@ struct Memory : sc_core::sc_module {
     socket.register_get_direct_mem_ptr(this, &Memory::grant);
   }
 
-  void transport(tlm::tlm_generic_payload& payload, sc_time& /*delay*/) {
+  void transport(tlm::tlm_generic_payload& payload, sc_time& delay) {
+    if (waits) {
+ wait(latency);
+} else {
+ delay += latency;
+}
     if (payload.get_address() + payload.get_data_length() > bytes.size()) {
       payload.set_response_status(tlm::TLM_ADDRESS_ERROR_RESPONSE);
       return;
@@ -84,10 +91,13 @@ struct Platform : sc_core::sc_module {
   Memory memory{"memory"};
   // The delay is then 1,000 ns, and a cycle is 1 ns.
   cubesim::Npu npu{"npu", {{"set", "launch_us=1"}, {"set", "clock_mhz=1000"}, {"cores", "1"}}};
+  Memory timed_memory{"timed_memory"};
+  cubesim::Npu timed_npu{"timed_npu", {{"set", "clock_mhz=1000"}, {"cores", "1"}, {"memory-timing", "platform"}}};
   int status = 1;
 
   explicit Platform(const sc_core::sc_module_name& name) : sc_module(name) {
     npu.gm.bind(memory.socket);
+    timed_npu.gm.bind(timed_memory.socket);
     SC_THREAD(run_tests);
     set_stack_size(1 << 22);
     SC_THREAD(interfere);
@@ -221,6 +231,28 @@ TEST_F(Npu, ArgumentsThatAliasCanRace) {
       npu.run(kStoreThenLoad, {{"a", kA}, {"middle", 2048}, {"again", 2304}, {"c", kC}}, unordered);
   EXPECT_FALSE(result.ok);
   EXPECT_THAT(result.text, HasSubstr("race"));
+}
+
+TEST_F(Npu, ThePlatformsMemoryGivesTheTimeOnlyIfAsked) {
+  Memory& timed = platform->timed_memory;
+  timed.bytes = memory.bytes;
+  const auto cycles_at = [&](int64_t nanoseconds, bool waits) {
+    timed.latency = sc_time(static_cast<double>(nanoseconds), SC_NS);
+    timed.waits = waits;
+    std::fill_n(&timed.bytes[kC], 1024, 0);
+    const cubesim::Result result = platform->timed_npu.run(kTiny, kApart);
+    EXPECT_THAT(timed.result_at(kC), Each(32));
+    return result.cycles;
+  };
+  // Each of the three transfers is one contiguous run, and they go one after another.
+  EXPECT_EQ(cycles_at(600, false) - cycles_at(100, false), 3 * 500);
+  EXPECT_EQ(cycles_at(600, true), cycles_at(600, false));
+
+  memory.grants_dmi = false;
+  const int64_t usual = npu.run(kTiny, kApart).cycles;
+  memory.latency = sc_time(600, SC_NS);
+  EXPECT_EQ(npu.run(kTiny, kApart).cycles, usual);
+  memory.latency = sc_core::SC_ZERO_TIME;
 }
 
 }  // namespace

@@ -1,7 +1,11 @@
 #include <gtest/gtest.h>
 
-#include "models/chip_file.h"
-#include "sim/memory/contention.h"
+#include <map>
+#include <random>
+#include <set>
+
+#include "sim/memory/flows.h"
+#include "sim/memory/l2_cache.h"
 
 namespace cubesim {
 namespace {
@@ -31,81 +35,81 @@ TEST(L2, CountsSectorsAndKeepsThemAsMemoryGrows) {
   EXPECT_EQ(cache.access({0, 512, 0, 1}, Access::kRead).hits, Bytes(2 * 128));
 }
 
-// Round numbers for every term, at 1 GHz so that a GB/s is a byte a cycle.
-class MemoryModel : public testing::Test {
- protected:
-  static Chip chip_with(const std::string& changes) {
-    ChipFile file = ChipFile::parse(R"(
-      base: "910b2" clock_mhz: 1000 hbm_efficiency: 1 l2_efficiency: 1
-      hit_bytes_per_cycle: 128 miss_bytes_per_cycle: 32 store_bytes_per_cycle: 64 vector_port_share: 0.5
-      row_cycles: 2 vector_row_cycles: 4 miss_row_cycles: 3 unaligned_load_cycles: 20 unaligned_store_cycles: 10
-      hit_latency_cycles: 100 miss_latency_cycles: 400 )" +
-                                        changes,
-                                    "test.textproto");
-    return file.chip();
-  }
-
-  // Eight rows of 512 bytes.
-  static Tile rows_at_pitch(int64_t pitch) {
-    return {.space = Space::kGm,
-            .type = DType::kU8,
-            .box_rows = 8,
-            .box_cols = 512,
-            .rows = 8,
-            .cols = 512,
-            .pitch = pitch};
-  }
-
-  static Cost serve(Contention& memory, int core, Port port, Bytes buffer, Cycles start = {}) {
-    const Tile tile = rows_at_pitch(1024);
-    return memory.serve({.core = core, .port = port, .buffer = buffer, .tile = &tile, .start = start}).cost;
-  }
-};
-
-TEST_F(MemoryModel, APortPaysForBytesRowsMissesAndPitch) {
-  const Timing timing = chip_with("").timing;
-  const Bytes all(4096);
-  EXPECT_EQ(port_cycles(timing, Port::kCubeLoad, {0, 512, 1024, 8}, all, {}), 32 + 8 * 2);
-  EXPECT_EQ(port_cycles(timing, Port::kCubeLoad, {0, 512, 1024, 8}, {}, all), 128 + 8 * (2 + 3));
-  EXPECT_EQ(port_cycles(timing, Port::kVectorLoad, {0, 512, 1024, 8}, all, {}), 64 + 8 * 4);
-  // A pitch on 128 bytes is two halvings of five short of 512.
-  EXPECT_EQ(port_cycles(timing, Port::kCubeLoad, {0, 512, 640, 8}, all, {}), 32 + 8 * 2 + 8 * 8);
-  EXPECT_EQ(port_cycles(timing, Port::kCubeStore, {0, 512, 640, 8}, all, {}), 64 + 8 * 2);
-  EXPECT_EQ(port_cycles(timing, Port::kCubeStore, {0, 512, 642, 8}, all, {}), 64 + 8 * 2 + 8 * 10);
-}
-
-TEST_F(MemoryModel, AMissHasBothLatenciesAndTheNextReadHits) {
-  const Chip chip = chip_with("shared_line_cycles: 0");
-  Contention memory(chip);
-  memory.restart(mebibytes(1));
-  const Cost miss = serve(memory, 0, Port::kCubeLoad, {});
-  EXPECT_EQ(miss.occupancy, Cycles(168));
-  EXPECT_EQ(miss.latency, Cycles(500));
-  const Cost hit = serve(memory, 0, Port::kCubeLoad, {}, Cycles(1000));
-  EXPECT_EQ(hit.occupancy, Cycles(48));
-  EXPECT_EQ(hit.latency, Cycles(100));
-  EXPECT_EQ(serve(memory, 0, Port::kCubeLoad, kibibytes(64), Cycles(2000)).latency, Cycles(500))
-      << "another buffer";
-}
-
-TEST_F(MemoryModel, CoresQueueForHbmAndForL2) {
-  for (const char* narrow : {"hbm_gbps: 8", "l2_gbps: 8"}) {
-    const Chip chip = chip_with(narrow);
-    Contention memory(chip);
-    memory.restart(mebibytes(1));
-    for (int core = 0; core < 3; ++core)
-      EXPECT_EQ(serve(memory, core, Port::kCubeLoad, kibibytes(64) * core).occupancy,
-                Cycles(512) * (core + 1))
-          << narrow;
+TEST(Region, CountsTheLinesInCommonAsAListOfThemDoes) {
+  std::mt19937 random(1);
+  const auto up_to = [&](int64_t most) { return static_cast<int64_t>(random() % most); };
+  const auto lines_of = [](const Runs& rows) {
+    std::set<int64_t> lines;
+    for (int64_t row = 0; row < rows.count; ++row) {
+      const int64_t start = rows.start + row * rows.stride;
+      for (int64_t line = start / 512; line <= (start + rows.length - 1) / 512; ++line) lines.insert(line);
+    }
+    return lines;
+  };
+  for (int draw = 0; draw < 500; ++draw) {
+    const int64_t pitch = 512 * (5 + up_to(4));
+    const Runs own{up_to(6 * pitch), 1 + up_to(1500), pitch, 2 + up_to(6)};
+    const Runs other{up_to(6 * pitch), 1 + up_to(1500), pitch, 2 + up_to(6)};
+    const std::set<int64_t> mine = lines_of(own);
+    const std::set<int64_t> theirs = lines_of(other);
+    const auto common = std::ranges::count_if(mine, [&](int64_t line) { return theirs.contains(line); });
+    EXPECT_DOUBLE_EQ(Region(own).share_touched_by(Region(other), Bytes(512)),
+                     static_cast<double>(common) / static_cast<double>(mine.size()));
   }
 }
 
-TEST_F(MemoryModel, CoresThatReadTheSameLinesTakeTurns) {
-  const Chip chip = chip_with("shared_line_cycles: 30");
-  Contention memory(chip);
-  memory.restart(mebibytes(1));
-  for (int core = 0; core < 3; ++core)
-    EXPECT_EQ(serve(memory, core, Port::kCubeLoad, {}).occupancy, Cycles(8 * 30) * (core + 1));
+// When each ends, in the order given.
+std::vector<int64_t> ends_of(const std::vector<std::pair<int64_t, Demand>>& arrivals) {
+  Flows flows(Bytes(512), Bytes(128));
+  std::vector<int64_t> ends(arrivals.size());
+  const auto land_until = [&](Cycles limit) {
+    while (!flows.empty() && flows.next_end() <= limit) {
+      const Cycles now = flows.next_end();
+      for (const Landed& landed : flows.land(now)) ends[landed.ticket] = now.count();
+    }
+  };
+  int ticket = 0;
+  for (auto [start, demand] : arrivals) {
+    land_until(Cycles(start));
+    demand.ticket = demand.reader = ticket++;
+    flows.add(demand, Cycles(start));
+  }
+  land_until(Cycles(INT64_MAX));
+  return ends;
+}
+
+using Ends = std::vector<int64_t>;
+
+TEST(Flows, ShareATierAsTheyComeAndGo) {
+  for (const Demand& demand : {Demand{.alone = 10, .l2 = 100}, Demand{.alone = 10, .hbm = 100}}) {
+    EXPECT_EQ(ends_of({{0, demand}}), Ends({100}));
+    EXPECT_EQ(ends_of({{0, demand}, {0, demand}, {0, demand}}), Ends({300, 300, 300}));
+    // The first is half done when the second comes, and the second is half done when the first goes.
+    EXPECT_EQ(ends_of({{0, demand}, {50, demand}}), Ends({150, 200}));
+  }
+}
+
+TEST(Flows, AreNotSlowedByATierThatHasRoomOrThatTheyDoNotUse) {
+  const Demand light{.alone = 100, .l2 = 30, .hbm = 30};
+  EXPECT_EQ(ends_of({{0, light}, {0, light}, {0, light}}), Ends({100, 100, 100}));
+  const Demand miss{.alone = 10, .l2 = 1, .hbm = 100};
+  EXPECT_EQ(ends_of({{0, miss}, {0, miss}, {0, {.alone = 40, .l2 = 4}}}), Ends({200, 200, 40}));
+}
+
+TEST(Flows, TakeTurnsAtTheLinesThatTheyShare) {
+  const auto from_row = [](int64_t row) {
+    return Demand{.alone = 10, .region = Region({row * 1024, 512, 1024, 8}), .for_each_reader = 80};
+  };
+  EXPECT_EQ(ends_of({{0, from_row(0)}, {0, from_row(0)}, {0, from_row(0)}}), Ends({240, 240, 240}));
+  EXPECT_EQ(ends_of({{0, from_row(0)}, {0, from_row(1)}}), Ends({150, 150}));  // seven rows of eight
+  EXPECT_EQ(ends_of({{0, from_row(0)}, {0, from_row(8)}}), Ends({80, 80}));
+}
+
+TEST(Flows, AHitOnBytesThatAreOnTheirWayWaitsForThem) {
+  const Region rows({0, 512, 1024, 8});
+  const Demand miss{.alone = 500, .region = rows, .fetches = true};
+  EXPECT_EQ(ends_of({{0, miss}, {20, {.alone = 50, .region = rows}}}), Ends({500, 500}));
+  EXPECT_EQ(ends_of({{0, miss}, {20, {.alone = 50, .region = Region({512, 512, 1024, 8})}}}), Ends({500, 70}));
 }
 
 }  // namespace

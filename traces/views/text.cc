@@ -140,6 +140,10 @@ std::string report_text(const Report& report, const Sources& sources) {
   row("time", fmt::format("{:.2f} us: {} cycles at {:g} MHz on {} of {} cores, plus {:.2f} us of launch",
                           report.time_us(), report.cycles(), report.clock_mhz(), report.cores_used(),
                           report.chip_cores(), report.launch_us()));
+  if (report.time_range_us_size() == 2) {
+    row("range", fmt::format("{:.2f} to {:.2f} us, for four measurements in five", report.time_range_us(0),
+                             report.time_range_us(1)));
+  }
   if (report.peak_tflops() > 0)
     row("rate", fmt::format("{:.4g} TFLOPS, {} of the peak of {:.4g}", report.tflops(),
                             percent(report.tflops() / report.peak_tflops()), report.peak_tflops()));
