@@ -64,7 +64,7 @@ cubesim_layer(isa USES cubesim_base protobuf::libprotobuf PkgConfig::HIGHWAY ${S
 file(GLOB vector_loops CONFIGURE_DEPENDS isa/vector/*.cc isa/ops/elementwise.cc)
 set_source_files_properties(${vector_loops} PROPERTIES COMPILE_OPTIONS "-fwrapv;-fno-trapping-math")
 cubesim_layer(models USES cubesim_isa)
-cubesim_layer(sim USES cubesim_models ${SYSTEMC_LIBRARY})
+cubesim_layer(sim USES cubesim_models ${SYSTEMC_LIBRARY} ${CMAKE_DL_LIBS})
 # A core's parts call each other for every instruction, so they are compiled together and can be inlined.
 file(GLOB core_parts CONFIGURE_DEPENDS sim/core/*.cc)
 set_source_files_properties(${core_parts} PROPERTIES UNITY_GROUP core)
@@ -79,6 +79,9 @@ file(GLOB chips CONFIGURE_DEPENDS models/chips/*.textproto)
 cubesim_embed(cubesim_models built_in_chip_files models/chip_file.h ${chips})
 file(GLOB page CONFIGURE_DEPENDS traces/page/*)
 cubesim_embed(cubesim_traces page_files traces/views/views.h ${page})
+
+# C++ kernels are compiled against these, which the command finds beside itself.
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/kernel_headers" "${PROJECT_BINARY_DIR}/kernel_headers" SYMBOLIC)
 
 add_executable(cubesim cli/main.cc)
 target_link_libraries(cubesim PRIVATE cubesim_cli)

@@ -41,6 +41,12 @@ std::string read_text(const std::string& path) {
   return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
 }
 
+std::string nth_line(std::string_view text, int line) {
+  for (int passed = 1; passed < line && !text.empty(); ++passed)
+    text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
+  return line < 1 ? "" : trim(text.substr(0, text.find('\n')));
+}
+
 std::string extension_of(const std::string& path) { return lower(fs::path(path).extension().string()); }
 
 std::optional<int> descriptor_named(const std::string& path) {
@@ -53,6 +59,10 @@ std::optional<int> descriptor_named(const std::string& path) {
     step = step.parent_path() / fs::read_symlink(step, ignored);
   }
   return std::nullopt;
+}
+
+std::string draft_of(const std::string& path, int process) {
+  return fmt::format("{}.{}.part", path, process);
 }
 
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
@@ -70,7 +80,7 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
       fail("cannot write {}: it is read-only; choose another path", path_);
     path_ = fs::canonical(path_);  // keeps a symbolic link a link
   }
-  if (!fs::is_other(status)) draft_ = fmt::format("{}.{}.part", path_, getpid());
+  if (!fs::is_other(status)) draft_ = draft_of(path_, getpid());
   stream_.reset(std::fopen((draft_.empty() ? path_ : draft_).c_str(), "wb"));
   check(stream_ != nullptr);
   if (fs::is_regular_file(status)) fs::permissions(draft_, status.permissions(), ignored);

@@ -18,11 +18,16 @@ std::ifstream open_input(const std::string& path);
 std::string read_file(const std::string& path);
 // As read_file, for UTF-8 text; drops a byte-order mark.
 std::string read_text(const std::string& path);
+// Trimmed, and counted from 1. Empty if the text has no such line.
+std::string nth_line(std::string_view text, int line);
 // In lower case, with the dot.
 std::string extension_of(const std::string& path);
 
 // The descriptor of this process that a path such as "-", /dev/stdout or /dev/fd/3 stands for.
 std::optional<int> descriptor_named(const std::string& path);
+
+// Where a process writes the file until it is whole.
+std::string draft_of(const std::string& path, int process);
 
 // Writes beside `path` and renames on commit, so that a failure leaves the earlier file as it was. The new
 // file has the earlier one's permissions. "-" is standard output.

@@ -113,7 +113,7 @@ int run(const std::vector<std::string>& arguments) {
     write_file("-", general_help());
     return 0;
   }
-  if (general || std::ranges::any_of(arguments, asks_for_help)) {
+  if (general || std::any_of(arguments.begin(), std::ranges::find(arguments, "--"), asks_for_help)) {
     write_file("-", command_help(find_command(general ? arguments[1] : arguments[0])));
     return 0;
   }

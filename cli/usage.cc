@@ -3,6 +3,7 @@
 #include <boost/program_options.hpp>
 
 #include "base/text.h"
+#include "driver/cxx/compile.h"
 
 namespace cubesim {
 namespace {
@@ -24,8 +25,9 @@ const std::vector<Command> kCommands = {
      .operands = "PROGRAM",
      .least_operands = 1,
      .most_operands = 1,
-     .summary = "Run a .tile, .pb or .pto program, or a .yaml chain of them",
+     .summary = "Run a C++ kernel, a .tile, .pb or .pto program, or a .yaml chain of them",
      .examples = {"run examples/gemm.tile --expect 'c=matmul(a,b)'",
+                  "run app.asc -I include -D TILE=128 -- ARGUMENTS FOR MAIN",
                   "run kernel.pto --blocks 4 --arg A=a.npy --arg m=256 --save C=c.npy"}},
     {.name = "sweep",
      .verb = kSweep,
@@ -75,6 +77,28 @@ const std::vector<Command> kCommands = {
      .examples = {"chips", "chips 910b2 > mine.textproto"}},
 };
 
+// Spells -I DIR, -DNAME and whatever follows -- as long flags.
+std::vector<std::string> with_long_flags(const std::vector<std::string>& arguments, Options& options) {
+  std::vector<std::string> words;
+  for (auto word = arguments.begin(); word != arguments.end(); ++word) {
+    if (*word == "--") {
+      while (++word != arguments.end()) options.set("main-arg", *word);
+      break;
+    }
+    const OptionInfo* flag = word->starts_with("--") ? find_option(word->substr(2)) : nullptr;
+    if (word->starts_with("-I") || word->starts_with("-D")) {
+      words.emplace_back(word->starts_with("-I") ? "--include" : "--define");
+      if (word->size() > 2) words.push_back(word->substr(2));
+      continue;
+    }
+    words.push_back(*word);
+    // A flag's value may start as those do.
+    if (flag != nullptr && flag->kind != OptionInfo::kSwitch && word + 1 != arguments.end())
+      words.push_back(*++word);
+  }
+  return words;
+}
+
 }  // namespace
 
 const Command& find_command(const std::string& name) {
@@ -120,12 +144,14 @@ Invocation parse_arguments(const Command& command, const std::vector<std::string
     }
   }
   Invocation invocation;
+  const bool takes_cxx = (find_option("include")->verbs & command.verb) != 0;
+  const std::vector<std::string> words =
+      takes_cxx ? with_long_flags(arguments, invocation.options) : arguments;
   try {
     // With no short flags, a negative number is plainly a value.
     const int style = po::command_line_style::allow_long | po::command_line_style::long_allow_adjacent |
                       po::command_line_style::long_allow_next;
-    for (const po::option& given :
-         po::command_line_parser(arguments).options(flags).style(style).run().options) {
+    for (const po::option& given : po::command_line_parser(words).options(flags).style(style).run().options) {
       if (given.string_key.empty()) {
         invocation.operands.push_back(given.value[0]);
         continue;
@@ -140,6 +166,10 @@ Invocation parse_arguments(const Command& command, const std::vector<std::string
          did_you_mean(name.substr(std::min<size_t>(2, name.size())), option_names(command.verb)));
   } catch (const po::error& error) {
     fail("{}; see `cubesim {} --help`", error.what(), command.name);
+  }
+  while (takes_cxx && invocation.operands.size() > 1 && is_cxx(invocation.operands[1])) {
+    invocation.options.set("source", invocation.operands[1]);
+    invocation.operands.erase(invocation.operands.begin() + 1);
   }
   if (invocation.operands.size() > command.most_operands)
     fail("{} does not expect '{}'; see `cubesim {} --help`", command.name,

@@ -17,7 +17,7 @@ ALLOWED = {
     "base/": BASE,
     "isa/": BASE,
     "models/": (*BASE, "isa/"),
-    "sim/": (*BASE, "isa/", "models/"),
+    "sim/": (*BASE, "isa/", "models/", "kernel_headers/cubesim/boundary.h"),
     "traces/": (*BASE, "isa/", "models/", "sim/"),
     "runtime/reference/": (*BASE, "isa/numbers/", "runtime/problem/problem.h"),
     "runtime/": (*BASE, "isa/", "models/"),

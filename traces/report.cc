@@ -100,6 +100,8 @@ int exit_code(const pb::Sweep& sweep) {
 }
 
 std::string place_of(const pb::Finding& finding, const Report& report) {
+  if (!finding.places().empty())
+    return finding.places(0).file() + ":" + std::to_string(finding.places(0).line());
   const std::string& file = finding.has_program() ? finding.program() : report.program();
   return finding.lines().empty() ? file : file + ":" + std::to_string(finding.lines(0));
 }

@@ -11,6 +11,8 @@ constexpr Cycles kBinLength{1024};
 constexpr int kMemoryProcess = 0;  // a core's is its index plus 1
 constexpr size_t kRememberedSlices = 16;
 
+int line_of(const Site& site) { return (site.origin ? site.origin->place : site.place).line; }
+
 }  // namespace
 
 ChromeTrace::ChromeTrace(const std::string& path, const Chip& chip, const std::string& source, Window window)
@@ -71,12 +73,14 @@ void ChromeTrace::on(const Executed& event) {
   std::deque<Slice>& track = tracks_[{event.core.index, op.pipe}];
   track.push_back({event.start.time, event.done});
   if (track.size() > kRememberedSlices) track.pop_front();
+  std::string quote = op.line() <= std::ssize(source_) ? source_[op.line() - 1] : "\"\"";
+  if (const auto& origin = op.site->origin)
+    quote = dump(origin->place.file + ": " + origin->text.substr(0, 120));
   write(fmt::format(
       R"({{"ph":"X","name":"{}","pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f},"args":{{"line":{},"source":{},"bytes":{},"cycles":{},"latency":{}}}}})",
       op.def->name, event.core.index + 1, static_cast<int>(op.pipe) + 1, nanoseconds(event.start.time) / 1000,
-      (nanoseconds(event.end) - nanoseconds(event.start.time)) / 1000, op.line(),
-      op.line() <= std::ssize(source_) ? source_[op.line() - 1] : "\"\"", op.out().size().count(),
-      (event.end - event.start.time).count(), (event.done - event.end).count()));
+      (nanoseconds(event.end) - nanoseconds(event.start.time)) / 1000, line_of(*op.site), quote,
+      op.out().size().count(), (event.end - event.start.time).count(), (event.done - event.end).count()));
 }
 
 void ChromeTrace::on(const Waited& event) {
@@ -93,14 +97,13 @@ void ChromeTrace::on(const Waited& event) {
     write(fmt::format(
         R"({{"ph":"X","name":"waiting","pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f},"args":{{"line":{}}}}})",
         event.core.index + 1, static_cast<int>(event.pipe) + 1, nanoseconds(event.since) / 1000,
-        (nanoseconds(event.until) - nanoseconds(event.since)) / 1000, event.site.place.line));
+        (nanoseconds(event.until) - nanoseconds(event.since)) / 1000, line_of(event.site)));
   }
   ++arrows_;
   const auto end = [&](char phase, int core, Pipe pipe, Cycles time) {
     write(fmt::format(
         R"({{"ph":"{}","name":"flag","cat":"sync","id":{},"pid":{},"tid":{},"ts":{:.3f},"args":{{"line":{}}}}})",
-        phase, arrows_, core + 1, static_cast<int>(pipe) + 1, nanoseconds(time) / 1000,
-        event.site.place.line));
+        phase, arrows_, core + 1, static_cast<int>(pipe) + 1, nanoseconds(time) / 1000, line_of(event.site)));
   };
   end('s', event.from_core, event.from_pipe, setter->start + Cycles(2));
   end('f', event.core.index, event.pipe, event.until - Cycles(2));

@@ -4,6 +4,7 @@
 #include "driver/api/platform_timing.h"
 #include "driver/api/result.h"
 #include "driver/api/tlm_memory.h"
+#include "driver/cxx/compile.h"
 #include "driver/launch/launch_program.h"
 #include "driver/launch/outputs.h"
 #include "driver/programs/binding.h"
@@ -113,6 +114,8 @@ Result Npu::run(const std::string& program_path, const std::map<std::string, uin
   // The platform's chip runs it, whichever the file names.
   ChipRequest chip = simulation_request(all).chip;
   if (!chip.name) chip.name = setup.chip.name;
+  if (is_cxx(program_path))
+    fail("{} is C++, which runs in a process of its own and so cannot use a platform's memory; give a tile program", program_path);
   const Program program = read_program(program_path, request, chip);
   InputFiles inputs(all);
   inputs.add_program(program_path, program.chip);

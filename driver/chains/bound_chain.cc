@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "driver/chains/step_arguments.h"
+#include "driver/cxx/launch_cxx.h"
+#include "driver/launch/series.h"
 #include "driver/tensors/host_memory.h"
 
 namespace cubesim {
@@ -25,6 +26,7 @@ std::string chip_named_by(const Chain& chain, const ChipRequest& request) {
   }
   std::string named;
   for (const Chain::Step& step : chain.steps) {
+    if (is_cxx(step.program)) continue;
     const std::string own = read_step_program(chain, step, request).chip;
     if (!own.empty() && !named.empty() && own != named) {
       fail("{}: this program is for {}, and an earlier one for {}; choose one with `chip:` or --chip",
@@ -35,6 +37,8 @@ std::string chip_named_by(const Chain& chain, const ChipRequest& request) {
   return named;
 }
 
+bool has_cxx(const Chain& chain) { return std::ranges::any_of(chain.steps, is_cxx, &Chain::Step::program); }
+
 BoundChain::BoundChain(const Chain& chain, const ChipRequest& chip, const Setup& setup,
                        const RunRequest& request)
     : chain_(chain), setup_(setup), whole_{.file = chain.file, .source = chain.source} {
@@ -43,7 +47,8 @@ BoundChain::BoundChain(const Chain& chain, const ChipRequest& chip, const Setup&
   bound_.sources.resize(chain.buffers.size());
   bound_.uses.resize(chain.buffers.size());
   open_buffers(request);
-  for (const Chain::Step& step : chain.steps) add_step(step, chip);
+  if (has_cxx(chain)) machine_ = machine_for(setup, request.cxx);
+  for (const Chain::Step& step : chain.steps) bind_step(read_step(step, chip, request.cxx));
   settle_unused_buffers();
   for (Step& step : steps_) step.call.buffer_count = whole_.arguments.size();
 }
@@ -88,17 +93,61 @@ void BoundChain::share_buffer(size_t buffer, const Argument& argument, const Cha
   }
 }
 
-void BoundChain::add_step(const Chain::Step& stated, const ChipRequest& chip) {
-  Step& step = steps_.emplace_back(Step{stated, read_step_program(chain_, stated, chip)});
+BoundChain::Step& BoundChain::read_step(const Chain::Step& stated, const ChipRequest& chip, CxxRequest cxx) {
+  if (!is_cxx(stated.program)) {
+    if (!stated.defines.empty() || !stated.includes.empty())
+      fail("{}: `define` and `include` are for C++, and {} is not; drop them", chain_.place(stated.line), stated.program);
+    return steps_.emplace_back(Step{stated, read_step_program(chain_, stated, chip)});
+  }
+  cxx.includes.insert(cxx.includes.begin(), stated.includes.begin(), stated.includes.end());
+  cxx.defines.insert(cxx.defines.begin(), stated.defines.begin(), stated.defines.end());
+  const RunRequest request{.kernel = stated.kernel, .blocks = stated.blocks, .cxx = cxx};
+  Step& step = steps_.emplace_back(Step{stated});
+  located(chain_.place(stated.line), [&] {
+    step.code = std::make_unique<CxxProgram>(*machine_, stated.program, request);
+    if (step.code->entry() != CxxProgram::Entry::kKernel)
+      fail("{} is the host's code, and a launch is one kernel; name a __global__ function with `kernel:`", step.code->name());
+    step.program = signature_of(*step.code, request);
+  });
+  return step;
+}
+
+// Only running it tells how it uses its arguments, and the types of those that state none.
+BoundProgram BoundChain::bind_code(Step& step, const StepArguments& arguments, const ChainedArguments& chained) {
+  std::map<size_t, DType> types;
+  for (const auto& [argument, buffer] : arguments.buffers) {
+    const Shared& shared = shared_[buffer];
+    if (shared.first_use != 0) {
+      types[argument] = whole_.arguments[buffer].type;
+    } else if (const auto type = shared.stated_type ? shared.stated_type : shared.source.type()) {
+      types[argument] = *type;
+    }
+  }
+  BoundCxx bound = bind_cxx(*step.code, step.program, setup_, arguments.request, &chained, types);
+  step.survey = std::move(bound.survey);
+  size_t position = 0;
+  for (const size_t argument : bound.bound.call.buffer_arguments()) {
+    const BufferUse& use = step.survey.uses[position++];
+    const auto buffer = arguments.buffers.find(argument);
+    if (buffer != arguments.buffers.end() && bound_.uses[buffer->second].written && (use.read_as_scalar || !use.touched()))
+      step.survey.traits.reads_results = true;
+  }
+  return std::move(bound.bound);
+}
+
+void BoundChain::bind_step(Step& step) {
+  const Chain::Step& stated = step.stated;
   StepArguments arguments = step_arguments(chain_, stated, step.program);
   located(chain_.place(stated.line), [&] {
-    const std::vector<ArgumentUse> uses = argument_uses(step.program);
     ChainedArguments chained{.tasks = stated.tasks, .by_task = arguments.by_task};
+    for (const auto& [argument, buffer] : arguments.buffers) chained.buffers.emplace(argument, shared_[buffer].source);
+    std::optional<BoundProgram> of_code;
+    if (step.code) of_code = bind_code(step, arguments, chained);
+    const std::vector<ArgumentUse> uses = of_code ? of_code->uses : argument_uses(step.program);
     std::set<size_t> first_used_here;
     for (const auto& [argument, buffer] : arguments.buffers) {
       if (shared_[buffer].first_use == 0) first_used_here.insert(buffer);
       share_buffer(buffer, step.program.arguments[argument], stated);
-      chained.buffers.emplace(argument, shared_[buffer].source);
       add_use(uses[argument], bound_.uses[buffer]);
     }
     for (const auto& [argument, buffer] : arguments.buffers) {
@@ -111,7 +160,7 @@ void BoundChain::add_step(const Chain::Step& stated, const ChipRequest& chip) {
       if (shared.source.has_data() || !shared.from_the_file || !bound_.uses[buffer].written)
         bound_.sources[buffer] = shared.source;
     }
-    place_arguments(step, bind_arguments(step.program, setup_, arguments.request, &chained),
+    place_arguments(step, of_code ? *of_code : bind_arguments(step.program, setup_, arguments.request, &chained),
                     arguments.buffers);
   });
 }
@@ -177,12 +226,12 @@ void BoundChain::settle_unused_buffers() {
   }
 }
 
-std::string BoundChain::title(size_t step) const {
-  return fmt::format("launch {} ({})", step + 1, chain_.steps[step].name);
-}
+std::string BoundChain::title(size_t step) const { return launch_title(step, chain_.steps[step].name); }
 
 std::optional<std::string> BoundChain::dependence_on_values() const {
   for (const Step& step : steps_) {
+    if (const auto dependence = cubesim::dependence_on_values(step.survey))
+      return fmt::format("in {}, {}", step.program.file, *dependence);
     std::vector<bool> computed;
     for (const Binding& binding : step.call.arguments)
       computed.push_back(binding.buffer && bound_.uses[*binding.buffer].written);

@@ -4,7 +4,8 @@
 #include <deque>
 
 #include "driver/chains/chain_file.h"
-#include "driver/programs/binding.h"
+#include "driver/chains/step_arguments.h"
+#include "driver/cxx/signature.h"
 #include "isa/program/steering.h"
 
 namespace cubesim {
@@ -12,6 +13,9 @@ namespace cubesim {
 // The chip that the chain names, or else the one that its programs name. Empty if there is none.
 std::string chip_named_by(const Chain& chain, const ChipRequest& request);
 
+bool has_cxx(const Chain& chain);
+
+// With C++ in the chain, this is for a child process.
 class BoundChain {
  public:
   struct Step {
@@ -19,6 +23,8 @@ class BoundChain {
     Program program;
     ProgramCall call;  // its buffers are positions among those of the whole
     Notes notes;
+    std::unique_ptr<CxxProgram> code;  // if it is C++; `program` is then its signature
+    Survey survey;                     // of that code
   };
 
   // `request` may replace the buffers. `chain` must outlive this.
@@ -30,6 +36,8 @@ class BoundChain {
   const Program& program() const { return whole_; }
   BoundProgram& bound() { return bound_; }
   const std::deque<Step>& steps() const { return steps_; }
+  // Null without C++.
+  Machine* machine() const { return machine_.get(); }
   // "launch 2 (norm)", counting from 1.
   std::string title(size_t step) const;
   // Says which line's path depends on values that the chain computes, if any does.
@@ -37,7 +45,9 @@ class BoundChain {
 
  private:
   void open_buffers(const RunRequest& request);
-  void add_step(const Chain::Step& stated, const ChipRequest& chip);
+  Step& read_step(const Chain::Step& stated, const ChipRequest& chip, CxxRequest cxx);
+  void bind_step(Step& step);
+  BoundProgram bind_code(Step& step, const StepArguments& arguments, const ChainedArguments& chained);
   void share_buffer(size_t buffer, const Argument& argument, const Chain::Step& step);
   void place_arguments(Step& step, const BoundProgram& bound, const std::map<size_t, size_t>& shared);
   size_t add_own_buffer(Step& step, size_t argument, const BoundProgram& bound);
@@ -45,6 +55,7 @@ class BoundChain {
 
   const Chain& chain_;
   const Setup& setup_;
+  std::unique_ptr<Machine> machine_;
   Program whole_;
   BoundProgram bound_;
   std::deque<Step> steps_;

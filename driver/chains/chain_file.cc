@@ -117,18 +117,36 @@ class ChainReader {
     });
   }
 
+  // One word, a list, or a map for NAME=VALUE.
+  std::vector<std::string> words_of(const YAML::Node& node) {
+    std::vector<std::string> words;
+    if (node.IsMap()) {
+      for_each_entry(node, "`define`", line_, [&](const std::string& name, const YAML::Node& value) {
+        words.push_back(name + "=" + word_of(value));
+      });
+    } else if (node.IsSequence()) {
+      for (const YAML::Node& word : node) words.push_back(word_of(word));
+    } else {
+      words.push_back(word_of(node));
+    }
+    return words;
+  }
+
   void read_step(const YAML::Node& entry) {
     if (!entry.IsNull()) line_ = line_of(entry);
     Chain::Step step{.line = line_};
     for_each_entry(entry, "a launch", line_, [&](const std::string& key, const YAML::Node& value) {
-      const std::string known = known_key(key, {"program", "name", "kernel", "blocks", "args", "each"});
+      const std::string known = known_key(key, {"program", "name", "kernel", "blocks", "args", "each", "define", "include"});
       if (known == "program") step.program = beside(word_of(value));
       if (known == "name") step.name = word_of(value);
       if (known == "kernel") step.kernel = word_of(value);
       if (known == "blocks") step.blocks = count(value, "`blocks`");
       if (known == "args") read_arguments(value, step);
       if (known == "each") read_each(value, step);
+      if (known == "define") step.defines = words_of(value);
+      if (known == "include") step.includes = words_of(value);
     });
+    for (std::string& folder : step.includes) folder = beside(folder);
     line_ = step.line;
     if (step.program.empty()) fail("this launch has no program; add `program: FILE`");
     if (is_chain(step.program)) fail("a launch cannot be another chain; list its launches here");

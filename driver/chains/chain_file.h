@@ -33,6 +33,7 @@ struct Chain {
     std::string name, program;
     std::optional<std::string> kernel;
     std::optional<int64_t> blocks;
+    std::vector<std::string> defines, includes;  // for C++
     std::vector<Argument> arguments;
     std::vector<Variable> each;  // the last changes fastest
     int64_t tasks = 1;

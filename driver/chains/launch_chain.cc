@@ -3,60 +3,52 @@
 #include <deque>
 
 #include "driver/chains/chain_report.h"
+#include "driver/cxx/guarded_memory.h"
+#include "driver/cxx/source_lines.h"
+#include "driver/launch/series.h"
 #include "driver/progress/progress.h"
+#include "sim/compiled/compiled_kernel.h"
 #include "sim/interpreter/interpreted_program.h"
 
 namespace cubesim {
 namespace {
 
-// Each launch counts its cycles from 0. This passes its events on in the time of the whole chain.
-class InChainTime : public Listener {
+// The kernels of one launch. They count their steps, so each run needs its own.
+class StepKernels {
  public:
-  InChainTime(const std::vector<Listener*>& listeners, Cycles start) : listeners_(listeners), start_(start) {}
+  // C++ needs its buffers to have been placed.
+  StepKernels(const BoundChain::Step& step, const Chip& chip) {
+    if (!step.code) {
+      interpreted_.emplace(step.call, chip);
+      return;
+    }
+    Survey survey{.traits = step.survey.traits, .uses = std::vector<BufferUse>(*step.call.buffer_count)};
+    const std::vector<int32_t> positions = step.call.buffer_positions();
+    for (size_t i = 0; i < positions.size(); ++i) survey.uses[positions[i]].written |= step.survey.uses[i].written;
+    compiled_.emplace(step.code->machine(), arguments_.emplace(*step.code, step.call).kernel_call(), survey);
+  }
 
-  void on(const Executed& event) override {
-    Executed later = event;
-    delay({&later.start.time, &later.end, &later.done});
-    announce(later);
-  }
-  void on(const Waited& event) override {
-    Waited later = event;
-    delay({&later.since, &later.until});
-    announce(later);
-  }
-  void on(const BlockEnded& event) override {
-    BlockEnded later = event;
-    delay({&later.start, &later.end.time});
-    announce(later);
-  }
+  std::vector<KernelSource*> all() { return interpreted_ ? interpreted_->kernels() : std::vector<KernelSource*>{&*compiled_}; }
 
  private:
-  void delay(std::initializer_list<Cycles*> times) const {
-    for (Cycles* time : times) *time += start_;
-  }
-  template <class Event>
-  void announce(const Event& event) const {
-    for (Listener* listener : listeners_) listener->on(event);
-  }
-
-  const std::vector<Listener*>& listeners_;
-  Cycles start_;
+  std::optional<InterpretedProgram> interpreted_;
+  std::optional<CallArguments> arguments_;
+  std::optional<CompiledKernel> compiled_;
 };
 
 class ChainRun {
  public:
-  // Whatever can be refused is refused here, before the first launch runs.
   ChainRun(const BoundChain& chain, const Setup& setup, const LaunchOptions& options)
-      : chain_(chain), setup_(setup), whole_{.cores = setup.cores, .listeners = options.listeners} {
-    for (size_t i = 0; i < chain.steps().size(); ++i) {
-      located(place_of(i), [&] { programs_.emplace_back(chain.steps()[i].call, setup.chip); });
-      for (KernelSource* kernel : programs_.back().kernels()) whole_.kernels.push_back(kernel);
-    }
-  }
+      : chain_(chain), setup_(setup), whole_{.cores = setup.cores, .listeners = options.listeners} {}
 
-  Finished run(ArgumentMemory& memory, const ViewRequest& views) {
-    Device device(setup_.chip, Device::size_for(whole_, setup_.chip));
+  Finished run(ArgumentMemory& given, const ViewRequest& views) {
+    Machine* machine = chain_.machine();
+    std::optional<GuardedMemory> guarded;
+    ArgumentMemory& memory = machine != nullptr ? guarded.emplace(*machine, given) : given;
+    if (machine == nullptr) open_kernels();
+    Device device(setup_.chip, machine != nullptr ? Device::Size{setup_.cores, true} : Device::size_for(whole_, setup_.chip));
     whole_.buffers = memory.place(device);
+    if (machine != nullptr) open_kernels();
     Profiler totals(setup_, views, chain_.program(), whole_);
     if (setup_.warm_l2) warm_up(device);
 
@@ -65,7 +57,7 @@ class ChainRun {
     while (launches.size() < programs_.size() && (launches.empty() || !launches.back().hung)) {
       // As between a program's kernels: the report adds the first launch's cost, and the later ones are gaps.
       const size_t index = launches.size();
-      const double gap_us = index == 0 ? 0 : setup_.launch_us({.kernels = programs_[index].kernels()});
+      const double gap_us = index == 0 ? 0 : setup_.launch_us({.kernels = programs_[index].all()});
       const Cycles start = end + setup_.chip.cycles_in(gap_us);
       totals.begin_part(chain_.title(index), chain_.steps()[index].program.source, start);
       launches.push_back(located(place_of(index), [&] { return run_step(device, index, start); }));
@@ -76,10 +68,28 @@ class ChainRun {
     Finished finished =
         totals.finish({.cycles = end, .finished = !launches.back().hung}, std::nullopt, Author::kUser);
     add_launches(chain_, std::move(launches), finished);
+    if (machine != nullptr) add_sources(finished, *machine);
     return finished;
   }
 
  private:
+  // Whatever can be refused is refused here, before the first launch runs.
+  void open_kernels() {
+    for (size_t i = 0; i < chain_.steps().size(); ++i) {
+      located(place_of(i), [&] { programs_.emplace_back(chain_.steps()[i], setup_.chip); });
+      for (KernelSource* kernel : programs_.back().all()) whole_.kernels.push_back(kernel);
+    }
+  }
+
+  // Only C++ sees the files' constants, which come last.
+  std::vector<Buffer> buffers_of(const BoundChain::Step& step) const {
+    std::vector<Buffer> buffers = whole_.buffers;
+    if (step.code) return buffers;
+    buffers.resize(*step.call.buffer_count);
+    for (Buffer& buffer : buffers) buffer.slack = {};
+    return buffers;
+  }
+
   std::string place_of(size_t step) const {
     return fmt::format("{}:{}", chain_.program().file, chain_.steps()[step].stated.line);
   }
@@ -87,20 +97,20 @@ class ChainRun {
   // Leaves L2 as an identical chain would.
   void warm_up(Device& device) const {
     for (const BoundChain::Step& step : chain_.steps()) {
-      const InterpretedProgram program(step.call, setup_.chip);
+      StepKernels kernels(step, setup_.chip);
       device.run(
-          {.kernels = program.kernels(), .buffers = whole_.buffers, .cores = setup_.cores, .values = false, .sync = setup_.sync});
+          {.kernels = kernels.all(), .buffers = buffers_of(step), .cores = setup_.cores, .values = false, .sync = setup_.sync});
     }
   }
 
   Finished run_step(Device& device, size_t index, Cycles start) {
     const BoundChain::Step& step = chain_.steps()[index];
-    InChainTime in_chain_time(whole_.listeners, start);
+    InSeriesTime in_chain_time(whole_.listeners, start);
     const auto show = [&](double fraction) {
       progress_.show((static_cast<double>(index) + fraction) / static_cast<double>(programs_.size()));
     };
-    Launch launch{.kernels = programs_[index].kernels(),
-                  .buffers = whole_.buffers,
+    Launch launch{.kernels = programs_[index].all(),
+                  .buffers = buffers_of(step),
                   .cores = setup_.cores,
                   .values = setup_.values,
                   .threads = setup_.threads,
@@ -110,6 +120,7 @@ class ChainRun {
  .sync = setup_.sync};
     Profiler profiler(setup_, {}, step.program, launch);
     Finished finished = profiler.finish(device.run(launch), std::nullopt, Author::kUser);
+    if (step.code) name_source_lines(finished.report, *chain_.machine());
     finished.report.set_start_cycle(start.count());
     settle_status(finished.report, setup_.strict);
     return finished;
@@ -117,7 +128,7 @@ class ChainRun {
 
   const BoundChain& chain_;
   const Setup& setup_;
-  std::deque<InterpretedProgram> programs_;
+  std::deque<StepKernels> programs_;
   Launch whole_;  // all the kernels, and those who listen to all of them; it never runs
   Progress progress_{"simulating"};
 };

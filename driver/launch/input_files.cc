@@ -23,7 +23,7 @@ void InputFiles::add_named_by(const Options& options, const std::string& place) 
     for (const std::string& value : values) {
       if (flag == "chip") {
         add_chip(value);
-      } else if (flag == "program") {
+      } else if (flag == "program" || flag == "source") {
         add({.path = value, .description = "the program" + where});
       } else if (flag == "arg" || flag == "expect") {
         const size_t sign = value.find('=');

@@ -21,8 +21,9 @@ struct Finished {
   bool hung = false;
   std::string named_chip;                   // by the program or the chain, if one was
   std::vector<std::string> launch_sources;  // of a chain: the text of each launch's program
+  CxxSources cxx;
 
-  Sources sources() const { return {source, launch_sources}; }
+  Sources sources() const { return {source, launch_sources, cxx}; }
 };
 
 class Profiler {

@@ -13,7 +13,12 @@ void add_finding(Report& report, const Finding& finding) {
   } else {
     mark_as_warning(entry);
   }
-  for (const Place& place : finding.places) entry.add_lines(place.line);
+  for (const Place& place : finding.places) {
+    entry.add_lines(place.line);
+    pb::Place& listed = *entry.add_places();
+    listed.set_file(place.file);
+    listed.set_line(place.line);
+  }
   entry.set_message(finding.message);
   entry.set_count(finding.count);
 }

@@ -210,6 +210,17 @@ std::vector<OptionInfo> program_options() {
       row_option("rtol", "X", kRun | kTune, into(&RunRequest::rtol, real()),
                  "relative tolerance (default: exact for a file; the rounding bound for an expression)"),
       row_option("atol", "X", kRun | kTune, into(&RunRequest::atol, real()), "absolute tolerance"),
+      row_option("include", "DIR", kRun | kTune, into(&CxxRequest::includes, paths()),
+                 "C++: look for headers there; also -I"),
+      row_option("define", "NAME[=VALUE]", kRun | kTune, into(&CxxRequest::defines, words()),
+                 "C++: define a macro; also -D"),
+      row_option("source", "FILE", kRun | kTune, into(&CxxRequest::sources, paths()),
+                 "C++: build this file too; or list it after the first"),
+      row_option("main-arg", "WORD", kRun | kTune, into(&CxxRequest::main_arguments, words()),
+                 "C++: an argument for main; or put them all after --"),
+      row_option("max-seconds", "X", kRun | kTune,
+                 into(&CxxRequest::max_seconds, positive(), kDefaultMaxSeconds),
+                 "C++: the limit on CPU time that main takes between launches (default: 120)"),
   };
 }
 
@@ -226,7 +237,7 @@ std::vector<OptionInfo> workload_options() {
                      "only every Nth row, starting at I (from 0)"),
       command_option(
           "vary", "NAME=V1,V2", kSweep | kTune, into(&WorkloadRequest::vary, assignments()),
-          "sweep: try these values of a chip field, or of `chip`; tune: of a const, a scalar or `blocks`"),
+          "sweep: try these values of a chip field, or of `chip`; tune: of a const, macro, scalar or `blocks`"),
       command_option("tokens", "N1,N2,...", kSweep,
                      into(&WorkloadRequest::tokens, extents({.longest = 256, .least = 1})),
                      "for a model's config.json: the tokens in a forward pass (default: 1)"),

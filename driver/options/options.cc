@@ -35,7 +35,7 @@ void Options::set(std::string_view name, std::string value) {
   if (option == nullptr)
     fail("there is no option '{}'{}", name, did_you_mean(name, option_names(UINT16_MAX)));
   std::vector<std::string>& list = values_[option->name];
-  if (option->kind != OptionInfo::kList) list.clear();
+  if (!option->repeats()) list.clear();
   list.push_back(std::move(value));
 }
 

@@ -33,6 +33,8 @@ struct OptionInfo {
     kText,
     kInput,  // may name a file, which a workload or a suite gives relative to itself
     kList,   // may be given several times; each value is NAME=VALUE
+    kWords,  // may be given several times
+    kPaths,  // likewise, and each is as a kInput
   };
   std::string name;
   Kind kind;
@@ -41,6 +43,8 @@ struct OptionInfo {
   bool per_row;  // a row of a workload or a case of a suite may set it
   std::string help;
   std::any fill;  // a Fill (values.h) for the request that the option belongs to
+
+  bool repeats() const { return kind == kList || kind == kWords || kind == kPaths; }
 };
 
 const std::vector<OptionInfo>& option_table();

@@ -35,13 +35,18 @@ int HostRequest::thread_count() const { return static_cast<int>(threads.value_or
 ChipRequest chip_request(const Options& options) { return read<ChipRequest>(options); }
 HostRequest host_request(const Options& options) { return read<HostRequest>(options); }
 OutputRequest output_request(const Options& options) { return read<OutputRequest>(options); }
-RunRequest run_request(const Options& options) { return read<RunRequest>(options); }
 SearchRequest search_request(const Options& options) { return read<SearchRequest>(options); }
 
 SimulationRequest simulation_request(const Options& options) {
   auto request = read<SimulationRequest>(options);
   request.chip = chip_request(options);
   request.host = host_request(options);
+  return request;
+}
+
+RunRequest run_request(const Options& options) {
+  auto request = read<RunRequest>(options);
+  request.cxx = read<CxxRequest>(options);
   return request;
 }
 

@@ -108,6 +108,14 @@ struct ViewRequest {
 };
 ViewRequest view_request(const Options& options);
 
+// What only a C++ file takes.
+struct CxxRequest {
+  std::vector<std::string> sources;  // besides the program
+  std::vector<std::string> includes, defines, main_arguments;
+  double max_seconds = 0;
+};
+inline constexpr double kDefaultMaxSeconds = 120;
+
 struct RunRequest {
   std::optional<std::string> program;  // of a row; the verb takes it as an operand
   std::optional<std::string> kernel;
@@ -115,6 +123,7 @@ struct RunRequest {
   std::vector<OperandAssignment> arguments;  // only the program says which of them are scalars
   std::vector<OperandAssignment> expected;
   IfNeeded<std::optional<double>> rtol, atol;
+  CxxRequest cxx;
 };
 RunRequest run_request(const Options& options);
 

@@ -198,6 +198,18 @@ Form<std::vector<std::string>> names() {
   return {OptionInfo::kText, [](const Given& given) { return split(given.text(), ","); }};
 }
 
+Form<std::vector<std::string>> words() { return {OptionInfo::kWords, &Given::texts}; }
+Form<std::vector<std::string>> paths() { return {OptionInfo::kPaths, &Given::texts}; }
+
+Form<double> positive() {
+  const auto read = [](const Given& given) {
+    const double value = read_real(given);
+    if (value <= 0) fail("--{} is {}; give a number above 0", given.flag(), value);
+    return value;
+  };
+  return {OptionInfo::kReal, read};
+}
+
 Form<OperandName> operand() {
   return {OptionInfo::kInput, [](const Given& given) { return operand_name(given.text(), given.options); }};
 }

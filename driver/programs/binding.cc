@@ -243,8 +243,8 @@ Program read_program(const std::string& path, const RunRequest& request, const C
   }
   if (extension != ".tile" && extension != ".pb")
     fail(
-        "cannot tell what kind of program {} is; end its name with .tile, .pb or .pto, or a chain's with "
-        ".yaml",
+        "cannot tell what kind of program {} is; end its name with .tile, .pb or .pto, a chain's with "
+        ".yaml, or that of C++ with .cpp, .cc, .cce or .asc",
         path);
   Program program = extension == ".pb" ? decode_program(read_file(path), path) : read_tile(path, request);
   if (!kernel) return program;

@@ -14,9 +14,16 @@ Finished run_operation(const Operation& operation, const Setup& setup, const Low
 Finished run_program(const Program& program, const SimulationRequest& simulation, const RunRequest& request,
                      const ViewRequest& views);
 
+// Where the standard output of users' C++ goes. It is set aside anyway if the report is written there.
+enum class CxxOutput : uint8_t { kPassedThrough, kToStandardError };
+
 // Also checks that no output replaces one of `inputs`, or a file that the chain names.
 Finished run_chain(const Chain& chain, const SimulationRequest& simulation, const RunRequest& request,
-                   const ViewRequest& views, InputFiles inputs);
+                   const ViewRequest& views, InputFiles inputs, CxxOutput output);
+
+// In a child process. Also checks that no output replaces one of `inputs`, or a file that the C++ includes.
+Finished run_cxx(const std::string& path, const SimulationRequest& simulation, const RunRequest& request,
+                 const ViewRequest& views, InputFiles inputs, CxxOutput output);
 
 void record(const Verdict& verdict, Report& report);
 

@@ -1,4 +1,5 @@
 // The two verbs that make a single run.
+#include "driver/cxx/compile.h"
 #include "driver/launch/outputs.h"
 #include "driver/programs/binding.h"
 #include "driver/runs/runs.h"
@@ -13,8 +14,11 @@ Finished run_verb(const std::string& program_path, const Options& options) {
   InputFiles inputs(options);
   Finished finished;
   if (is_chain(program_path)) {
-    finished = run_chain(read_chain(program_path), simulation, request, views, inputs);
+    finished = run_chain(read_chain(program_path), simulation, request, views, inputs, CxxOutput::kPassedThrough);
+  } else if (is_cxx(program_path)) {
+    finished = run_cxx(program_path, simulation, request, views, inputs, CxxOutput::kPassedThrough);
   } else {
+    refuse_cxx_options(program_path, request.cxx);
     const Program program = read_program(program_path, request, simulation.chip);
     inputs.add_program(program_path, program.chip);
     check_output_paths(views.files, inputs, {.program = &program});

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "driver/cxx/cxx_program.h"
 #include "driver/launch/outputs.h"
 #include "driver/programs/binding.h"
 #include "driver/progress/progress.h"
@@ -28,8 +29,30 @@ void check_options(const Options& options) {
   }
 }
 
-std::vector<Row> variants_of(const std::string& path, const std::vector<Assignment>& vary) {
+// Of the names to vary in a C++ file, those that are not parameters of its kernel.
+std::set<std::string> macros_among(const std::vector<Assignment>& vary, const std::string& path, const Options& options) {
+  std::set<std::string> macros;
+  if (!is_cxx(path)) return macros;
+  RunRequest request = run_request(options);
+  const Setup setup(simulation_request(options));
+  const Build build = outline_cxx(path, request, setup.chip);
+  const std::vector<std::string>& parameters = entry_of(build, path, request.kernel).parameters;
+  for (const auto& [name, list] : vary) {
+    if (name == "blocks" || std::ranges::count(parameters, name) > 0) continue;
+    const auto mentions_it = [&, &word = name](const std::string& file) {
+      return !file.starts_with(own_headers()) && std::ifstream(file) && read_file(file).find(word) != std::string::npos;
+    };
+    if (std::ranges::none_of(build.files, mentions_it))
+      fail("--vary {}: {} has no macro or parameter of that name; check the spelling", name, path);
+    macros.insert(name);
+  }
+  return macros;
+}
+
+std::vector<Row> variants_of(const std::string& path, const Options& options) {
+  const std::vector<Assignment> vary = workload_request(options).vary;
   if (vary.empty()) fail("say what to try, as in --vary blocks=8,16,24 --vary TILE=64,128");
+  const std::set<std::string> macros = macros_among(vary, path, options);
   std::vector<Row> rows(1);
   rows[0].place = path;
   rows[0].options.set("program", path);
@@ -38,13 +61,14 @@ std::vector<Row> variants_of(const std::string& path, const std::vector<Assignme
     if (rows.size() * values.size() > kMostVariants)
       fail("--vary {} makes more than {} variants; vary less", name, kMostVariants);
     const bool is_flag = name == "blocks";
+    const char* flag = is_flag ? "blocks" : macros.contains(name) ? "define" : "arg";
     std::vector<Row> crossed;
     for (const Row& row : rows) {
       for (const std::string& value : values) {
         const std::string setting = is_flag ? trim(value) : name + "=" + trim(value);
         Row& variant = crossed.emplace_back(row);
-        variant.options.set(is_flag ? "blocks" : "arg", setting);
-        variant.name = trim(fmt::format("{} --{} {}", row.name, is_flag ? "blocks" : "arg", setting));
+        variant.options.set(flag, setting);
+        variant.name = trim(fmt::format("{} --{} {}", row.name, flag, setting));
       }
     }
     rows = std::move(crossed);
@@ -67,7 +91,7 @@ TunedProgram tune_program_verb(const std::string& program_path, const Options& o
   inputs.add_program(program_path, "");
   check_output_paths(files, inputs);
   const SearchRequest request = search_request(options);
-  const std::vector<Row> rows = variants_of(program_path, workload_request(options).vary);
+  const std::vector<Row> rows = variants_of(program_path, options);
   const Options shared = options_for_rows(options, rows.size());
 
   TunedProgram tuned{.program = program_path};

@@ -200,8 +200,7 @@ class CsvReader {
       row.measured_us = measurement(key, cell, 1e-6, 1e12);
     } else if (is_ratio(key)) {
       row.measured_ratios[split(key, "_")[1]] = measurement(key, cell, 0, 1);
-    } else if (const OptionInfo* option = columns_[index];
-               option != nullptr && option->kind == OptionInfo::kList) {
+    } else if (const OptionInfo* option = columns_[index]; option != nullptr && option->repeats()) {
       for (const std::string& entry : split(cell, " ")) {
         if (!entry.empty()) set_from_file(row.options, *option, entry, file_);
       }

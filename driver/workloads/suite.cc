@@ -98,11 +98,12 @@ class SuiteReader {
     const OptionInfo* option = find_option(lower(key) == "args" ? "arg" : key);
     if (option == nullptr || !option->per_row) refuse_key(key, option);
     const auto [earlier, is_new] = keys.emplace(option->name, line_);
-    if (!is_new && option->kind != OptionInfo::kList)
+    if (!is_new && !option->repeats())
       warn(earlier->second,
            fmt::format("'{}' is given again in another spelling, so this value is ignored", key));
-    if (option->kind != OptionInfo::kList) {
-      set_from_file(options, *option, join(words(value), ","), file_);
+    if (!option->repeats()) return set_from_file(options, *option, join(words(value), ","), file_);
+    if (option->kind != OptionInfo::kList && !value.IsMap()) {
+      for (const std::string& word : words(value)) set_from_file(options, *option, word, file_);
       return;
     }
     for_each_entry(value, key, line_, [&](const std::string& name, const YAML::Node& entry) {

@@ -82,7 +82,8 @@ void set_from_file(Options& options, const OptionInfo& option, const std::string
   if (option.kind == OptionInfo::kList && sign != std::string::npos) {
     options.set(option.name, value.substr(0, sign + 1) + beside(value.substr(sign + 1), file));
   } else {
-    options.set(option.name, option.kind == OptionInfo::kInput ? beside(value, file) : value);
+    const bool is_path = option.kind == OptionInfo::kInput || option.kind == OptionInfo::kPaths;
+    options.set(option.name, is_path ? beside(value, file) : value);
   }
 }
 
@@ -103,7 +104,7 @@ void add_inputs(const std::vector<Row>& rows, InputFiles& inputs) {
     const std::string& path = row.options.values().at("program").back();
     // A .pto file can name only a built-in chip, and a pipe can be read only once.
     std::error_code ignored;
-    if (extension_of(path) == ".pto" || !programs.insert(path).second ||
+    if (extension_of(path) == ".pto" || is_cxx(path) || !programs.insert(path).second ||
         std::filesystem::is_other(path, ignored))
       continue;
     try {

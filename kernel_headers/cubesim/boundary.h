@@ -98,8 +98,8 @@ struct Parameter {
 
 // A function that cubesim can call: the kernel of one launch in the text, or the one that --kernel names.
 struct Callable {
-  const char* key;   // pairs the two passes
-  const char* name;  // as the user wrote it
+  uint64_t site;    // of a launch: where it is in the text. Else 0
+  const char* key;  // of a launch: what tells a template's instances apart. Else the function's name
   void (*call)(void* const* arguments);
   const Parameter* parameters;
   size_t count;
@@ -115,7 +115,7 @@ struct Engine {
   void (*refuse)(const char* format, va_list values);
   void* (*state)(void* (*make)(), void (*destroy)(void*));
   void (*declare)(KernelKind kind);
-  void (*launch)(const Callable* kernel, int64_t blocks, void* const* arguments);
+  void (*launch)(const Callable* kernel, const char* name, int64_t blocks, void* const* arguments);
   void* (*allocate)(size_t bytes);
   bool (*release)(void* memory);
   int64_t (*room)(const void* memory);

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "cubesim/intrinsics.h"
+#include "cubesim/launch.h"
 #include "cubesim/numbers.h"
 
 #define __gm__

@@ -12,6 +12,7 @@ from cubesim._chip import Chip
 
 _OPERANDS = ("a", "b", "c", "bias", "quant_scales", "token_scales", "weight_scales", "weight_zeros", "a_scale",
              "b_scale", "arg", "expect")
+_LISTS = ("include", "define", "source", "main_arg")
 
 
 class Call:
@@ -24,6 +25,8 @@ class Call:
             elif isinstance(value, Mapping):
                 flag = "arg" if name == "args" else name
                 self.pairs += [(flag, f"{key}={self._text(f'{flag} {key}', v)}") for key, v in value.items()]
+            elif name in _LISTS and isinstance(value, (list, tuple)):
+                self.pairs += [(name, self._text(name, one)) for one in value]
             elif value is not None:
                 self.pairs.append((name, self._text(name, value)))
 

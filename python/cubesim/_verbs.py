@@ -50,7 +50,7 @@ def dot_general(
 def run(
     program: str | os.PathLike[str], args: Mapping[str | int, Any] | Sequence[Any] = (), **options: Any
 ) -> tuple[dict[str, NDArray[Any]], Report]:
-    """Runs a .tile, .pb or .pto program, or a .yaml chain. Returns the buffers that it writes, and the report.
+    """Runs a C++, .tile, .pb or .pto file, or a .yaml chain. Returns the buffers that it writes, and the report.
 
     `args` go by name or by position; None leaves one unbound. The caller's arrays are not changed.
     """

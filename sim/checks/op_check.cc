@@ -52,7 +52,8 @@ class DataCheck : public IssuedDiagnostics {
       return Admission::kDrop;
     for (const auto& [role, use] : op_.operands) {
       if (use.tile.empty()) continue;
-      if (!in_box(use.tile) || !in_memory(use.touched()) || !aligned(use.tile)) return Admission::kDrop;
+      if (!in_box(use.tile) || !in_memory(use.touched(), use.writes()) || !aligned(use.tile))
+        return Admission::kDrop;
     }
     if (def.check_limits != nullptr) def.check_limits(op_, chip_, *this);
     check_rules();
@@ -89,10 +90,17 @@ class DataCheck : public IssuedDiagnostics {
                   tile.row, end_row - 1, tile.col, end_col - 1, describe(tile));
   }
 
-  bool in_memory(const Tile& tile) {
+  bool in_memory(const Tile& tile, bool writes) {
     const Bytes end(Geometry(tile).end_byte());
     if (tile.space == Space::kGm) {
       const Bytes size = context_.buffers[tile.argument].size;
+      if (end > size && !writes && end <= size + context_.buffers[tile.argument].slack) {
+        report(kBounds, Severity::kWarning,
+               fmt::format("{} reads {} bytes past the end of its {}. The chip allows that only while the "
+                           "allocation's padding lasts; read less, or allocate more",
+                           describe(tile), (end - size).count(), size.count()));
+        return true;
+      }
       return end <= size ||
              reject(kBounds,
                     "{} ends at byte {}, but the argument has {}; fix the offset or pass a larger array",

@@ -27,7 +27,9 @@ void Core::start(KernelRun& run, const Moment& when) {
   for (const auto& unit : pipes_) unit->restart(run, when);
   port_.restart();
   next_block_.reset();
-  if (!run.info.runs_on(id_.kind()) || run.first_block(id_) >= run.resident) return;
+  if (!run.info.runs_on(id_.kind()) || id_.vector >= run.vector_cores() ||
+      run.first_block(id_) >= run.resident)
+    return;
   begin_block(run.first_block(id_));
   pipes_[Pipe::kScalar].sleep_until(when.time);
 }

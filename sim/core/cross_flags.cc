@@ -13,7 +13,7 @@ std::vector<int> CrossFlags::cores_of(CoreKind kind, int first_group, int end_gr
   for (int group = first_group; group < end_group; ++group) {
     const int cube = group * chip_.cores_per_group();
     if (kind == CoreKind::kCube) cores.push_back(cube);
-    for (int vector = 0; kind == CoreKind::kVector && vector < chip_.vectors_per_core; ++vector)
+    for (int vector = 0; kind == CoreKind::kVector && vector < vectors_; ++vector)
       cores.push_back(cube + 1 + vector);
   }
   return cores;

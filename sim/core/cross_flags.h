@@ -14,8 +14,12 @@ namespace cubesim {
 class CrossFlags {
  public:
   // `blocks` run at a time: each on a cube core with its vector cores, or on one vector core.
-  CrossFlags(const Chip& chip, int blocks, bool per_vector_core, Observer& observer)
-      : chip_(chip), blocks_(blocks), per_vector_core_(per_vector_core), observer_(observer) {}
+  CrossFlags(const Chip& chip, int blocks, const KernelInfo& kernel, Observer& observer)
+      : chip_(chip),
+        blocks_(blocks),
+        vectors_(kernel.one_vector_core ? 1 : chip.vectors_per_core),
+        per_vector_core_(kernel.per_vector_core),
+        observer_(observer) {}
 
   // Returns the cores whose counter rose.
   std::vector<int> set(const CoreId& sender, int64_t block, Scope scope, int id, Signal signal);
@@ -48,7 +52,7 @@ class CrossFlags {
   std::vector<int> cores_of(CoreKind kind, int first_group, int end_group) const;
 
   const Chip& chip_;
-  int blocks_;
+  int blocks_, vectors_;
   bool per_vector_core_;
   Observer& observer_;
   std::map<std::tuple<int, Scope, int>, Counter> unmatched_;  // by sender, scope and id

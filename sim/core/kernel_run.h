@@ -16,7 +16,7 @@ struct KernelRun {
         resident(of.resident_blocks(info, on)),
         observer(checker),
         effects(logs),
-        cross_flags(on, resident, info.per_vector_core, checker),
+        cross_flags(on, resident, info, checker),
         block_ends(of.groups_on(on)) {}
 
   const Chip& chip;
@@ -41,8 +41,9 @@ struct KernelRun {
     return info.per_vector_core ? core.group * chip.vectors_per_core + core.vector : core.group;
   }
   int cores_in_block() const {
-    return (info.has_cube_code ? 1 : 0) + (info.has_vector_code ? chip.vectors_per_core : 0);
+    return (info.has_cube_code ? 1 : 0) + (info.has_vector_code ? vector_cores() : 0);
   }
+  int vector_cores() const { return info.one_vector_core ? 1 : chip.vectors_per_core; }
 
   template <class Event>
   void announce(const Event& event) const {

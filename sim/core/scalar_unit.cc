@@ -117,6 +117,9 @@ void ScalarUnit::retired(const PipeUnit& unit, InFlight* data) {
     if (ordered_tick_) clock.local[Pipe::kScalar] = *ordered_tick_;
     clock_ = std::make_shared<const Clock>(std::move(clock));
     clock_is_news_.fill(true);
+    // The code may now look at what it has waited for.
+    if (run_->info.reads_host_bytes && data == nullptr && run_->effects != nullptr)
+      run_->effects->drain(core_.group);
   } else if (!fetched_ || fetched_->pipe == unit.pipe()) {
     pipes_.mark(Pipe::kScalar);
   }

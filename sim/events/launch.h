@@ -13,6 +13,7 @@ struct Buffer {
   std::string name;
   Bytes address, size;
   uint8_t* bytes = nullptr;  // a timing-only run needs them only where a scalar is read
+  Bytes slack;               // allocated past its end, so that a read can run over that far
 };
 
 // How a kernel without flags is timed.

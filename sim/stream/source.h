@@ -22,11 +22,19 @@ struct Place {
 
 inline constexpr size_t kNamedLoops = 4;
 
+struct Quote {
+  Place place;
+  std::string text;
+};
+
 // One instruction of a kernel's text, however often it runs. Its source keeps it for the whole launch.
 struct Site {
   Place place;
   std::vector<std::string> loops;  // the variables of the innermost loops around it, outermost first
   std::vector<int32_t> constructs;  // a number for each loop and branch around it, outermost first
+  // C++ reaches a line by several ways, in several files. Its `place.line` numbers the ways, and this is the
+  // line.
+  std::optional<Quote> origin;
 };
 
 // An Op, and where in the run it came from.
@@ -90,6 +98,8 @@ struct KernelInfo {
   bool per_vector_core = false;      // a block is one vector core, not a cube core with its vector cores
   bool shares_buffers = false;       // one of a block's cores writes another's buffers
   std::vector<bool> writes;          // for each of the launch's buffers, whether the kernel may write it
+  bool one_vector_core = false;      // a block has a cube core and only the first of its vector cores
+  bool reads_host_bytes = false;     // its code may read GM without an instruction
 
   bool infers_order(CoreKind kind) const {
     return kind == CoreKind::kCube ? infers_cube_order : infers_vector_order;

@@ -117,6 +117,11 @@ void add_all(const std::string& binary, const std::string& rows) {
   const auto versus = [&](const std::string& name, const std::string& arguments, const std::string& other) {
     add(binary, name, arguments, [=] { return run(binary, other); });
   };
+  const std::string twin = "run " CUBESIM_ROOT "/tests/end_to_end/cxx/same_gemm";
+  const std::string sizes = " --blocks 24 --threads 2 --arg m=4096 --arg n=4096 --arg k=4096";
+  versus("cxx-over-tile/ascend-c", twin + ".cpp" + sizes, twin + ".tile" + sizes);
+  versus("cxx-over-tile/pto", "run " CUBESIM_ROOT "/examples/gemm_pto.cpp" + sizes, twin + ".tile" + sizes);
+  add(binary, "cxx-cached", "run " CUBESIM_ROOT "/examples/ascend_c/add_queues.asc");
   const std::string sweep = "sweep " + rows + " --timing-only --threads ";
   versus("sweep-two-cores-over-one", sweep + "2", sweep + "1");
   const std::string base = "matmul --no-verify --threads 1 --split-k 1 --m 1536 --n 1024 --k 2048 --batch 1";

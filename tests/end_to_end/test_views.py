@@ -24,6 +24,16 @@ def rendered(page, action="", query=""):
     return done.stdout[done.stdout.index("<main"):done.stdout.index("</main>")]
 
 
+def test_the_page_shows_costs_and_findings_in_each_file_of_cxx(tmp_path):
+    kernels = EXAMPLES.parent / "tests" / "end_to_end" / "cxx" / "kernels.cpp"
+    cubesim("run", kernels, "--kernel", "racy", "--html", tmp_path / "p.html", status=1)
+    body = rendered(tmp_path / "p.html")
+    assert re.search(r'<tr id="file0-line\d+"><td>\d+</td><td>vector_mte2</td><td>1</td>.{0,300}issue\("load"', body)
+    links = re.findall(r'href="#(file\d-line\d+)"', body)
+    assert {link[:5] for link in links} == {"file0", "file1"} and all(f'id="{link}"' in body for link in links)
+    assert "copy&lt;&lt;&lt;block_dim" in body and "undefined" not in body and "NaN" not in body
+
+
 def test_the_page_shows_every_section_keeps_text_as_text_and_zooms(tmp_path):
     (tmp_path / "k.tile").write_text((EXAMPLES / "broken" / "no_flag_back.tile").read_text() + f"# {ATTACK}\n")
     cubesim("run", tmp_path / "k.tile", "--html", tmp_path / "p.html", status=1)

@@ -5,8 +5,14 @@ const showsTotals = launches.length > 0 && !launches[shownLaunch];
 const linesOf = (text) => text.split(/\r\n|\r|\n/);
 const launchLines = data.launch_sources.map(linesOf);
 const launchTitle = (index) => `launch ${index + 1} (${launches[index].name})`;
-const launchLink = (index, line) =>
-  html("a", { href: `?launch=${index + 1}${line ? `#line${line}` : ""}` }, line ? `line ${line}` : launchTitle(index));
+// Only C++ has lines in several files. Its timeline numbers call sites, not lines.
+const cxxFiles = Object.keys(data.files);
+const hasCxx = (run) => cxxFiles.includes(run.program) || run.lines.some((cost) => cost.file);
+const anchorOf = (line, file) => (cxxFiles.includes(file) ? `file${cxxFiles.indexOf(file)}-line${line}` : `line${line}`);
+const lineName = (line, file) => (cxxFiles.includes(file) ? `${file.split("/").at(-1)}:${line}` : `line ${line}`);
+const captionOf = (run, lines, line) => (hasCxx(run) ? data.sites[line - 1] : `line ${line}: ${(lines[line - 1] ?? "").trim()}`);
+const launchLink = (index, line, file) =>
+  html("a", { href: `?launch=${index + 1}${line ? `#${anchorOf(line, file)}` : ""}` }, line ? lineName(line, file) : launchTitle(index));
 
 function launchTable() {
   const whole = Math.max(data.report.cycles, 1);
@@ -31,5 +37,5 @@ function timelineOf(launch) {
 // The text of a line of whichever program is running at that cycle.
 function lineInChain(line, cycle) {
   const index = launches.findLastIndex((launch) => launch.start_cycle <= cycle);
-  return `${launchTitle(index)}: ${(launchLines[index][line - 1] ?? "").trim()}`;
+  return `${launchTitle(index)}: ${captionOf(launches[index], launchLines[index], line)}`;
 }

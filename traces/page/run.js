@@ -1,15 +1,19 @@
 // The page for one run.
 const report = launches[shownLaunch] ?? data.report;
 const sourceLines = launchLines[shownLaunch] ?? linesOf(data.source);
-const MOST_LINES = 5000;
-const lineLink = (line) => (line ? html("a", { href: `#line${line}` }, `line ${line}`) : "");
-const findingLink = (finding, line) => (finding.launch === undefined ? lineLink(line) : launchLink(finding.launch, line));
+const [MOST_LINES, WHOLE_FILE_LINES, NEARBY_LINES] = [5000, 400, 8];
+const isCxx = hasCxx(report);
+const lineLink = (line, file) => (line ? html("a", { href: `#${anchorOf(line, file)}` }, lineName(line, file)) : "");
+const findingLink = (finding, { line, file }) =>
+  finding.launch === undefined ? lineLink(line, file) : launchLink(finding.launch, line, file);
+const placeLinks = (finding, place) =>
+  html("span", {}, " ", findingLink(finding, place), place.callers.map((caller) => [" from ", findingLink(finding, caller)]));
 
 function findingBox(finding, tag = "div", more = {}) {
   const times = finding.count > 1 ? ` (${finding.count} times)` : "";
   return html(tag, { class: `finding ${finding.severity}`, ...more }, html("b", {}, `${finding.kind}${times}: `),
     finding.launch === undefined ? [] : [launchLink(finding.launch), ": "],
-    finding.message, finding.lines.map((line) => [" ", findingLink(finding, line)]),
+    finding.message, finding.places.map((place) => placeLinks(finding, place)),
     finding.trial ? html("div", {}, finding.trial) : "", finding.cure.map(editLine));
 }
 
@@ -49,7 +53,7 @@ function pipeRows() {
     const total = Math.max(report.cycles * pipe.cores, 1);
     const wait = pipe.waits[0];
     return [name, bar(pipe.busy_cycles / total, pipe.waiting_cycles / total), percent(pipe.busy_cycles / total),
-      percent(pipe.waiting_cycles / total), wait ? html("span", {}, wait.on_core ? `${wait.on_core} core's ` : "", `${wait.for_pipe} `, lineLink(wait.line)) : ""];
+      percent(pipe.waiting_cycles / total), wait ? html("span", {}, wait.on_core ? `${wait.on_core} core's ` : "", `${wait.for_pipe} `, lineLink(wait.line, wait.file)) : ""];
   });
 }
 
@@ -71,21 +75,28 @@ function roofline() {
   });
 }
 
-function listing() {
-  const costs = new Map(report.lines.map((cost) => [cost.line, cost]));
+// Of the program, or of one file of C++. A long file shows only what is near its costs, its findings and their callers.
+function listing(lines, file) {
+  const isHere = (place) => file === undefined || place.file === file;
+  const costs = new Map(report.lines.filter(isHere).map((cost) => [cost.line, cost]));
+  const named = report.findings.flatMap((finding) => finding.places).flatMap((place) => [place, ...place.callers]);
+  const marked = [...costs.keys(), ...named.filter(isHere).map((place) => place.line)];
+  const isShown = (line) => lines.length <= WHOLE_FILE_LINES || file === undefined || marked.some((mark) => Math.abs(mark - line) <= NEARBY_LINES);
+  if (file !== undefined && marked.length === 0) return null;
   const share = (cost, cycles) => cycles / Math.max(report.cycles * (report.pipes[cost.pipe]?.cores ?? 1), 1);
-  const rows = sourceLines.slice(0, MOST_LINES).map((text, index) => {
+  const shown = [...lines.entries()].filter(([index]) => isShown(index + 1));
+  const rows = shown.slice(0, MOST_LINES).map(([index, text]) => {
     const cost = costs.get(index + 1);
     const row = tableRow(cost
       ? [`${index + 1}`, cost.pipe, `${cost.count || ""}`, bar(share(cost, cost.busy_cycles), share(cost, cost.waiting_cycles))]
       : [`${index + 1}`, "", "", ""]);
-    row.id = `line${index + 1}`;
+    row.id = anchorOf(index + 1, file);
     row.append(html("td", { class: "source" }, text));
-    const here = report.findings.filter((finding) => !showsTotals && finding.lines.at(-1) === index + 1);
+    const here = report.findings.filter((finding) => (!showsTotals || isCxx) && finding.lines.at(-1) === index + 1 && isHere(finding.places.at(-1)));
     return [row, ...here.map((finding) => html("tr", {}, findingBox(finding, "td", { colspan: 5 })))];
   });
   return [html("table", { class: "listing" }, tableRow(["line", "pipe", "runs", "busy, waiting", ""], "th"), rows),
-    sourceLines.length > MOST_LINES ? note(`Only the first ${MOST_LINES} lines are shown.`) : []];
+    shown.length > MOST_LINES ? note(`Only the first ${MOST_LINES} lines are shown.`) : []];
 }
 
 // Each cube core has a place of one width, which `sharers` of these cores divide.
@@ -107,13 +118,17 @@ addSection("Pipes", false, table(["pipe", "", "busy", "waiting", "mostly for"], 
   note("Shares of the whole run, over the cores that have the pipe. The report's busy_ratio leaves out the time in which a core had no work."));
 addSection("Roofline", false, roofline());
 addSection("Timeline", true, timelineView(launches[shownLaunch] ? timelineOf(report) : data.timeline,
-  showsTotals ? lineInChain : (line) => (sourceLines[line - 1] ?? "").trim()));
+  showsTotals ? lineInChain : (line) => captionOf(report, sourceLines, line)));
 addSection("Tensors: times read, where 1 is the least", false,
   table(["tensor", "size", "from HBM", "from L2", "from L1", "written"], report.tensors.slice(0, 40).map((tensor) =>
     [tensor.name, size(tensor.size), rounded(tensor.hbm_reads), rounded(tensor.gm_reads), rounded(tensor.l1_reads), size(tensor.written)])),
   note(`Wasted: ${size(report.waste.padding)} on padding into L0, ${size(report.waste.short_rows)} on part-used sectors.`));
 addSection("Critical path", false, table(["pipe", "", "share", ""], report.critical_path.slice(0, 6).map((step) =>
-  [step.pipe, bar(step.cycles / report.cycles), percent(step.cycles / report.cycles), lineLink(step.line)])));
+  [step.pipe, bar(step.cycles / report.cycles), percent(step.cycles / report.cycles), lineLink(step.line, step.file)])));
 spread("cube", report.per_core.filter((core) => core.vector === undefined), 1);
 spread("vector", report.per_core.filter((core) => core.vector !== undefined), 2);
-addSection(showsTotals ? "Chain" : "Program", true, listing());
+if (!isCxx) addSection(showsTotals ? "Chain" : "Program", true, listing(sourceLines));
+for (const file of isCxx ? cxxFiles : []) {
+  const rows = listing(linesOf(data.files[file]), file);
+  if (rows) addSection(file, true, rows);
+}

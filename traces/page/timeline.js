@@ -1,5 +1,5 @@
 // A canvas with a row for each pipe. The wheel zooms, dragging pans, and a double click shows all again.
-// `textOf(line, cycle)` is what a slice's caption quotes.
+// `textOf(line, cycle)` is what a slice's caption says of its line.
 function timelineView(timeline, textOf) {
   const [width, rowHeight, gutter, ruler] = [1200, 17, 160, 20];
   const colours = { mte2: "#e08a1e", mte1: "#7c5cd6", cube: "#2563c9", fixpipe: "#15803d", vector: "#0e9aa7", mte3: "#b0458b" };
@@ -52,7 +52,7 @@ function timelineView(timeline, textOf) {
     for (let i = 0; track && i < track.slices.length; i += 3) {
       const [start, length, line] = track.slices.slice(i, i + 3);
       if (cycle < start || cycle > start + length) continue;
-      caption.textContent = `${length} cycles from ${start}, line ${line}: ${textOf(line, start).slice(0, 140)}`;
+      caption.textContent = `${length} cycles from ${start}, ${textOf(line, start).slice(0, 200)}`;
     }
   }
 

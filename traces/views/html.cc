@@ -25,6 +25,8 @@ std::string report_html(const Report& report, const Sources& sources, const std:
   return page({{"report", json_of(report)},
                {"source", sources.program},
                {"launch_sources", sources.launches},
+               {"files", sources.cxx.files},
+               {"sites", sources.cxx.sites},
                {"timeline", Json::parse(timeline)}},
               {"elements", "plots", "tiers", "timeline", "chain", "run"});
 }

@@ -34,6 +34,11 @@ bool is_scalar_unit_of_note(const Report& report, const pb::PipeReport& unit) {
   return report.bound() == "scalar" || (!unit.waits().empty() && unit.waits(0).has_on_core());
 }
 
+std::string line_of(const pb::PipeReport::Wait& wait, const Report& report) {
+  if (!wait.has_file() || wait.file() == report.program()) return fmt::format("line {}", wait.line());
+  return fmt::format("{}:{}", wait.file().substr(wait.file().rfind('/') + 1), wait.line());
+}
+
 std::string pipe_table(const Report& report) {
   std::string text = fmt::format("\n{:<14}{:>5}  {:<{}}  waits most for\n", "pipe", "busy",
                                  "while cores had work", kBarWidth);
@@ -44,10 +49,11 @@ std::string pipe_table(const Report& report) {
     if (name.ends_with("scalar") && !is_scalar_unit_of_note(report, pipe)) continue;
     const auto filled = static_cast<size_t>(std::lround(pipe.busy_ratio() * kBarWidth));
     const std::string wait =
-        pipe.waits().empty() ? ""
-                             : fmt::format("{} at line {} ({})", awaited(pipe.waits(0)), pipe.waits(0).line(),
-                                           percent(static_cast<double>(pipe.waits(0).cycles()) /
-                                                   static_cast<double>(report.cycles() * pipe.cores())));
+        pipe.waits().empty()
+            ? ""
+            : fmt::format("{} at {} ({})", awaited(pipe.waits(0)), line_of(pipe.waits(0), report),
+                          percent(static_cast<double>(pipe.waits(0).cycles()) /
+                                  static_cast<double>(report.cycles() * pipe.cores())));
     text += trim(fmt::format("{:<14}{:>5}  {:.<{}}  {}", name, percent(pipe.busy_ratio()),
                              std::string(filled, '#'), kBarWidth, wait)) +
             "\n";
@@ -96,6 +102,20 @@ const std::string& source_of(const pb::Finding& finding, const Sources& sources)
   return of_a_launch ? sources.launches[finding.launch()] : sources.program;
 }
 
+// Each line of C++ with its file, and then the calls that led to it.
+std::string quote_with_callers(const pb::Place& place, const CxxSources& sources) {
+  const auto quote = [&](std::string_view lead, const std::string& file, int line) {
+    const auto text = sources.files.find(file);
+    return fmt::format(
+        "  {}{}:{} | {}\n", lead, file, line,
+        text == sources.files.end() ? "" : nth_line(text->second, line).substr(0, kLongestQuote));
+  };
+  std::string text = quote("  ", place.file(), place.line());
+  for (const pb::Place::Caller& caller : place.callers())
+    text += quote("    from ", caller.file(), caller.line());
+  return text;
+}
+
 std::string findings_text(const Report& report, const Sources& sources) {
   std::string text;
   for (int i = 0; i < std::min(report.findings_size(), kMostFindings); ++i) {
@@ -106,9 +126,12 @@ std::string findings_text(const Report& report, const Sources& sources) {
                     finding.count() > 1 ? fmt::format(" ({} times)", finding.count()) : "",
                     finding.has_launch() ? fmt::format(", in launch {}", finding.launch() + 1) : "",
                     join(split(finding.message(), "\n"), "\n  "));
-    for (const int line : finding.lines()) {
-      if (line >= 1 && line <= std::ssize(lines))
-        text += fmt::format("  {:>5} | {}\n", line, lines[line - 1].substr(0, kLongestQuote));
+    for (const pb::Place& place : finding.places()) {
+      if (sources.cxx.files.contains(place.file())) {
+        text += quote_with_callers(place, sources.cxx);
+      } else if (place.line() >= 1 && place.line() <= std::ssize(lines)) {
+        text += fmt::format("  {:>5} | {}\n", place.line(), lines[place.line() - 1].substr(0, kLongestQuote));
+      }
     }
     if (finding.has_trial()) text += fmt::format("  {}\n", finding.trial());
     for (const pb::Edit& edit : finding.cure())

@@ -17,10 +17,16 @@ std::optional<double> number_at(const Report& report, const std::string& key);
 // What changed between two stored reports or sweeps, the largest changes first.
 std::string diff_text(const std::string& before_path, const std::string& after_path);
 
+struct CxxSources {
+  std::map<std::string, std::string> files;  // by name
+  std::vector<std::string> sites;            // a caption for each, as a timeline numbers them
+};
+
 // The texts whose lines the findings quote.
 struct Sources {
   std::string program;
   std::vector<std::string> launches;  // of a chain
+  CxxSources cxx;
 };
 std::string report_text(const Report& report, const Sources& sources);
 std::string sweep_text(const pb::Sweep& sweep);

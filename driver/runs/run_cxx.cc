@@ -1,0 +1,56 @@
+#include "driver/cxx/launch_cxx.h"
+#include "driver/launch/output_paths.h"
+#include "driver/runs/isolated.h"
+#include "driver/runs/run_bound.h"
+
+namespace cubesim {
+namespace {
+
+void refuse_flags_for_a_kernel(const std::string& path, const RunRequest& request, const ViewRequest& views) {
+  for (const auto& [given, flag] : {std::pair(!request.arguments.empty(), "--arg"),
+                                    {request.blocks.has_value(), "--blocks"},
+                                    {!request.expected.empty(), "--expect"},
+                                    {!views.files.save.empty(), "--save"}}) {
+    if (given)
+      fail("{} has a main, which makes its own launches; drop {}, or name a kernel with --kernel", path,
+           flag);
+  }
+}
+
+Finished run_here(const std::string& path, const Setup& setup, const RunRequest& request,
+                  const ViewRequest& views, InputFiles& inputs) {
+  const std::unique_ptr<Machine> machine = machine_for(setup, request.cxx);
+  const CxxProgram code(*machine, path, request);
+  Program signature = signature_of(code, request);
+  code.add_inputs(inputs);
+  if (code.entry() == CxxProgram::Entry::kMain) {
+    refuse_flags_for_a_kernel(path, request, views);
+    check_output_paths(views.files, inputs);
+    Finished finished = launch_main(code, signature, request.cxx, setup, views);
+    settle_status(finished.report, setup.strict);
+    return finished;
+  }
+  if (!request.cxx.main_arguments.empty())
+    fail("{}: no main is run to take '{}'; give a kernel's arguments with --arg", path,
+         request.cxx.main_arguments[0]);
+  check_output_paths(views.files, inputs, {.program = &signature});
+  BoundCxx bound = bind_cxx(code, signature, setup, request);
+  const auto launch = [&](ArgumentMemory& memory, const Setup& how, const ViewRequest& shown,
+                          const LaunchOptions& options) {
+    return launch_function(code, bound, memory, how, shown, options);
+  };
+  return run_bound(bound.bound, setup, request, views,
+                   {.launch = launch, .dependence_on_values = dependence_on_values(bound.survey)});
+}
+
+}  // namespace
+
+Finished run_cxx(const std::string& path, const SimulationRequest& simulation, const RunRequest& request,
+                 const ViewRequest& views, InputFiles inputs, CxxOutput output) {
+  if (views.files.emit) fail("--emit saves a tile program, and {} is C++; drop it", path);
+  const Setup setup(simulation);
+  if (setup.replays != nullptr) fail("{} is C++, which cannot be used to calibrate; give a tile program", path);
+  return run_isolated(path, views, output, [&] { return run_here(path, setup, request, views, inputs); });
+}
+
+}  // namespace cubesim
