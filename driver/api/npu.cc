@@ -60,13 +60,14 @@ class Npu::Parts : public tlm::tlm_bw_transport_if<> {
       : timing(take_platform_timing(given) ? platform_timing() : nullptr),
         options(options_for(kRun, given)),
         setup(simulation_request(options)),
-        device(setup.chip, {.groups = setup.cores, .vector_cores = true}, Device::Host::kPlatform, timing.get()) {}
+        device(setup.chip, {.groups = setup.cores, .vector_cores = true}, Device::Host::kPlatform,
+               timing.get()) {}
 
   std::unique_ptr<PlatformTiming> platform_timing() {
-    return std::make_unique<PlatformTiming>(
-        "platform_timing", [this](tlm::tlm_command command, Bytes address, Bytes length, sc_core::sc_time& delay) {
-          memory->time_row(command, address, length, delay);
-        });
+    return std::make_unique<PlatformTiming>("platform_timing", [this](tlm::tlm_command command, Bytes address,
+                                                                      Bytes length, sc_core::sc_time& delay) {
+      memory->time_row(command, address, length, delay);
+    });
   }
 
   tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload& /*payload*/, tlm::tlm_phase& /*phase*/,
@@ -95,7 +96,8 @@ Result Npu::run(const std::string& program_path, const std::map<std::string, uin
                 const std::multimap<std::string, std::string>& options) {
   if (parts_->memory != nullptr) fail("{} is still running a launch; wait for it to return", name());
   if (options.contains(kMemoryTiming))
-    fail("the memory's timing is fixed when the module is built; give '{}' to its constructor", kMemoryTiming);
+    fail("the memory's timing is fixed when the module is built; give '{}' to its constructor",
+         kMemoryTiming);
   const Options own = options_for(kRun, options);
   for (const char* flag : {"chip", "set", "cores"}) {
     if (own.has(flag)) fail("the chip is fixed when the module is built; give '{}' to its constructor", flag);
@@ -115,7 +117,10 @@ Result Npu::run(const std::string& program_path, const std::map<std::string, uin
   ChipRequest chip = simulation_request(all).chip;
   if (!chip.name) chip.name = setup.chip.name;
   if (is_cxx(program_path))
-    fail("{} is C++, which runs in a process of its own and so cannot use a platform's memory; give a tile program", program_path);
+    fail(
+        "{} is C++, which runs in a process of its own and so cannot use a platform's memory; give a tile "
+        "program",
+        program_path);
   const Program program = read_program(program_path, request, chip);
   InputFiles inputs(all);
   inputs.add_program(program_path, program.chip);
@@ -123,7 +128,8 @@ Result Npu::run(const std::string& program_path, const std::map<std::string, uin
   BoundProgram bound = bind_arguments(program, setup, request);
   TlmMemory memory(gm, arguments_at(addresses, bound.call), !parts_->timing);
   const LaunchInProgress launch(parts_->memory, memory);
-  sc_core::wait(setup.launch_us({.kernels = InterpretedProgram(bound.call, setup.chip).kernels()}), sc_core::SC_US);
+  sc_core::wait(setup.launch_us({.kernels = InterpretedProgram(bound.call, setup.chip).kernels()}),
+                sc_core::SC_US);
   Finished finished = launch_program(bound.call, memory, setup, views, {.device = &parts_->device});
   if (parts_->timing) parts_->timing->rethrow_failure();
   for (const std::string& note : bound.notes) finished.report.add_notes(note);

@@ -96,7 +96,8 @@ void BoundChain::share_buffer(size_t buffer, const Argument& argument, const Cha
 BoundChain::Step& BoundChain::read_step(const Chain::Step& stated, const ChipRequest& chip, CxxRequest cxx) {
   if (!is_cxx(stated.program)) {
     if (!stated.defines.empty() || !stated.includes.empty())
-      fail("{}: `define` and `include` are for C++, and {} is not; drop them", chain_.place(stated.line), stated.program);
+      fail("{}: `define` and `include` are for C++, and {} is not; drop them", chain_.place(stated.line),
+           stated.program);
     return steps_.emplace_back(Step{stated, read_step_program(chain_, stated, chip)});
   }
   cxx.includes.insert(cxx.includes.begin(), stated.includes.begin(), stated.includes.end());
@@ -106,14 +107,16 @@ BoundChain::Step& BoundChain::read_step(const Chain::Step& stated, const ChipReq
   located(chain_.place(stated.line), [&] {
     step.code = std::make_unique<CxxProgram>(*machine_, stated.program, request);
     if (step.code->entry() != CxxProgram::Entry::kKernel)
-      fail("{} is the host's code, and a launch is one kernel; name a __global__ function with `kernel:`", step.code->name());
+      fail("{} is the host's code, and a launch is one kernel; name a __global__ function with `kernel:`",
+           step.code->name());
     step.program = signature_of(*step.code, request);
   });
   return step;
 }
 
 // Only running it tells how it uses its arguments, and the types of those that state none.
-BoundProgram BoundChain::bind_code(Step& step, const StepArguments& arguments, const ChainedArguments& chained) {
+BoundProgram BoundChain::bind_code(Step& step, const StepArguments& arguments,
+                                   const ChainedArguments& chained) {
   std::map<size_t, DType> types;
   for (const auto& [argument, buffer] : arguments.buffers) {
     const Shared& shared = shared_[buffer];
@@ -129,7 +132,8 @@ BoundProgram BoundChain::bind_code(Step& step, const StepArguments& arguments, c
   for (const size_t argument : bound.bound.call.buffer_arguments()) {
     const BufferUse& use = step.survey.uses[position++];
     const auto buffer = arguments.buffers.find(argument);
-    if (buffer != arguments.buffers.end() && bound_.uses[buffer->second].written && (use.read_as_scalar || !use.touched()))
+    if (buffer != arguments.buffers.end() && bound_.uses[buffer->second].written &&
+        (use.read_as_scalar || !use.touched()))
       step.survey.traits.reads_results = true;
   }
   return std::move(bound.bound);
@@ -140,7 +144,8 @@ void BoundChain::bind_step(Step& step) {
   StepArguments arguments = step_arguments(chain_, stated, step.program);
   located(chain_.place(stated.line), [&] {
     ChainedArguments chained{.tasks = stated.tasks, .by_task = arguments.by_task};
-    for (const auto& [argument, buffer] : arguments.buffers) chained.buffers.emplace(argument, shared_[buffer].source);
+    for (const auto& [argument, buffer] : arguments.buffers)
+      chained.buffers.emplace(argument, shared_[buffer].source);
     std::optional<BoundProgram> of_code;
     if (step.code) of_code = bind_code(step, arguments, chained);
     const std::vector<ArgumentUse> uses = of_code ? of_code->uses : argument_uses(step.program);
@@ -160,7 +165,8 @@ void BoundChain::bind_step(Step& step) {
       if (shared.source.has_data() || !shared.from_the_file || !bound_.uses[buffer].written)
         bound_.sources[buffer] = shared.source;
     }
-    place_arguments(step, of_code ? *of_code : bind_arguments(step.program, setup_, arguments.request, &chained),
+    place_arguments(step,
+                    of_code ? *of_code : bind_arguments(step.program, setup_, arguments.request, &chained),
                     arguments.buffers);
   });
 }

@@ -136,7 +136,8 @@ class ChainReader {
     if (!entry.IsNull()) line_ = line_of(entry);
     Chain::Step step{.line = line_};
     for_each_entry(entry, "a launch", line_, [&](const std::string& key, const YAML::Node& value) {
-      const std::string known = known_key(key, {"program", "name", "kernel", "blocks", "args", "each", "define", "include"});
+      const std::string known =
+          known_key(key, {"program", "name", "kernel", "blocks", "args", "each", "define", "include"});
       if (known == "program") step.program = beside(word_of(value));
       if (known == "name") step.name = word_of(value);
       if (known == "kernel") step.kernel = word_of(value);

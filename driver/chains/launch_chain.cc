@@ -24,11 +24,14 @@ class StepKernels {
     }
     Survey survey{.traits = step.survey.traits, .uses = std::vector<BufferUse>(*step.call.buffer_count)};
     const std::vector<int32_t> positions = step.call.buffer_positions();
-    for (size_t i = 0; i < positions.size(); ++i) survey.uses[positions[i]].written |= step.survey.uses[i].written;
+    for (size_t i = 0; i < positions.size(); ++i)
+      survey.uses[positions[i]].written |= step.survey.uses[i].written;
     compiled_.emplace(step.code->machine(), arguments_.emplace(*step.code, step.call).kernel_call(), survey);
   }
 
-  std::vector<KernelSource*> all() { return interpreted_ ? interpreted_->kernels() : std::vector<KernelSource*>{&*compiled_}; }
+  std::vector<KernelSource*> all() {
+    return interpreted_ ? interpreted_->kernels() : std::vector<KernelSource*>{&*compiled_};
+  }
 
  private:
   std::optional<InterpretedProgram> interpreted_;
@@ -46,7 +49,8 @@ class ChainRun {
     std::optional<GuardedMemory> guarded;
     ArgumentMemory& memory = machine != nullptr ? guarded.emplace(*machine, given) : given;
     if (machine == nullptr) open_kernels();
-    Device device(setup_.chip, machine != nullptr ? Device::Size{setup_.cores, true} : Device::size_for(whole_, setup_.chip));
+    Device device(setup_.chip, machine != nullptr ? Device::Size{setup_.cores, true}
+                                                  : Device::size_for(whole_, setup_.chip));
     whole_.buffers = memory.place(device);
     if (machine != nullptr) open_kernels();
     Profiler totals(setup_, views, chain_.program(), whole_);
@@ -98,8 +102,11 @@ class ChainRun {
   void warm_up(Device& device) const {
     for (const BoundChain::Step& step : chain_.steps()) {
       StepKernels kernels(step, setup_.chip);
-      device.run(
-          {.kernels = kernels.all(), .buffers = buffers_of(step), .cores = setup_.cores, .values = false, .sync = setup_.sync});
+      device.run({.kernels = kernels.all(),
+                  .buffers = buffers_of(step),
+                  .cores = setup_.cores,
+                  .values = false,
+                  .sync = setup_.sync});
     }
   }
 
@@ -117,7 +124,7 @@ class ChainRun {
                   .listeners = {&in_chain_time},
                   .progress = show,
                   .follows_on = index > 0,
- .sync = setup_.sync};
+                  .sync = setup_.sync};
     Profiler profiler(setup_, {}, step.program, launch);
     Finished finished = profiler.finish(device.run(launch), std::nullopt, Author::kUser);
     if (step.code) name_source_lines(finished.report, *chain_.machine());

@@ -44,7 +44,7 @@ const Words kCodeFlags = {"-O0",
                           "-w",
                           "-Wno-c++11-narrowing",
                           "-shared",
-                          "-Wl,-Bsymbolic",
+                          "-Wl,-Bsymbolic,--wrap=exit",
                           "-Wl,-z,lazy,-z,defs,--warn-unresolved-symbols"};
 
 Words operator+(Words words, const Words& more) {
@@ -207,7 +207,8 @@ class Compiler {
     if (pass.failure || touch_entry(pass.object)) return pass;
     pass.draft = fmt::format("{}/{}.so", scratch_, name_of(kind));
     std::string output;
-    if (!Tool(kClang + kCodeFlags + pass.units + Words{"-T", script(), "-o", pass.draft}, "clang").finish(output))
+    if (!Tool(kClang + kCodeFlags + pass.units + Words{"-T", script(), "-o", pass.draft}, "clang")
+             .finish(output))
       return {.failure = output};
     pass.undefined = undefined_symbols(output);
     return pass;

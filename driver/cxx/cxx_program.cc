@@ -39,6 +39,8 @@ const Definition& entry_of(const Build& build, const std::string& path,
   const auto kernels = definitions_that(build, [](const Definition& one) { return one.is_kernel; });
   const std::string wanted = kernel.value_or("main");
   const auto named = definitions_that(build, [&](const Definition& one) { return one.is_named_by(wanted); });
+  if (const auto exact = std::ranges::find(named, wanted, &Definition::name); exact != named.end())
+    return **exact;
   if (named.size() > 1)
     fail("{}: '{}' could be {}; give its namespace", path, wanted, join(names_of(named), " or "));
   if (!named.empty()) return *named[0];
@@ -83,7 +85,8 @@ CxxProgram::CxxProgram(Machine& machine, const std::string& path, const RunReque
 
 void CxxProgram::add_inputs(InputFiles& inputs) const {
   inputs.add_program(path_, "");
-  for (const std::string& file : build_.files) inputs.add({.path = file, .description = "part of the program"});
+  for (const std::string& file : build_.files)
+    inputs.add({.path = file, .description = "part of the program"});
 }
 
 const cxx::Callable& CxxProgram::callable() const {

@@ -34,8 +34,10 @@ struct OneLaunch {
 Finished simulate(const OneLaunch& what, Device& device, const Setup& setup, const ViewRequest& views,
                   const std::vector<Listener*>& listeners) {
   Progress progress("simulating");
-  Launch launch{
-      .kernels = {&what.kernel}, .buffers = what.machine.memory.buffers(), .cores = setup.cores, .values = false};
+  Launch launch{.kernels = {&what.kernel},
+                .buffers = what.machine.memory.buffers(),
+                .cores = setup.cores,
+                .values = false};
   if (setup.warm_l2) {
     if (const auto dependence = dependence_on_values(what.survey))
       fail("the timing depends on values, as {}; drop --l2 warm", *dependence);
@@ -118,7 +120,8 @@ class HostRun {
     require_values_for(survey);
     // The report adds the first launch's cost, and the later ones are gaps.
     CompiledKernel kernel(machine_, call, survey);
-    const Cycles start = end_ + setup_.chip.cycles_in(launches_.empty() ? 0 : setup_.launch_us({.kernels = {&kernel}}));
+    const Cycles start =
+        end_ + setup_.chip.cycles_in(launches_.empty() ? 0 : setup_.launch_us({.kernels = {&kernel}}));
     InSeriesTime in_series_time(whole_.listeners, start);
     totals_.begin_part(launch_title(launches_.size(), call.name), "", start);
     Finished& launched = launches_.emplace_back(
@@ -159,7 +162,8 @@ class HostRun {
   void set_launch_cost(double launch_us, Report& report) const {
     report.set_launch_us(launch_us);
     report.set_time_us(setup_.chip.microseconds(end_) + launch_us);
-    report.set_tflops(report.time_us() > 0 ? static_cast<double>(report.flops()) / report.time_us() / 1e6 : 0);
+    report.set_tflops(report.time_us() > 0 ? static_cast<double>(report.flops()) / report.time_us() / 1e6
+                                           : 0);
     if (!launches_.back().hung) set_time_range(report, setup_.chip.timing.kernel_range);
   }
 
@@ -247,8 +251,8 @@ Finished launch_function(const CxxProgram& code, const BoundCxx& bound, Argument
     guarded.place(device);
     const CallArguments arguments(code, call);
     CompiledKernel kernel(machine, arguments.kernel_call(), bound.survey);
-    finished = simulate({machine, *call.program, kernel, bound.survey}, device, setup, views,
-                        options.listeners);
+    finished =
+        simulate({machine, *call.program, kernel, bound.survey}, device, setup, views, options.listeners);
   } else {
     HostRun run(code, *call.program, setup, views, options.listeners);
     guarded.place(run.device());

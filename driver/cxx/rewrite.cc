@@ -37,9 +37,15 @@ class Rewriter {
     }
     Rewritten rewritten;
     const std::vector<FoundDefinition> functions = find_definitions(tokens_);
+    // A helper in some namespace may have a kernel's name.
+    const auto is_the_kernel = [&](const FoundDefinition& one) {
+      return one.definition.is_kernel && one.definition.is_named_by(*wanted);
+    };
+    const bool wants_a_kernel = wanted && std::ranges::any_of(functions, is_the_kernel);
     std::string exposures;
     for (const auto& [definition, first, body] : functions) {
-      const bool is_wanted = wanted && definition.is_named_by(*wanted);
+      const bool is_wanted =
+          wanted && definition.is_named_by(*wanted) && (definition.is_kernel || !wants_a_kernel);
       if (!definition.is_kernel && !definition.is_extern_c && !is_wanted && definition.name != "main")
         continue;
       if (definition.is_kernel) declare_kind(first, body);

@@ -11,12 +11,13 @@ void refuse_flags_for_one_program(const RunRequest& request, const ViewRequest& 
   if (request.blocks) fail("--blocks is for one program; in a chain, give each launch its `blocks:`");
   if (request.kernel) fail("--kernel is for one program; in a chain, give each launch its `kernel:`");
   if (!request.cxx.sources.empty()) fail("a chain names its own files; drop {}", request.cxx.sources[0]);
-  if (!request.cxx.main_arguments.empty()) fail("a chain has no main to take '{}'; drop it", request.cxx.main_arguments[0]);
+  if (!request.cxx.main_arguments.empty())
+    fail("a chain has no main to take '{}'; drop it", request.cxx.main_arguments[0]);
   if (views.files.emit) fail("--emit saves one program, and this is a chain; drop it");
 }
 
 Finished run_here(const Chain& chain, const SimulationRequest& simulation, const RunRequest& request,
-                   const ViewRequest& views, InputFiles& inputs) {
+                  const ViewRequest& views, InputFiles& inputs) {
   const std::string named_chip = chip_named_by(chain, simulation.chip);
   Setup setup(simulation, named_chip);
   ChipRequest chip = simulation.chip;

@@ -49,7 +49,8 @@ Finished run_cxx(const std::string& path, const SimulationRequest& simulation, c
                  const ViewRequest& views, InputFiles inputs, CxxOutput output) {
   if (views.files.emit) fail("--emit saves a tile program, and {} is C++; drop it", path);
   const Setup setup(simulation);
-  if (setup.replays != nullptr) fail("{} is C++, which cannot be used to calibrate; give a tile program", path);
+  if (setup.replays != nullptr)
+    fail("{} is C++, which cannot be used to calibrate; give a tile program", path);
   return run_isolated(path, views, output, [&] { return run_here(path, setup, request, views, inputs); });
 }
 

@@ -14,7 +14,8 @@ Finished run_verb(const std::string& program_path, const Options& options) {
   InputFiles inputs(options);
   Finished finished;
   if (is_chain(program_path)) {
-    finished = run_chain(read_chain(program_path), simulation, request, views, inputs, CxxOutput::kPassedThrough);
+    finished =
+        run_chain(read_chain(program_path), simulation, request, views, inputs, CxxOutput::kPassedThrough);
   } else if (is_cxx(program_path)) {
     finished = run_cxx(program_path, simulation, request, views, inputs, CxxOutput::kPassedThrough);
   } else {

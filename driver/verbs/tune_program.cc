@@ -30,7 +30,8 @@ void check_options(const Options& options) {
 }
 
 // Of the names to vary in a C++ file, those that are not parameters of its kernel.
-std::set<std::string> macros_among(const std::vector<Assignment>& vary, const std::string& path, const Options& options) {
+std::set<std::string> macros_among(const std::vector<Assignment>& vary, const std::string& path,
+                                   const Options& options) {
   std::set<std::string> macros;
   if (!is_cxx(path)) return macros;
   RunRequest request = run_request(options);
@@ -40,7 +41,8 @@ std::set<std::string> macros_among(const std::vector<Assignment>& vary, const st
   for (const auto& [name, list] : vary) {
     if (name == "blocks" || std::ranges::count(parameters, name) > 0) continue;
     const auto mentions_it = [&, &word = name](const std::string& file) {
-      return !file.starts_with(own_headers()) && std::ifstream(file) && read_file(file).find(word) != std::string::npos;
+      return !file.starts_with(own_headers()) && std::ifstream(file) &&
+             read_file(file).find(word) != std::string::npos;
     };
     if (std::ranges::none_of(build.files, mentions_it))
       fail("--vary {}: {} has no macro or parameter of that name; check the spelling", name, path);

@@ -26,7 +26,8 @@ pb::Fingerprint fingerprint_of(const Finished& finished, const ChipFile& chip) {
 Finished simulate_job(const RowJob& job) {
   Finished finished;
   if (job.run && is_chain(*job.run->program)) {
-    finished = run_chain(read_chain(*job.run->program), job.simulation, *job.run, job.views, {}, CxxOutput::kToStandardError);
+    finished = run_chain(read_chain(*job.run->program), job.simulation, *job.run, job.views, {},
+                         CxxOutput::kToStandardError);
   } else if (job.run && is_cxx(*job.run->program)) {
     finished =
         run_cxx(*job.run->program, job.simulation, *job.run, job.views, {}, CxxOutput::kToStandardError);

@@ -112,6 +112,7 @@ struct Engine {
   int64_t (*issue)(const char* instruction, const Field* fields, size_t count);
   void (*report)(Severity severity, const char* kind, const char* format, va_list values);
   void (*stop)();
+  void (*exit)(int status);
   void (*refuse)(const char* format, va_list values);
   void* (*state)(void* (*make)(), void (*destroy)(void*));
   void (*declare)(KernelKind kind);

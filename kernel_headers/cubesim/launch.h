@@ -12,6 +12,8 @@ extern "C" {
 // Names this file to the C++ runtime, which keeps its destructors.
 [[gnu::visibility("hidden")]] extern void* __dso_handle;
 [[gnu::weak]] void* cubesim_handle = &__dso_handle;
+// The linker sends the file's calls of exit here. The real one would destroy cubesim's own objects.
+[[gnu::weak]] void __wrap_exit(int status) { cubesim_engine->exit(status); }
 }
 
 namespace cubesim::cxx {

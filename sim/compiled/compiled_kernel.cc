@@ -118,8 +118,10 @@ CompiledKernel::CompiledKernel(Machine& machine, KernelCall call, const Survey& 
 std::unique_ptr<InstructionSource> CompiledKernel::open(const BlockId& block) {
   for (const CoreTask& task : tasks_of(call_, kind_, block.block, machine_.chip)) {
     if (task.kind != block.kind || task.core.subblock != block.subblock) continue;
-    std::unique_ptr<InstructionSource> source = std::make_unique<CompiledBlock>(machine_, task, block.block, steps_);
-    return block.kind == CoreKind::kVector ? with_compiler_sync(std::move(source), machine_.chip) : std::move(source);
+    std::unique_ptr<InstructionSource> source =
+        std::make_unique<CompiledBlock>(machine_, task, block.block, steps_);
+    return block.kind == CoreKind::kVector ? with_compiler_sync(std::move(source), machine_.chip)
+                                           : std::move(source);
   }
   broken_invariant("a device opens only the blocks that a kernel has");
 }

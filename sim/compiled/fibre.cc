@@ -39,6 +39,11 @@ GuardedPages take_stack(Bytes size) {
   return stack;
 }
 
+[[noreturn]] void leave(int status) {
+  std::fflush(stdout);
+  _exit(status);
+}
+
 void start_ticking() {
   ticking_process = getpid();
   sigevent event{};
@@ -93,7 +98,8 @@ void Fibre::catch_traps() {
   sigfillset(&action.sa_mask);
   for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGTRAP, SIGFPE, SIGABRT, kTick})
     sigaction(signal, &action, nullptr);
-  on_exit(on_exit_call, nullptr);
+  // A library may still call the real exit, whose older handlers belong to the parent process.
+  on_exit([](int status, void* /*unused*/) { leave(status); }, nullptr);
   // Its first call loads a library, which a signal handler must not.
   void* unused = nullptr;
   backtrace(&unused, 1);
@@ -125,10 +131,7 @@ void Fibre::suspend() {
 
 void Fibre::abandon() {
   // A process that the code itself forked must not go on as a second simulator.
-  if (getpid() != ticking_process) {
-    std::fflush(stdout);
-    _exit(trap_ ? trap_->number : 0);
-  }
+  if (getpid() != ticking_process) leave(trap_ ? trap_->number : 0);
   ended_ = true;
   running = nullptr;
   setcontext(&resumer_);
@@ -180,12 +183,8 @@ void Fibre::on_signal(int signal, siginfo_t* details, void* context) {
   fibre->end_with({overflow ? Trap::kStackOverflow : Trap::kSignal, signal, address}, instruction);
 }
 
-void Fibre::on_exit_call(int status, void* /*unused*/) {
-  if (running == nullptr) {
-    std::fflush(nullptr);
-    _exit(status);  // the other handlers are those of the process that this was forked from
-  }
-  on_exit(on_exit_call, nullptr);
+void Fibre::exit(int status) {
+  if (running == nullptr) leave(status);
   running->end_with({Trap::kExit, status}, 0);
 }
 

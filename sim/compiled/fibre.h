@@ -50,6 +50,7 @@ class Fibre {
 
   // These are for its own code. Null on any other thread.
   static Fibre* current();
+  [[noreturn]] static void exit(int status);
   void suspend();
   [[noreturn]] void abandon();
   void show_life() { ticks_ = 0; }
@@ -65,7 +66,6 @@ class Fibre {
   static void catch_traps();
   static void start();
   static void on_signal(int signal, siginfo_t* details, void* context);
-  static void on_exit_call(int status, void* unused);
   [[noreturn]] void end_with(Trap trap, uintptr_t exact_address);
 
   std::function<void()> body_;

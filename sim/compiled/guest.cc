@@ -131,6 +131,7 @@ cxx::Engine& Guest::engine() {
       .issue = EngineCalls::issue,
       .report = EngineCalls::report,
       .stop = EngineCalls::stop,
+      .exit = Fibre::exit,
       .refuse = EngineCalls::refuse,
       .state = EngineCalls::state,
       .declare = EngineCalls::declare,

@@ -9,10 +9,12 @@ Core::Block::Block(Core& core, int64_t number)
       start(core.scalar_.time().time),
       sync(core.id_, number, core.pipes_, core.scheduler_, *core.run_),
       unit_flags(core.run_->chip.capacity[Space::kL0c]) {
-  if (core.run_->info.infers_order(core.id_.kind())) order.emplace(core.pipes_, core.run_->chip, core.run_->launch.sync);
+  if (core.run_->info.infers_order(core.id_.kind()))
+    order.emplace(core.pipes_, core.run_->chip, core.run_->launch.sync);
 }
 
-Core::Core(const sc_core::sc_module_name& name, Scheduler& scheduler, const Chip& chip, const CoreId& id, const ChipTime& time)
+Core::Core(const sc_core::sc_module_name& name, Scheduler& scheduler, const Chip& chip, const CoreId& id,
+           const ChipTime& time)
     : sc_module(name),
       scheduler_(scheduler),
       id_(id),
@@ -145,7 +147,8 @@ bool Core::run_data(PipeUnit& unit, InFlight& op) {
 void Core::finish(PipeUnit& unit, const InFlight& op, const std::optional<GmResponse>& response) {
   const Moment start = unit.free();
   Cost cost = op.def->cost(op, run_->chip);
-  if (response) cost = {std::max(cost.occupancy, response->end - start.time), cost.latency + response->latency};
+  if (response)
+    cost = {std::max(cost.occupancy, response->end - start.time), cost.latency + response->latency};
   unit.occupy(cost);
   const Cycles end = unit.free().time;
   run_->announce(Executed{.core = id_,
@@ -182,7 +185,8 @@ void Core::follow_unit_flag(PipeUnit& unit, const InFlight& op, const Moment& st
   if (op.earliest_end > unit.free().time) {
     // It went at the other pipe's pace; the time that this added counts as waiting.
     const OpId partner = pipes_[unit.pipe() == Pipe::kCube ? Pipe::kFixpipe : Pipe::kCube].last_started();
-    unit.stall_until({.moment = {op.earliest_end, partner}, .pipe = partner.pipe, .core = id_.index}, *op.site, Stall::kUnderUnitFlag);
+    unit.stall_until({.moment = {op.earliest_end, partner}, .pipe = partner.pipe, .core = id_.index},
+                     *op.site, Stall::kUnderUnitFlag);
     unit.finish_no_earlier_than(unit.free() + latency);
   }
   if (op.integer(Attr::kUnitFlag) != kUnitFlagFlip) return;

@@ -30,7 +30,7 @@ struct Quote {
 // One instruction of a kernel's text, however often it runs. Its source keeps it for the whole launch.
 struct Site {
   Place place;
-  std::vector<std::string> loops;  // the variables of the innermost loops around it, outermost first
+  std::vector<std::string> loops;   // the variables of the innermost loops around it, outermost first
   std::vector<int32_t> constructs;  // a number for each loop and branch around it, outermost first
   // C++ reaches a line by several ways, in several files. Its `place.line` numbers the ways, and this is the
   // line.

@@ -31,11 +31,13 @@ TEST(Rewrite, ALaunchBecomesACallWithALambda) {
 }
 
 TEST(Rewrite, LeavesAloneWhatOnlyLooksLikeOne) {
-  for (const std::string text :
-       {R"(auto s = "k<<<1>>>() __global__ \" [aicore] k<<<1>>>()";)", "auto s = R\"x(\n)\" k<<<1>>>()\n)x\";",
-        R"(char c = '"', d = '\''; int n = 1'000; auto s = "'k<<<1>>>()";)", "friend S& operator<<<T>(S&, T);",
-        "int n = table[aicore] + table[host];", "#pragma k<<<1>>>()\n",
-        "# 1 \"/usr/include/x.h\" 1 3\nk<<<1>>>();\n"}) {
+  for (const std::string text : {
+         R"(auto s = "k<<<1>>>() __global__ \" [aicore] k<<<1>>>()";)", "auto s = R\"x(\n)\" k<<<1>>>()\n)x\";",
+        R"(char c = '"', d = '\''; int n = 1'000; auto s = "'k<<<1>>>()";)", "friend S& operator<<<T>(S&, T);
+         ",
+         "int n = table[aicore] + table[host];",
+             "#pragma k<<<1>>>()\n", "# 1 \"/usr/include/x.h\" 1 3\nk<<<1>>>();\n"
+       }) {
     EXPECT_EQ(rewrite_cxx(text).text, text);
   }
 }
@@ -49,7 +51,8 @@ TEST(Rewrite, KeepsEveryLineInItsPlace) {
 
 TEST(Rewrite, ALaunchHasOneSiteInBothPasses) {
   const auto last_site = [](const std::string& before, int line) {
-    const std::string text = rewrite_cxx(before + "\n# " + std::to_string(line) + " \"a.cpp\"\nk<<<1>>>();").text;
+    const std::string text =
+        rewrite_cxx(before + "\n# " + std::to_string(line) + " \"a.cpp\"\nk<<<1>>>();").text;
     return text.substr(text.rfind("<0x"), 19);
   };
   EXPECT_EQ(last_site("", 9), last_site("j<<<1>>>();", 9));
@@ -74,7 +77,8 @@ TEST(Rewrite, FindsKernelsAndTheirParameters) {
   EXPECT_EQ(first.name, "a::b::first");
   EXPECT_THAT(first.parameters, ElementsAre("m", "", "", "row", "n"));
   EXPECT_TRUE(first.is_kernel && first.is_template && !first.is_extern_c);
-  EXPECT_TRUE(first.is_named_by("b::first<float, 2>") && !first.is_named_by("irst") && !first.is_named_by("::first"));
+  EXPECT_TRUE(first.is_named_by("b::first<float, 2>") && !first.is_named_by("irst") &&
+              !first.is_named_by("::first"));
   EXPECT_TRUE(found.definitions[1].is_extern_c && found.definitions[1].parameters.empty());
   EXPECT_EQ(found.definitions[2].name, "main");
   EXPECT_THAT(found.text, HasSubstr("declare(::cubesim::cxx::mix_of(1, 2));"));
@@ -82,7 +86,8 @@ TEST(Rewrite, FindsKernelsAndTheirParameters) {
 
 TEST(Rewrite, EveryPrefixOfAFileIsRewrittenOrRefused) {
   const std::string text =
-      "# 3 \"a\\303\\251.h\" 1\nnamespace n { template <int N> __global__ __mix__(1, 1) [aicore] void k(int a) {} }\n"
+      "# 3 \"a\\303\\251.h\" 1\nnamespace n { template <int N> __global__ __mix__(1, 1) [aicore] void k(int "
+      "a) {} }\n"
       "extern \"C\" void f() { auto s = R\"(x)\"; (n::k<(2)>)<<<'a', 0>>>(\"b\"); }";
   int refused = 0;
   for (size_t length = 0; length <= text.size(); ++length) {
