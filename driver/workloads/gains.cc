@@ -16,7 +16,7 @@ namespace {
 constexpr size_t kRowsToTune = 8;
 constexpr int64_t kMostSchedules = 16;
 // A run costs the host about in proportion to its loads. One row's trials may load this much between them.
-constexpr Bytes kLoadsOfTrials = mebibytes(4096);
+constexpr Bytes kLoadsOfTrials = mebibytes(3072);
 
 double saved_us(const Row& row, const Report& report) {
   return static_cast<double>(row.count) * (row.measured_us.value_or(0) - report.time_us());

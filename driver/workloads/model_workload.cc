@@ -94,13 +94,12 @@ int64_t count_weights(const Model& model, const std::vector<Projection>& project
 
 void describe(const Model& model, int64_t devices, DType wide_type, int64_t seed, pb::Summary& summary) {
   const bool has_experts = model.experts.layers > 0;
-  summary.add_notes(
-      fmt::format("{}, {} layers, on {}: the rows hold {:.4g} billion weights. The {} in {}, and the head "
-                  "takes every token.",
-                  model.architecture, model.layers,
-                  devices == 1 ? "one device" : fmt::format("one of {} devices", devices),
-                  static_cast<double>(summary.weights()) / 1e9,
-                  has_experts ? "router and the output head are" : "output head is", name_of(wide_type)));
+  const std::string where = devices == 1 ? "one device" : fmt::format("one of {} devices", devices);
+  summary.add_notes(fmt::format("{}, {} layers, on {}: the rows hold {:.4g} billion weights.",
+                                model.architecture, model.layers, where,
+                                static_cast<double>(summary.weights()) / 1e9));
+  summary.add_notes(fmt::format("The output head takes every token, in {}.{}", name_of(wide_type),
+                                has_experts ? " The router has that type too." : ""));
   if (has_experts)
     summary.add_notes(
         fmt::format("Routing: each token draws {} of the {} experts, uniformly, with --seed {}. Every layer "

@@ -133,6 +133,7 @@ std::optional<ProfileLine> ProfileReader::next() {
     const std::string core = lower(text("core"));
     ProfileLine line{.number = record->line,
                      .task = {.type = text("type")},
+                     .is_task = !core.empty() || !text("type").empty(),
                      .is_communication = core == "communication" || core == "hccl",
                      .duration_us = number_in(cells, "duration")};
     if (!is_product_type(line.task.type)) return line;

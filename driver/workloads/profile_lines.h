@@ -12,6 +12,7 @@ namespace cubesim {
 struct ProfileLine {
   int number = 0;
   ProfiledTask task;
+  bool is_task = true;  // and not, say, a total that someone added
   bool is_communication = false;
   std::optional<double> duration_us, blocks, core_us, core_cycles;
   std::map<std::string, double> ratios;  // by our names for the pipes

@@ -93,6 +93,10 @@ class Tally {
   }
 
   void add(const ProfileLine& line) {
+    if (!line.is_task) {
+      other_lines_.push_back(line.number);
+      return;
+    }
     const double time = line.duration_us.value_or(0);
     const bool is_timed = time >= kShortestTaskUs && time <= kLongestTaskUs;
     profile_.set_tasks(profile_.tasks() + 1);
@@ -125,6 +129,7 @@ class Tally {
     }
     add_rows();
     warn_of_guesses();
+    note_share_of_computation();
     profile_.set_share(profile_.product_time_us() / profile_.time_us());
     if (most_blocks_ > 0) profile_.set_cores(most_blocks_);
     if (!clocks_.empty()) profile_.set_clock_mhz(std::round(median(clocks_)));
@@ -219,6 +224,23 @@ class Tally {
     });
   }
 
+  // Communication overlaps the other tasks and includes waiting for other devices, so it can dwarf them.
+  void note_share_of_computation() {
+    double computing = profile_.product_time_us();
+    bool communicates = false;
+    for (const pb::Profile::Skipped& skipped : profile_.skipped()) {
+      if (skipped.reason() == kCommunication) {
+        communicates = true;
+      } else {
+        computing += skipped.time_us();
+      }
+    }
+    if (communicates)
+      workload_.summary.add_notes(
+          fmt::format("Communication aside, the products take {:.1f}% of the profile's time.",
+                      100 * profile_.product_time_us() / computing));
+  }
+
   void warn_of_guesses() {
     int64_t guessed = 0;
     int64_t grouped = 0;
@@ -244,6 +266,10 @@ class Tally {
       if (request_.shared.has(flag))
         workload_.warn(file_, fmt::format("--{} is ignored, as a profile states each product's own", flag));
     }
+    if (!other_lines_.empty())
+      workload_.warn(
+          fmt::format("{}:{}", file_, other_lines_[0]),
+          fmt::format("{} line(s) name no type of task, and are not counted", other_lines_.size()));
     if (lines_with_bad_ratios_ > 0)
       workload_.warn(file_, fmt::format("the pipe ratios of {} task(s) are impossible, and are not used",
                                         lines_with_bad_ratios_));
@@ -294,6 +320,7 @@ class Tally {
   std::map<std::pair<std::string, std::string>, pb::Profile::Skipped> skipped_;  // by type and reason
   std::map<const pb::Profile::Skipped*, int> first_lines_;
   int64_t lines_with_bad_ratios_ = 0;
+  std::vector<int> other_lines_;  // that are no tasks
   std::vector<double> clocks_;
   int most_blocks_ = 0;
   bool fills_the_chip_ = false;

@@ -147,7 +147,7 @@ def test_type_flags_apply_to_the_layers_but_not_to_the_router_or_the_head(path, 
 def test_what_is_assumed_or_not_applied_is_said(path):
     keys = {**DENSE, "torch_dtype": None, "num_key_value_heads": None, "quantization_config": {"bits": 4}}
     told = cubesim("sweep", path(keys), "--list").stderr
-    assert all(f"{key}" in told for key in ("torch_dtype", "num_key_value_heads", "quantization_config"))
+    assert all(key in told for key in ("torch_dtype", "num_key_value_heads", "quantization_config"))
 
 
 @pytest.mark.parametrize("changes, flags, message", [

@@ -56,6 +56,15 @@ def test_each_distinct_product_has_its_count_its_medians_and_its_share(path):
     assert "4 of the profile's 6 tasks, and 78.5% of its time" in text and re.search("Gelu.*1.5%  not a matrix", text)
 
 
+def test_measured_ratios_stand_beside_the_predicted_ones(path, tmp_path):
+    text = cubesim("sweep", path(TASKS), "--csv", tmp_path / "t.csv").stdout
+    with open(tmp_path / "t.csv") as table:
+        row = list(csv.DictReader(table))[1]
+    assert [row[f"measured_{pipe}_ratio"] for pipe in ("cube", "mte2", "mte1")] == ["0.3", "0.75", ""]
+    assert f"mte2 {float(row['mte2_ratio']):.0%} (75%), cube {float(row['cube_ratio']):.0%} (30%)" in text
+    assert f"Communication aside, the products take {1569 / 1599:.1%}" in text
+
+
 def resaved(rows, number):
     return [[number(float(cell)) if re.fullmatch(r"\d+(\.\d+)?\s*", cell) else cell for cell in row] for row in rows]
 
@@ -140,6 +149,11 @@ def test_a_product_that_cannot_be_run_is_skipped_with_its_line_and_reason(path, 
     done = cubesim("sweep", path([task(), line]), "--list")
     assert done.stdout.count("\n") == 1 and "csv:3: warning: 1 task(s)" in done.stderr and reason in done.stderr
     assert reason in refusal("sweep", path([line]))
+
+
+def test_a_total_under_the_table_is_no_task(path):
+    done = cubesim("sweep", path([*TASKS, ["Total", "", "", "2000"]]))
+    assert "csv:8: warning: 1 line(s) name no type" in done.stderr and "6 tasks, and 78.5%" in done.stdout
 
 
 def test_garbage_counters_spoil_no_time(path):

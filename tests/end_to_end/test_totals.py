@@ -113,6 +113,7 @@ def test_the_page_says_where_it_is_cut_short(path, tmp_path):
 def test_a_profiles_page_has_its_warnings_gains_and_skipped_tasks(tmp_path):
     sweep = report("sweep", EXAMPLES / "models" / "kernel_details.csv", "--timing-only", "--html", tmp_path / "p.html")
     body = rendered(tmp_path / "p.html")
-    for part in ("--chip 910b3", "61.0%", "hcom_allReduce_", sweep["summary"]["profile"]["gains"][0]["schedule"]):
+    schedule = sweep["summary"]["profile"]["gains"][0]["schedule"]
+    for part in ("--chip 910b3", "61.0%", "hcom_allReduce_", "(45%)", schedule):
         assert part in body
     assert "NaN" not in body and "undefined" not in body

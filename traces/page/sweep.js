@@ -25,7 +25,7 @@ const columns = [
 function linesOf(row) {
   const cells = columns.map(({ value, show }) => (value(row) === undefined ? "" : show(value(row))));
   const look = { class: row.status === "ok" ? "reason faint" : "finding error", colspan: columns.length };
-  return [tableRow(cells), html("tr", {}, html("td", look, [row.message, ...(row.notes ?? [])].join("\n")))];
+  return [tableRow(cells), html("tr", {}, html("td", look, [row.message, row.ratios ?? [], row.notes ?? []].flat().join("\n")))];
 }
 
 // Rows that lack the value come last, either way.

@@ -37,6 +37,6 @@ function tuningGains(profile) {
       gain.name, rounded(gain.measured_us), rounded(gain.tuned_us), rounded(gain.saved_us),
       html("code", { class: "flags" }, gain.schedule ?? ""),
     ])),
-    note(profile.fits_chip ? "A gain within the model's error may not be real." : "The chip is not the profile's, so these gains may be the chip's."),
+    note(profile.fits_chip ? "A gain within the model's error may not be real." : "The chip is not the profile's, so these gains may come from the chip."),
   ];
 }

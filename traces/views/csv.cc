@@ -8,6 +8,7 @@
 #include "traces/totals.h"
 #include "traces/views/columns.h"
 #include "traces/views/views.h"
+#include "traces/views/words.h"
 
 namespace cubesim {
 namespace {
@@ -54,6 +55,13 @@ Columns sweep_columns(const Report& row) {
   return columns;
 }
 
+void add_measured_ratios(const Report& row, Columns& columns) {
+  for (const std::string pipe : {"mte2", "mte1", "cube", "fixpipe"}) {
+    const std::optional<double> ratio = measured_ratio(row, pipe);
+    columns.emplace_back("measured_" + pipe + "_ratio", ratio ? fmt::format("{:.6g}", *ratio) : "");
+  }
+}
+
 // A table has only rows, so each carries its point's total.
 void add_totals(const Report& row, const pb::Summary& summary, const Points& points, Columns& columns) {
   columns.emplace_back("total_us", number_cell(row.has_cycles(), counted_us(row)));
@@ -74,6 +82,7 @@ std::string sweep_csv(const pb::Sweep& sweep) {
   for (const Report& row : sweep.rows()) {
     Columns columns = sweep_columns(row);
     add_totals(row, sweep.summary(), points, columns);
+    if (sweep.summary().has_mean_abs_ratio_error()) add_measured_ratios(row, columns);
     append_row(file, columns);
   }
   return file;

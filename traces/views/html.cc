@@ -4,6 +4,7 @@
 #include "traces/json.h"
 #include "traces/totals.h"
 #include "traces/views/views.h"
+#include "traces/views/words.h"
 
 namespace cubesim {
 namespace {
@@ -47,6 +48,7 @@ std::string sweep_html(const pb::Sweep& sweep, const std::string& title) {
                     {"bound", row.bound()}});
     if (row.has_time_error())
       entry.update({{"measured_us", row.measured_us()}, {"time_error", row.time_error()}});
+    if (const std::string ratios = ratios_beside_measured(row); !ratios.empty()) entry["ratios"] = ratios;
     if (row.has_count()) entry["count"] = row.count();
     if (row.has_layer()) entry["layer"] = row.layer();
     if (!row.point().empty()) {

@@ -69,6 +69,8 @@ std::string row_table(const pb::Sweep& sweep) {
     if (row.has_time_error())
       line += fmt::format("{:>9.2f}{:>+7.1f}%", row.measured_us(), 100 * row.time_error());
     text += ended(line);
+    if (summary.has_profile() && !row.ratio_errors().empty())
+      text += "    " + ratios_beside_measured(row) + "\n";
     if (status_of(row) == Status::kFailed) text += "    " + failure_of(row) + "\n";
   }
   return text;
@@ -171,8 +173,9 @@ std::string gains_text(const pb::Profile& profile) {
                         gain.tuned_us(), gain.measured_us(), gain.saved_us());
     if (gain.has_schedule()) text += "    " + gain.schedule() + "\n";
   }
-  return text + (profile.fits_chip() ? "A gain within the model's error may not be real.\n"
-                                     : "The chip is not the profile's, so these gains may be the chip's.\n");
+  return text + (profile.fits_chip()
+                     ? "A gain within the model's error may not be real.\n"
+                     : "The chip is not the profile's, so these gains may come from the chip.\n");
 }
 
 }  // namespace
