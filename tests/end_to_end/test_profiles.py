@@ -201,9 +201,9 @@ def test_calibrate_fits_a_chip_to_a_profile(path, tmp_path):
     assert abs(report("sweep", profile, "--chip", tmp_path / "mine.textproto")["rows"][0]["time_error"]) < 0.03
 
 
-def test_a_long_profile_is_not_a_long_workload(path):
-    done = cubesim("sweep", path(as_text([HEADER]) + as_text(TASKS) * 20_000), "--timing-only")
-    assert "80000 of the profile's 120000 tasks" in done.stdout
+def test_the_limit_on_rows_is_on_distinct_products(path):
+    assert "400 of the profile's 600 tasks" in cubesim("sweep", path(TASKS * 100), "--max-rows", 2).stdout
+    assert "csv:6: there are more distinct products" in refusal("sweep", path(TASKS), "--max-rows", 1)
 
 
 def test_the_example_fits_its_chip():
