@@ -45,8 +45,8 @@ def test_each_distinct_product_has_its_count_its_medians_and_its_share(path):
     assert [(row["name"], row["count"], row["measured_us"]) for row in sweep["rows"]] == [
         ("MatMulV2 f16 32x16x64 tn", 1, 346.375), ("MatMulV2 f16 32x48x64 nt", 3, 12.5)]
     row = sweep["rows"][1]
-    assert row["ratio_errors"] == pytest.approx({"cube": row["pipes"]["cube"]["busy_ratio"] - 0.3,
-                                                 "mte2": row["pipes"]["mte2"]["busy_ratio"] - 0.75})
+    assert row["ratio_errors"] == pytest.approx({"cube": row["pipes"]["cube"]["profiler_ratio"] - 0.3,
+                                                 "mte2": row["pipes"]["mte2"]["profiler_ratio"] - 0.75})
     profile = sweep["summary"]["profile"]
     assert (profile["tasks"], profile["product_tasks"], profile["share"]) == (6, 4, 1569 / 2000)
     assert profile["skipped"] == [
@@ -61,7 +61,8 @@ def test_measured_ratios_stand_beside_the_predicted_ones(path, tmp_path):
     with open(tmp_path / "t.csv") as table:
         row = list(csv.DictReader(table))[1]
     assert [row[f"measured_{pipe}_ratio"] for pipe in ("cube", "mte2", "mte1")] == ["0.3", "0.75", ""]
-    assert f"mte2 {float(row['mte2_ratio']):.0%} (75%), cube {float(row['cube_ratio']):.0%} (30%)" in text
+    pipes = report("sweep", path(TASKS))["rows"][1]["pipes"]
+    assert f"mte2 {pipes['mte2']['profiler_ratio']:.0%} (75%), cube {pipes['cube']['profiler_ratio']:.0%} (30%)" in text
     assert f"Communication aside, the products take {1569 / 1599:.1%}" in text
 
 
