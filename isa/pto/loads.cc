@@ -108,7 +108,7 @@ void read_fill_padding(Reader& reader, Operation& op) {
   const DataOperands names = data_operands(op, 1, 1);
   const TileHandle& from = reader.tile(names.ins[0]);
   const TileHandle& to = reader.tile(names.out);
-  if (to.space == Space::kUb) return add_vector_padding(reader, from, to);
+  if (to.space == Space::kUb) return add_vector_padding(reader, from, to, op.name.ends_with("_inplace"));
   if (to.space != Space::kL1 || from.space != Space::kL1)
     refuse("a pto.tfillpad of a tile that is neither mat nor vec");
   reader.expect(both(equal(from.address, to.address),

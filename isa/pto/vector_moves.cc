@@ -67,15 +67,23 @@ void add_vector_move(Reader& reader, const TileHandle& from, const TileHandle& t
   add_vector_copy(reader, box_of(reader, to), box_of(reader, from), moved);
 }
 
-void add_vector_padding(Reader& reader, const TileHandle& from, const TileHandle& to) {
-  Draft("vpad")
-      .tile("out", box_of(reader, to))
-      .tile("a", box_of(reader, from))
-      .set("a_rows", smaller(from.valid_rows, to.valid_rows))
-      .set("a_cols", from.valid_cols)
-      .clip({to.valid_rows, to.cols})
-      .word("pad", pad_word(to))
-      .add_to(reader);
+void add_vector_padding(Reader& reader, const TileHandle& from, const TileHandle& to, bool in_place) {
+  const auto pad = [&](const Extents& start, const Extents& covered, const Extents& kept) {
+    Draft("vpad")
+        .tile("out", box_of(reader, to).at(start.rows, start.cols))
+        .tile("a", box_of(reader, from))
+        .set("a_rows", kept.rows)
+        .set("a_cols", kept.cols)
+        .clip(covered)
+        .word("pad", pad_word(to))
+        .add_to(reader);
+  };
+  const Extents kept{smaller(from.valid_rows, to.valid_rows), from.valid_cols};
+  if (!in_place || !(from.address == to.address) || from.cols != to.cols)
+    return pad({0, 0}, {to.valid_rows, to.cols}, kept);
+  // It touches only the padding, and kernels count on that: they put no flag between it and the load.
+  pad({0, kept.cols}, {kept.rows, to.cols - kept.cols}, {0, 0});
+  pad({kept.rows, 0}, {to.valid_rows - kept.rows, to.cols}, {0, 0});
 }
 
 OpTable vector_move_ops() {

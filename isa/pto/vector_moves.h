@@ -9,7 +9,7 @@ namespace cubesim::pto {
 void add_vector_copy(Reader& reader, const Operand& to, Operand from, const Extents& moved);
 // A tmov, and a tfillpad.
 void add_vector_move(Reader& reader, const TileHandle& from, const TileHandle& to);
-void add_vector_padding(Reader& reader, const TileHandle& from, const TileHandle& to);
+void add_vector_padding(Reader& reader, const TileHandle& from, const TileHandle& to, bool in_place);
 
 // The .tile word for a tile's pad value. With none stated it is zero.
 std::string_view pad_word(const TileHandle& tile);

@@ -1,0 +1,196 @@
+"""PTO-ISA C++: the sample GEMM, events, and what is warned of or refused."""
+
+import re
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from command import EXAMPLES, refusal, report
+from pto_cpp import HEAD, arguments
+
+GEMM = EXAMPLES / "gemm_pto.cpp"
+
+
+def line_of(source, text):
+    [number] = [number for number, line in enumerate(source.splitlines(), 1) if text in line]
+    return number
+
+
+def gemm_arguments(folder, m, n, k):
+    random = np.random.default_rng(k)
+    a, b = (random.integers(-4, 5, shape).astype(np.float16) for shape in [(m, k), (k, n)])
+    given = arguments(folder, {"a": a, "b": b, "c": np.zeros((m, n), np.float32)})
+    return [*given, "--arg", f"m={m}", "--arg", f"n={n}", "--arg", f"k={k}"], a.astype(np.float32) @ b
+
+
+@pytest.mark.parametrize("m, n, k, blocks", [(128, 128, 128, 1), (256, 384, 512, 4), (640, 768, 384, 27)])
+def test_the_sample_is_clean_and_right(tmp_path, m, n, k, blocks):
+    given, product = gemm_arguments(tmp_path, m, n, k)
+    report("run", GEMM, "--blocks", blocks, *given, "--strict", "--save", f"c={tmp_path}/saved.npy")
+    assert_array_equal(np.load(tmp_path / "saved.npy"), product)
+
+
+FLAG_CALL = re.compile(r"^( *)((?:Post|Await)<(\w+), (\w+)>\(\w+\);)$")
+GEMM_FLAGS = {number: match for number, line in enumerate(GEMM.read_text().splitlines(), 1)
+              if (match := FLAG_CALL.match(line))}
+
+
+@pytest.fixture(scope="module")
+def gemm_without(tmp_path_factory):
+    """Runs the sample without the flags on some lines. An argument names them, so that one compile serves all."""
+    folder = tmp_path_factory.mktemp("gemm")
+    lines = GEMM.read_text().splitlines()
+    for bit, (number, match) in enumerate(GEMM_FLAGS.items()):
+        lines[number - 1] = f"{match[1]}if (!(left_out >> {bit} & 1)) {match[2]}"
+    source = "\n".join(lines).replace("int m,", "int left_out, int m,").replace("c, m, n, k", "c, left_out, m, n, k")
+    (folder / "gemm.cpp").write_text(source)
+    given, _ = gemm_arguments(folder, 128, 256, 384)
+
+    def run(numbers):
+        bits = sum(1 << list(GEMM_FLAGS).index(number) for number in numbers)
+        return report("run", folder / "gemm.cpp", *given, "--arg", f"left_out={bits}", "--strict", status=1)["findings"]
+
+    return run
+
+
+def named_lines(finding):
+    return {line for place in finding["places"] for line in [place["line"], *(c["line"] for c in place["callers"])]}
+
+
+@pytest.mark.parametrize("number", GEMM_FLAGS)
+def test_a_lost_flag_is_found_at_its_partner(gemm_without, number):
+    pipes = GEMM_FLAGS[number].group(3, 4)
+    partners = {other for other, match in GEMM_FLAGS.items() if match.group(3, 4) == pipes and other != number}
+    users = {line_of(GEMM.read_text(), text) for text in RACES[pipes]}
+    assert any(named_lines(finding) & partners or set(finding["lines"]) == users for finding in gemm_without([number]))
+
+
+RACES = {
+    ("PIPE_MTE2", "PIPE_MTE1"): ("TLOAD(a1", "TEXTRACT(a0"),
+    ("PIPE_MTE1", "PIPE_MTE2"): ("TLOAD(a1", "TEXTRACT(a0"),
+    ("PIPE_MTE1", "PIPE_M"): ("TEXTRACT(a0", "TMATMUL(sum"),
+    ("PIPE_M", "PIPE_MTE1"): ("TEXTRACT(a0", "TMATMUL(sum"),
+    ("PIPE_M", "PIPE_FIX"): ("TMATMUL_ACC(sum", "TSTORE("),
+    ("PIPE_FIX", "PIPE_M"): ("TMATMUL(sum", "TSTORE("),
+}
+
+
+@pytest.mark.parametrize("pipes", RACES)
+def test_pipes_with_no_flags_race_at_their_instructions(gemm_without, pipes):
+    findings = gemm_without([number for number, match in GEMM_FLAGS.items() if match.group(3, 4) == pipes])
+    assert [finding["kind"] for finding in findings] == ["race"]
+    assert set(findings[0]["lines"]) == {line_of(GEMM.read_text(), text) for text in RACES[pipes]}
+
+
+TYPES = """
+static_assert(TileShape2D<half, 32, 64, Layout::NZ>::staticShape[1] == 4);
+static_assert(BaseShape2D<half, DYNAMIC, 64>::staticStride[0] == DYNAMIC);
+static_assert(BaseShape2D<half, DYNAMIC, 64>(5, 64).stride[0] == 320);
+static_assert(BaseShape2D<float, DYNAMIC, DYNAMIC, Layout::DN>(5, 7).stride[4] == 5);
+static_assert(Shape<2, DYNAMIC, 3, DYNAMIC, 4>(8, 9).shape[3] == 9 && Shape<>().shape[2] == 1);
+static_assert(Stride<2, DYNAMIC, 3, DYNAMIC, 4>(5, 6, 7, 8, 9).stride[2] == 3);
+static_assert(Gm<float, 3, 8>::GetShape<GlobalTensorDim::DIM_3>() == 3 && Gm<float, 3, 8>::GetStride<3>() == 8);
+static_assert(Vec<half, 4, 32, 3, DYNAMIC>::GetValidRow() == 3 && Vec<half, 4, 32>::Numel == 128);
+static_assert(VecByColumn<float, 8, 2>::ColStride == 8 && !VecByColumn<float, 8, 2>::isRowMajor);
+static_assert(TileLeft<half, 16, 16>::isRowMajor && TileAcc<float, 16, 16>::SFractalSize == 1024);
+static_assert(CeilDivision(33, 16) == 3 && CeilAlignment(33, 16) == 48);
+"""
+DRAIN = "pipe_barrier(PIPE_ALL);"
+IN_L1 = f"auto m = at<Nz<half, 32, 32>>(0); load<Gm<half, 32, 32>>(m, x); {DRAIN}"
+SUMS = (f"{IN_L1} auto l = at<TileLeft<half, 32, 32>>(0); auto r = at<TileRight<half, 32, 32>>(0); TMOV(l, m); "
+        f"TMOV(r, m); {DRAIN} auto c = at<TileAcc<float, 32, 32>>(0); TMATMUL(c, l, r); {DRAIN}")
+IN_UB = f"load<Gm<float, 8, 8>>(a, x); {DRAIN}"
+
+# Each doubles x into y, in its first 8 x 8 elements.
+CLEAN = {
+    "events": "Event<Op::TLOAD, Op::TADD> loaded; Event<Op::TADD, Op::TSTORE_VEC> added; "
+              "loaded = TLOAD(a, from); added = TADD(b, a, a, loaded); TSTORE(to, b, added);",
+    "each event has its own id": "Event<Op::TLOAD, Op::VECTOR> first, second; Event<Op::VECTOR, Op::TSTORE_VEC> done; "
+                                 "first = TLOAD(a, from); second = TLOAD(b, from); done = TADD(b, a, b, second, first); "
+                                 "TSYNC(done); TSTORE(to, b);",
+    "an event with a given id": "Event<Op::TLOAD, Op::VECTOR, false, EVENT_ID5> loaded; TLOAD(a, from); loaded.Record(); "
+                                "wait_flag(PIPE_MTE2, PIPE_V, EVENT_ID5); TADD(b, a, a); "
+                                "PtoSetWaitFlag<PIPE_V, PIPE_MTE3>(); TSTORE(to, b);",
+    "an event within a pipe": f"{IN_UB} Event<Op::TSTORE_VEC, Op::TSTORE_VEC> stored; TADD(b, a, a); {DRAIN} "
+                              "stored = TSTORE(to, b); TSTORE(to, b, stored); TSYNC<Op::TSTORE_VEC>(); TSTORE(to, b);",
+    "padding in place needs no flag": "auto part = at<Vec<float, 16, 16, 8, 5, PadValue::Zero>>(1024); "
+                                      "auto all = at<Vec<float, 16, 16, 16, 16, PadValue::Zero>>(1024); "
+                                      "load<Gm<float, 8, 5>>(part, x); TFILLPAD_INPLACE(all, part); "
+                                      f"{IN_UB} TADD(b, a, a); {DRAIN} TSTORE(to, b);",
+}
+# Statements, and the kind and some words of the finding that they get.
+MISTAKES = {
+    "an event that nothing waits for": (
+        "Event<Op::TLOAD, Op::TADD> loaded; loaded = TLOAD(a, from); TADD(b, a, a);", "race", "RAW"),
+    "a view wider than its tile": (
+        "auto part = at<Vec<float, 8, 8, 8, 4>>(0); TLOAD(part, from);", "shape", "misplaces every line"),
+    "a stride along a row": (
+        "load<GlobalTensor<float, Shape<1, 1, 1, 8, 8>, Stride<1, 1, 1, 16, 2>>>(a, x);", "chip", "never reads it"),
+    "a transposing load": ("load<Gm<float, 8, 8, Layout::DN>>(a, x);", "chip", "does not transpose"),
+    "a row as a source": (f"{IN_UB} auto row = at<Vec<float, 1, 8>>(0); TADD(b, a, row);", "shape", "TCOLEXPAND"),
+    "a reciprocal in place": (f"{IN_UB} TRECIP(a, a);", "chip", "cannot work in place"),
+    "a box of broken blocks": ("auto odd = at<Vec<float, 8, 5>>(0); TEXPANDS(odd, 1);", "chip", "8x5"),
+    "a tile in the library's scratch": (
+        f"TASSIGN(b, TMP_UB_OFFSET); TEXPANDS(b, 1); {IN_UB} auto column = at<VecByColumn<float, 8>>(0); "
+        f"TROWEXPANDMUL(a, a, column); {DRAIN} TSTORE(to, b);", "unwritten", "scratch"),
+    "a failed assertion": ('TLOAD(a, from); PTO_ASSERT(form < 0, "too large");', "scalar", "too large"),
+    "an extraction inside a fractal": (
+        f"{IN_L1} auto l = at<TileLeft<half, 16, 16>>(0); TEXTRACT(l, m, 8, 0);", "alignment", "[16, 16]"),
+    "an extraction past the box": (
+        f"{IN_L1} auto l = at<TileLeft<half, 32, 32, 16, 32>>(0); TEXTRACT(l, m, 16, 0);", "bounds", "must lie inside"),
+    "sums from another tile": (
+        f"{SUMS} auto other = at<decltype(c)>(8192); TMATMUL_ACC(c, other, l, r);", "chip", "never reads"),
+    "a wider view of sums": (f"{SUMS} store<Gm<float, 32, 48>>(y, c);", "shape", "stores nothing"),
+    "a partly valid tile that is not compact": (
+        f"{SUMS} auto part = at<TileLeft<half, 32, 32, 32, 16>>(0); store<Gm<float, 32, 32>>(y, c); {DRAIN} "
+        f"TMATMUL(c, part, r); {DRAIN} store<Gm<float, 32, 32>>(y, c);", "pitch", "pitch"),
+}
+FORMS = {**CLEAN, **{name: mistake[0] for name, mistake in MISTAKES.items()},
+         "no address": "Vec<float, 8, 8> nowhere; TLOAD(nowhere, from);"}
+SOURCE = HEAD + TYPES + """
+__global__ AICORE void forms(float* x, float* y, int form) {
+  auto a = at<Vec<float, 8, 8>>(0), b = at<Vec<float, 8, 8>>(256);
+  Gm<float, 8, 8> from(x), to(y);
+""" + "".join(f"  if (form == {index}) {{ {statements} }}  // {name}.\n"
+              for index, (name, statements) in enumerate(FORMS.items())) + "}\n"
+X = np.arange(2048, dtype=np.float32)
+
+
+@pytest.fixture(scope="module")
+def command_for(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("forms")
+    (folder / "forms.cpp").write_text(SOURCE)
+    given = arguments(folder, {"x": X, "y": 0 * X})
+    return lambda name: ["run", folder / "forms.cpp", *given, "--arg", f"form={list(FORMS).index(name)}", "--strict"]
+
+
+@pytest.mark.parametrize("name", CLEAN)
+def test_clean_form(command_for, tmp_path, name):
+    report(*command_for(name), "--save", f"y={tmp_path}/y.npy")
+    assert_array_equal(np.load(tmp_path / "y.npy")[:64], 2 * X[:64])
+
+
+@pytest.mark.parametrize("name", MISTAKES)
+def test_mistake(command_for, name):
+    _, kind, words = MISTAKES[name]
+    findings = report(*command_for(name), status=1)["findings"]
+    assert any(finding["kind"] == kind and words in finding["message"]
+               and line_of(SOURCE, f"// {name}.") in named_lines(finding) for finding in findings), findings
+
+
+def test_a_tile_with_no_address_is_refused(command_for):
+    message = refusal(*command_for("no address"))
+    assert f"forms.cpp:{line_of(SOURCE, '// no address.')}" in message and "TASSIGN" in message
+
+
+@pytest.mark.parametrize("statements, words", [
+    ("Vec<half, 16, 16> a; TIMG2COL(a, a);", "TIMG2COL"),
+    ("MrgSortExecutedNumList counts;", "TMRGSORT of separate lists"),
+    ("Zn<half, 16, 16> a; Gm<half, 16, 16> view(x); TLOAD(a, view);", "No TLOAD goes between these layouts"),
+])
+def test_what_does_not_compile_is_named(tmp_path, statements, words):
+    source = f"{HEAD}__global__ AICORE void k(half* x) {{\n{statements}\n}}\n"
+    (tmp_path / "k.cpp").write_text(source)
+    message = refusal("run", tmp_path / "k.cpp", "--arg", "x=f16[256]")
+    assert f"k.cpp:{line_of(source, statements)}" in message and words in message
