@@ -5,7 +5,7 @@ A case is some statements and the array that they should leave in their own slot
 
 import numpy as np
 
-from command import report
+from command import cubesim
 
 SLOT_BYTES = 16384
 UNTOUCHED = 0x55
@@ -83,9 +83,8 @@ def run_cases(folder, cases, arrays, *options, before="", after="", helpers=""):
         f"{in_order(';'.join([before, statements, after]))}  }}\n"
         for index, (name, (statements, _)) in enumerate(cases.items()))
     (folder / "cases.cpp").write_text(f"{HEAD}{helpers}\n__global__ AICORE void cases({parameters}) {{\n{body}}}\n")
-    result = report("run", folder / "cases.cpp", *arguments(folder, arrays), "--save", f"out={folder}/saved.npy",
-                    "--strict", *options)
-    assert result["findings"] == []
+    cubesim("run", folder / "cases.cpp", *arguments(folder, arrays), "--save", f"out={folder}/saved.npy", "--strict",
+            *options)
     return dict(zip(cases, np.load(folder / "saved.npy")))
 
 

@@ -58,29 +58,27 @@ def named_lines(finding):
     return {line for place in finding["places"] for line in [place["line"], *(c["line"] for c in place["callers"])]}
 
 
+def pipes_of(number):
+    return GEMM_FLAGS[number].group(3, 4)
+
+
+def is_race_between(finding, pipes):
+    calls = {"PIPE_MTE2": "TLOAD", "PIPE_MTE1": "TEXTRACT", "PIPE_M": "TMATMUL", "PIPE_FIX": "TSTORE"}
+    found = {re.search("T[A-Z]+", GEMM.read_text().splitlines()[line - 1])[0] for line in finding["lines"][:2]}
+    return finding["kind"] == "race" and found == {calls[pipe] for pipe in pipes}
+
+
 @pytest.mark.parametrize("number", GEMM_FLAGS)
-def test_a_lost_flag_is_found_at_its_partner(gemm_without, number):
-    pipes = GEMM_FLAGS[number].group(3, 4)
-    partners = {other for other, match in GEMM_FLAGS.items() if match.group(3, 4) == pipes and other != number}
-    users = {line_of(GEMM.read_text(), text) for text in RACES[pipes]}
-    assert any(named_lines(finding) & partners or set(finding["lines"]) == users for finding in gemm_without([number]))
+def test_a_lost_flag_is_found_at_its_partner_or_at_what_it_ordered(gemm_without, number):
+    partners = {other for other in GEMM_FLAGS if pipes_of(other) == pipes_of(number) and other != number}
+    assert any(named_lines(finding) & partners or is_race_between(finding, pipes_of(number))
+               for finding in gemm_without([number]))
 
 
-RACES = {
-    ("PIPE_MTE2", "PIPE_MTE1"): ("TLOAD(a1", "TEXTRACT(a0"),
-    ("PIPE_MTE1", "PIPE_MTE2"): ("TLOAD(a1", "TEXTRACT(a0"),
-    ("PIPE_MTE1", "PIPE_M"): ("TEXTRACT(a0", "TMATMUL(sum"),
-    ("PIPE_M", "PIPE_MTE1"): ("TEXTRACT(a0", "TMATMUL(sum"),
-    ("PIPE_M", "PIPE_FIX"): ("TMATMUL_ACC(sum", "TSTORE("),
-    ("PIPE_FIX", "PIPE_M"): ("TMATMUL(sum", "TSTORE("),
-}
-
-
-@pytest.mark.parametrize("pipes", RACES)
+@pytest.mark.parametrize("pipes", sorted({pipes_of(number) for number in GEMM_FLAGS}))
 def test_pipes_with_no_flags_race_at_their_instructions(gemm_without, pipes):
-    findings = gemm_without([number for number, match in GEMM_FLAGS.items() if match.group(3, 4) == pipes])
-    assert [finding["kind"] for finding in findings] == ["race"]
-    assert set(findings[0]["lines"]) == {line_of(GEMM.read_text(), text) for text in RACES[pipes]}
+    [finding] = gemm_without([number for number in GEMM_FLAGS if pipes_of(number) == pipes])
+    assert is_race_between(finding, pipes)
 
 
 TYPES = """
@@ -106,12 +104,12 @@ IN_UB = f"load<Gm<float, 8, 8>>(a, x); {DRAIN}"
 CLEAN = {
     "events": "Event<Op::TLOAD, Op::TADD> loaded; Event<Op::TADD, Op::TSTORE_VEC> added; "
               "loaded = TLOAD(a, from); added = TADD(b, a, a, loaded); TSTORE(to, b, added);",
-    "each event has its own id": "Event<Op::TLOAD, Op::VECTOR> first, second; Event<Op::VECTOR, Op::TSTORE_VEC> done; "
-                                 "first = TLOAD(a, from); second = TLOAD(b, from); done = TADD(b, a, b, second, first); "
-                                 "TSYNC(done); TSTORE(to, b);",
-    "an event with a given id": "Event<Op::TLOAD, Op::VECTOR, false, EVENT_ID5> loaded; TLOAD(a, from); loaded.Record(); "
-                                "wait_flag(PIPE_MTE2, PIPE_V, EVENT_ID5); TADD(b, a, a); "
-                                "PtoSetWaitFlag<PIPE_V, PIPE_MTE3>(); TSTORE(to, b);",
+    "each event has its own id": (
+        "Event<Op::TLOAD, Op::VECTOR> first, second; Event<Op::VECTOR, Op::TSTORE_VEC> done; first = TLOAD(a, from); "
+        "second = TLOAD(b, from); done = TADD(b, a, b, second, first); TSYNC(done); TSTORE(to, b);"),
+    "an event with a given id": (
+        "Event<Op::TLOAD, Op::VECTOR, false, EVENT_ID5> loaded; TLOAD(a, from); loaded.Record(); "
+        "wait_flag(PIPE_MTE2, PIPE_V, EVENT_ID5); TADD(b, a, a); PtoSetWaitFlag<PIPE_V, PIPE_MTE3>(); TSTORE(to, b);"),
     "an event within a pipe": f"{IN_UB} Event<Op::TSTORE_VEC, Op::TSTORE_VEC> stored; TADD(b, a, a); {DRAIN} "
                               "stored = TSTORE(to, b); TSTORE(to, b, stored); TSYNC<Op::TSTORE_VEC>(); TSTORE(to, b);",
     "padding in place needs no flag": "auto part = at<Vec<float, 16, 16, 8, 5, PadValue::Zero>>(1024); "

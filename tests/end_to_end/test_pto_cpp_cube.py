@@ -75,7 +75,7 @@ CASES = {
         " TMATMUL_ACC<AccPhase::Final>(c, a, b), TSTORE<STPhase::Final>(view, c)", 2 * C),
     "one row is not a GEMV": (
         f"{MOVED}; auto row = at<TileLeft<half, 16, 64, 1, 64>>(0); auto y = at<TileAcc<float, 16, 64, 1, 64>>(0);"
-        "TMATMUL(y, row, b); store<Gm<float, 1, 64>>(slot, y)", C[0]),
+        "TEXTRACT(row, a1); TMATMUL(y, row, b); store<Gm<float, 1, 64>>(slot, y)", C[0]),
     "TGEMV": (f"{MOVED}; {ROW}; TMOV(r, r1); TGEMV(y, r, b); TGEMV_ACC(y, y, r, b); store<Gm<float, 1, 64>>(slot, y)",
               2 * C[0]),
     "TGEMV_BIAS": (

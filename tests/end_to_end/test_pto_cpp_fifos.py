@@ -1,4 +1,4 @@
-"""PTO-ISA's ways between cores: TPipe, SYNCALL, and on A5 the direct moves. Entry i goes round: Y[i] = (A[i] B + 1) B."""
+"""PTO-ISA's TPipe and SYNCALL, and A5's direct moves. Entry i goes round: Y[i] = (A[i] B + 1) B."""
 
 import numpy as np
 import pytest
@@ -209,7 +209,7 @@ def run(tmp_path_factory):
     return launch
 
 
-@pytest.mark.parametrize("chip, form", [*(("910b2", form) for form in FORMS[:-1]), *(("950pr", form) for form in FORMS)])
+@pytest.mark.parametrize("chip, form", [("910b2", form) for form in FORMS[:-1]] + [("950pr", form) for form in FORMS])
 def test_entries_go_round(run, chip, form):
     _, saved = run(chip, form)
     weights = W.astype(np.float32)
