@@ -69,6 +69,13 @@ std::string advice_on(const std::string& text) {
   return "";
 }
 
+// Clang spells out a failed assertion's condition, which can be far longer than the message that follows it.
+std::string without_condition(const std::string& text) {
+  const size_t start = text.find(" due to requirement '");
+  const size_t end = std::min(text.find("' \"", start), text.find("': ", start));
+  return end == std::string::npos ? text : text.substr(0, start) + text.substr(end + 1);
+}
+
 std::string quote_of(const Diagnostic& place) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(place.file, ignored)) return "";
@@ -100,7 +107,8 @@ void fail_to_compile(const std::string& output, const std::string& file, const s
                                 guess == std::string::npos ? "" : error->text.substr(guess),
                                 quote_of(place)));
     }
-    errors.push_back(fmt::format("{}: {}{}{}", where, error->text.substr(0, kLongestMessage),
+    errors.push_back(fmt::format("{}: {}{}{}", where,
+                                 without_condition(error->text).substr(0, kLongestMessage),
                                  advice_on(error->text), quote_of(place)));
   }
   if (errors.empty())
