@@ -62,6 +62,14 @@ inline void wait_intra_block(pipe_t pipe, int64_t id) {
   cubesim::cxx::issue("cross_wait", {{"id", id}, {"pipe", pipe}, {"scope", "one"}});
 }
 
+// A5's buffer tokens.
+inline void get_buf(pipe_t pipe, int64_t id, int64_t mode) {
+  cubesim::cxx::issue("get_buffer", {{"pipe", pipe}, {"id", id}, {"mode", mode}});
+}
+inline void rls_buf(pipe_t pipe, int64_t id, int64_t mode) {
+  cubesim::cxx::issue("release_buffer", {{"pipe", pipe}, {"id", id}, {"mode", mode}});
+}
+
 inline void set_mask_norm() { cubesim::cxx::modes().mask_counts = false; }
 inline void set_mask_count() { cubesim::cxx::modes().mask_counts = true; }
 inline void set_vector_mask(uint64_t high, uint64_t low) {

@@ -184,7 +184,6 @@ def test_a_tile_with_no_address_is_refused(command_for):
 
 @pytest.mark.parametrize("statements, words", [
     ("Vec<half, 16, 16> a; TIMG2COL(a, a);", "TIMG2COL"),
-    ("MrgSortExecutedNumList counts;", "TMRGSORT of separate lists"),
     ("Zn<half, 16, 16> a; Gm<half, 16, 16> view(x); TLOAD(a, view);", "No TLOAD goes between these layouts"),
 ])
 def test_what_does_not_compile_is_named(tmp_path, statements, words):
@@ -192,3 +191,57 @@ def test_what_does_not_compile_is_named(tmp_path, statements, words):
     (tmp_path / "k.cpp").write_text(source)
     message = refusal("run", tmp_path / "k.cpp", "--arg", "x=f16[256]")
     assert f"k.cpp:{line_of(source, statements)}" in message and words in message
+
+
+# As the assembler writes it: every parameter spelt out, A5's buffer tokens, and no guard for the kind of core.
+ASSEMBLED = """#include "pto/pto-inst.hpp"
+#include <pto/common/constants.hpp>
+using namespace pto;
+using Rows = Tile<TileType::Vec, float, 8, 128, BLayout::RowMajor, -1, -1, SLayout::NoneBox, 512, PadValue::Null>;
+using Column = Tile<TileType::Vec, float, 8, 1, BLayout::ColMajor, 8, 1, SLayout::NoneBox, 512, PadValue::Null>;
+using Extents = pto::Shape<1, 1, 1, 8, 128>;
+using Steps = pto::Stride<1024, 1024, 1024, 128, 1>;
+__global__ AICORE void k(__gm__ float* x, __gm__ float* y) {
+  const int32_t v1 = 8, v2 = 128;
+  const int64_t v3 = 0, v4 = 4096;
+  GlobalTensor<float, Extents, Steps, pto::Layout::ND> v5 = {x + (unsigned)v3, Extents(), Steps()}, v6(y);
+  Rows v7 = Rows(v1, v2), v8 = Rows(v1, v2);
+  TASSIGN(v7, v3);
+  TASSIGN(v8, v4);
+  Column v9;
+  __ubuf__ float* v10 = v8.data();
+  TASSIGN(v9, reinterpret_cast<uint64_t>(v10) + 4096);
+  get_buf(PIPE_MTE2, 0, 0); TLOAD(v7, v5); rls_buf(PIPE_MTE2, 0, 0);
+  get_buf(PIPE_V, 0, 0); TROWMAX(v9, v7, v8); TROWEXPANDSUB(v7, v7, v9); TEXP(v7, v7); rls_buf(PIPE_V, 0, 0);
+  get_buf(PIPE_MTE3, 0, 0); TSTORE(v6, v7); rls_buf(PIPE_MTE3, 0, 0);
+}
+"""
+UNASSEMBLED = """func.func @k(%x: !pto.ptr<f32>, %y: !pto.ptr<f32>) {
+  %c1 = arith.constant 1 : index
+  %c8 = arith.constant 8 : index
+  %c128 = arith.constant 128 : index
+  %vx = pto.make_tensor_view %x, shape = [%c8, %c128], strides = [%c128, %c1] : V
+  %vy = pto.make_tensor_view %y, shape = [%c8, %c128], strides = [%c128, %c1] : V
+  %a = pto.alloc_tile : !pto.tile_buf<vec, 8x128xf32>
+  %t = pto.alloc_tile : !pto.tile_buf<vec, 8x128xf32>
+  %m = pto.alloc_tile : !pto.tile_buf<vec, 8x1xf32, blayout=col_major>
+  pto.tload ins(%vx : V) outs(%a : T)
+  pto.trowmax ins(%a, %t : T, T) outs(%m : T)
+  pto.trowexpandsub ins(%a, %m : T, T) outs(%a : T)
+  pto.texp ins(%a : T) outs(%a : T)
+  pto.tstore ins(%a : T) outs(%vy : V)
+  return
+}
+"""
+
+
+def test_the_assemblers_output_does_what_its_input_does(tmp_path):
+    x = np.random.default_rng(18).standard_normal((8, 128)).astype(np.float32)
+    given = arguments(tmp_path, {"x": x, "y": 0 * x})
+    runs = []
+    for name, text in {"k.cpp": ASSEMBLED, "k.pto": UNASSEMBLED}.items():
+        (tmp_path / name).write_text(text)
+        result = report("run", tmp_path / name, "--chip", "950pr", *given, "--strict", "--save", f"y={tmp_path}/z.npy")
+        np.testing.assert_allclose(np.load(tmp_path / "z.npy"), np.exp(x - x.max(1, keepdims=True)), rtol=1e-6)
+        runs.append((result["traffic"], result["pipes"]["vector"]["busy_cycles"]))
+    assert runs[0] == runs[1]

@@ -56,6 +56,12 @@ def records(keys, indices):
     return np.stack(pair, -1)
 
 
+def taken_until_one_ends():
+    from_second = np.argsort(-X[0, 0, :64], kind="stable") >= 32
+    taken = np.stack([np.cumsum(~from_second), np.cumsum(from_second)], 1).astype(np.int32)
+    return next(counts for counts in taken if counts.max() == 32)
+
+
 def scattered():
     result = np.zeros(16 * 128, np.float32)
     result[INDEX] = A
@@ -82,6 +88,10 @@ MASK = "auto mask = at<Vec<uint8_t, 16, 32, 13, 13>>(kTmp + kTile)"
 SMALL = "auto small = at<Vec<float, 16, 128, 5, 7>>(kTile)"
 SORT = """auto keys = at<Vec<float, 1, 128>>(0); auto places = at<Vec<uint32_t, 1, 128>>(5 * kTile);
 auto sorted = at<Vec<float, 1, 256>>(kOut), runs = at<Vec<float, 1, 256>>(kTmp)"""
+LIST_NAMES = ["l0", "l1", "l2", "l3"]
+LISTS = f"""{SORT}; TCI<decltype(places), uint32_t, 0>(places, 0); TASSIGN(runs, 0); TSORT32(runs, keys, places);
+using List = Vec<float, 1, 64>; using Merged = Vec<float, 1, 256>; Merged merged = sorted;
+List l0 = at<List>(0), l1 = at<List>(256), l2 = at<List>(512), l3 = at<List>(768); MrgSortExecutedNumList counts"""
 
 CASES = {
     **{f"T{name}": floats(f"T{name}(f, a, b)", function(A, B)) for name, function in BINARY.items()},
@@ -215,6 +225,13 @@ CASES = {
     "TSORT32": (f"{SORT}; TSORT32(sorted, keys, places)", records(X[0, 0].reshape(4, 32), N[2, 0].reshape(4, 32))),
     "TMRGSORT": (f"{SORT}; TCI<decltype(places), uint32_t, 0>(places, 0); TSORT32(runs, keys, places);"
                  "TMRGSORT(sorted, runs, 64)", records(X[0, 0], np.arange(128, dtype=np.int32))),
+    **{f"TMRGSORT of {count} lists": (
+        f"{LISTS}; TMRGSORT<Merged, F, {'List, ' * count}false>(merged, counts, tmp, {', '.join(LIST_NAMES[:count])})",
+        records(X[0, 0, :32 * count], np.arange(32 * count, dtype=np.int32))) for count in (2, 3, 4)},
+    "TMRGSORT until a list ends": (
+        f"{LISTS}; TASSIGN(merged, kTmp + 2 * kTile); TEXPANDS(merged, 0);"
+        "TMRGSORT<Merged, F, List, List, true>(merged, counts, tmp, l0, l1);"
+        "s.SetValue(0, counts.mrgSortList0); s.SetValue(1, counts.mrgSortList1)", taken_until_one_ends()),
     "GetValue and SetValue": floats("f.SetValue(0, a.GetValue(128 + 5)); f.SetValue(1, i.GetValue(3))",
                                     np.array([[A[1, 5], I[0, 3]]])),
 
