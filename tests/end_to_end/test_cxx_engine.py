@@ -44,7 +44,7 @@ def saved(tmp_path):
 def test_a_kernel_takes_arguments_by_name_and_sizes_the_rest(ramp, saved):
     y, ran = saved("y", *flags("copy", 3, x=ramp, n=192), "--strict")
     assert y.tolist() == list(range(192))
-    assert (ran["vector_cores_used"], ran["launches"]) == (3, [])
+    assert ran["vector_cores_used"] == 3 and "launches" not in ran
     costs = {(Path(cost["file"]).name, cost["line"]): cost for cost in ran["lines"] if cost["count"]}
     assert costs["bare.h", line_with('issue("load"', BARE)]["bytes"] == 192 * 4
 
