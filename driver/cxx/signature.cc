@@ -112,7 +112,7 @@ Survey survey_of(const CxxProgram& code, const BoundProgram& bound) {
       Notes ignored;
       const TensorPtr data = bound.sources[index]->load(bound.call.program->arguments[index].type,
                                                         Overflow::kPropagate, ignored);
-      std::ranges::copy(data->bytes(), bytes);
+      std::copy_n(data->data(), data->size().count(), bytes);
     }
     machine.add_constants();
     const CallArguments arguments(code, bound.call);

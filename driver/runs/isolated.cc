@@ -48,7 +48,7 @@ Finished unpacked(std::string_view bytes) {
   for (const auto& [name, output] : header["outputs"].items()) {
     const TensorPtr tensor =
         std::make_shared<Tensor>(output["type"].get<DType>(), output["shape"].get<Shape>());
-    std::ranges::copy(take(tensor->bytes().size()), reinterpret_cast<char*>(tensor->data()));
+    take(tensor->bytes().size()).copy(reinterpret_cast<char*>(tensor->data()), std::string_view::npos);
     finished.outputs[name] = tensor;
   }
   return finished;

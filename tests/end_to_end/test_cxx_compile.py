@@ -59,9 +59,11 @@ def test_users_text_stays_text_and_files_are_linked(tmp_path):
 @pytest.mark.parametrize("text, flags, message", [
     ("int main() {\n  return 1 +;\n}\n", [], "a.cpp:2: expected expression\n      2 | return 1 +;\n"),
     ("int main() {\n  cubesim::cxx::read<Parts>({});\n}\n", ["-DParts=long double"], "a.cpp:2: static"),
-    ('\n#include "lib/matmul_intf.h"\n', [], "a.cpp:2: UNSUPPORTED: cubesim does not have the header lib/matmul_intf.h"),
+    ('\n#include "lib/matmul_intf.h"\n', [],
+     "a.cpp:2: UNSUPPORTED: cubesim does not have the header lib/matmul_intf.h"),
     ('#include "mine.h"\n', [], "a.cpp:1: 'mine.h' file not found; give its folder with -I"),
-    ("namespace AscendC {}\nvoid f() { AscendC::Sort(); }\n", [], "a.cpp:2: UNSUPPORTED: cubesim does not have AscendC::Sort"),
+    ("namespace AscendC {}\nvoid f() { AscendC::Sort(); }\n", [],
+     "a.cpp:2: UNSUPPORTED: cubesim does not have AscendC::Sort"),
     ("#define N 1\n", ["-DN=2"], "a.cpp:1: this #define replaces the value that -D gives N"),
     ("void f() {\n  k<<<1, 0);\n}\n", [], "a.cpp:2: cannot read this launch"),
     ("", [], "neither a main nor a __global__ function"),

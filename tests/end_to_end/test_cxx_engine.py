@@ -146,8 +146,9 @@ def test_a_read_just_past_the_end_warns_and_happens(ramp, saved):
     assert "128 bytes past the end" in ran["findings"][0]["message"]
 
 
-@pytest.mark.parametrize("source, target, words", [(1 << 20, 0, "ends at byte"), (0, 8, "ends at byte 288"),
-                                                    (-8, 0, "32 bytes before the start of 'x'")])
+@pytest.mark.parametrize("source, target, words", [
+    (1 << 20, 0, "ends at byte"), (0, 8, "ends at byte 288"), (-8, 0, "32 bytes before the start of 'x'"),
+])
 def test_other_strays_are_errors(source, target, words, ramp):
     first = report(*flags("offset", x=ramp, y="f32[64]", to=target, **{"from": source}), status=1)["findings"][0]
     assert (first["kind"], first["severity"]) == ("bounds", "error") and words in first["message"]
@@ -248,8 +249,9 @@ def is_gone(process):
     return False
 
 
-@pytest.mark.parametrize("ending, status, message", [("vanish", 2, "exited with status 4"),
-                                                      ("sleep", 130, "interrupted")])
+@pytest.mark.parametrize("ending, status, message", [
+    ("vanish", 2, "exited with status 4"), ("sleep", 130, "interrupted"),
+])
 def test_nothing_is_left_behind(ending, status, message, tmp_path):
     (tmp_path / "trace.json").write_text("earlier")
     command = [BINARY, "run", APPLICATION, "--trace", "trace.json", "--html", "page.html", "--", ending]

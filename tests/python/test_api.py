@@ -232,3 +232,14 @@ def test_sweep_on_dask_survives_the_loss_of_a_worker():
         os.kill(victim, signal.SIGKILL)
         assert not running.done()
         assert [report.cycles for report in running.result(120)] == [report.cycles for report in cubesim.sweep(cases)]
+
+
+def test_cxx_takes_arrays_and_lists_of_macros_and_cannot_harm_the_interpreter():
+    kernels = EXAMPLES.parent / "tests" / "end_to_end" / "cxx" / "kernels.cpp"
+    x = np.arange(256, dtype=np.float32)
+    outputs, report = cubesim.run(kernels, {"x": x, "n": 256}, kernel="copy", blocks=2, define=["CHUNK=128"])
+    assert outputs["y"].tolist() == x.tolist() and sum(cost["count"] for cost in report["lines"]) == 4
+    for how in (0, 3, 4):
+        assert cubesim.run(kernels, {"how": how}, kernel="misbehaves")[1].status == "failed"
+    with pytest.raises(cubesim.Refusal, match="does not have Foo"):
+        cubesim.run(kernels, {"how": 8}, kernel="misbehaves")
