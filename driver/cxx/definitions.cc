@@ -116,7 +116,7 @@ std::optional<Enclosure> enclosure_of(Tokens head, Enclosure outer) {
 
 bool Definition::is_named_by(std::string_view spelt) const {
   const std::string bare = trim(spelt.substr(0, spelt.find('<')));
-  return ("::" + name).ends_with(bare.starts_with("::") ? bare : "::" + bare);
+  return bare.starts_with("::") ? "::" + name == bare : ("::" + name).ends_with("::" + bare);
 }
 
 std::vector<FoundDefinition> find_definitions(const std::vector<CxxToken>& tokens) {

@@ -31,15 +31,15 @@ TEST(Rewrite, ALaunchBecomesACallWithALambda) {
 }
 
 TEST(Rewrite, LeavesAloneWhatOnlyLooksLikeOne) {
-  for (const std::string text : {
-         R"(auto s = "k<<<1>>>() __global__ \" [aicore] k<<<1>>>()";)", "auto s = R\"x(\n)\" k<<<1>>>()\n)x\";",
-        R"(char c = '"', d = '\''; int n = 1'000; auto s = "'k<<<1>>>()";)", "friend S& operator<<<T>(S&, T);
-         ",
-         "int n = table[aicore] + table[host];",
-             "#pragma k<<<1>>>()\n", "# 1 \"/usr/include/x.h\" 1 3\nk<<<1>>>();\n"
-       }) {
-    EXPECT_EQ(rewrite_cxx(text).text, text);
-  }
+  const std::vector<std::string> texts = {
+      R"cxx(auto s = "k<<<1>>>() __global__ \" [aicore] k<<<1>>>()";)cxx",
+      "auto s = R\"x(\n)\" k<<<1>>>()\n)x\";",
+      R"cxx(char c = '"', d = '\''; int n = 1'000; auto s = "'k<<<1>>>()";)cxx",
+      "friend S& operator<<<T>(S&, T);",
+      "int n = table[aicore] + table[host];",
+      "#pragma k<<<1>>>()\n",
+      "# 1 \"/usr/include/x.h\" 1 3\nk<<<1>>>();\n"};
+  for (const std::string& text : texts) EXPECT_EQ(rewrite_cxx(text).text, text);
 }
 
 TEST(Rewrite, KeepsEveryLineInItsPlace) {
