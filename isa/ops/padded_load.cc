@@ -1,6 +1,7 @@
 // The load that pads each row in UB, on its left and on its right.
 #include <cstring>
 
+#include "isa/op/cache_hint.h"
 #include "isa/ops/table.h"
 #include "isa/ops/transfer_rules.h"
 #include "isa/ops/vector_op.h"
@@ -65,7 +66,7 @@ std::vector<OpDef> padded_load_ops() {
       .name = "load_pad",
       .operands = {{&Role::kOut, Access::kWrite, {Space::kUb}, types},
                    {&Role::kA, Access::kRead, {Space::kGm}}},
-      .attrs = {{&kLeft}, {&kFirst}, {&Attr::kP}, {&vector_attr::kN}},
+      .attrs = {{&kLeft}, {&kFirst}, {&Attr::kP}, {&vector_attr::kN}, {&kBypassL2}},
       .flow = Flow::kTraced,
       .routed = true,
       .pipe = always_on<Pipe::kMte2>,

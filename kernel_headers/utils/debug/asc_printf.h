@@ -1,0 +1,3 @@
+#pragma once
+
+#include "ascend_c/debug.h"
