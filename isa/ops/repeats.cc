@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "isa/ops/lane_function.h"
-#include "isa/ops/lane_settings.h"
 #include "isa/ops/operand_lines.h"
 #include "isa/ops/table.h"
 #include "isa/ops/vector_cost.h"
@@ -15,7 +14,7 @@
 namespace cubesim {
 namespace {
 
-using vector_attr::kAStride;
+using vector_attr::kAStride, vector_attr::kLanes, vector_attr::kLanesHigh;
 
 constexpr int64_t kBlocksInRepeat = 8;
 
@@ -36,7 +35,7 @@ constexpr auto kFolds = std::to_array<FoldKind>({{"vfoldsum", "vadd", -0.0, std:
 class FoldedLanes {
  public:
   explicit FoldedLanes(const Op& op)
-      : mask_(op),
+      : mask_(mask_of(op)),
         block_(kBlockBytes / host_bytes(op.a().type)),
         stride_(op.has(kAStride) ? op.integer(kAStride) : 1),
         end_(kBlocksInRepeat * block_),
@@ -44,7 +43,7 @@ class FoldedLanes {
     while (end_ > 0 && !has(end_ - 1)) --end_;
   }
 
-  bool has(int64_t lane) const { return mask_.has(lane); }
+  bool has(int64_t lane) const { return (mask_[lane / 64] >> lane % 64 & 1) != 0; }
   int64_t end() const { return end_; }
   int64_t group() const { return group_; }
   int64_t groups() const { return ceil_div(end_, group_); }
@@ -56,7 +55,12 @@ class FoldedLanes {
   }
 
  private:
-  LaneMask mask_;
+  static std::array<int64_t, 2> mask_of(const Op& op) {
+    if (!op.has(kLanes) && !op.has(kLanesHigh)) return {-1, -1};
+    return {op.integer(kLanes), op.integer(kLanesHigh)};
+  }
+
+  std::array<int64_t, 2> mask_;
   int64_t block_, stride_, end_, group_;
 };
 
@@ -134,7 +138,7 @@ void execute_fold(const FoldKind& kind, const LaneKernels& kernels, const Op& op
 
 OpDef fold(const FoldKind& kind) {
   OpDef def = vector_op(std::string(kind.name), Flow::kTraced, {ub_source(Role::kA, kVectorFloats)});
-  def.attrs = {{&Attr::kRows}, {&vector_attr::kLanes}, {&vector_attr::kLanesHigh}, {&kAStride}, {&kByBlock}};
+  def.attrs = {{&Attr::kRows}, {&kLanes}, {&kLanesHigh}, {&kAStride}, {&kByBlock}};
   if (kind.extreme) def.attrs.push_back({&kGives});
   def.check_form = check_fold_form;
   def.needs = needs_arithmetic;

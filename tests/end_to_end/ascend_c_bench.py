@@ -31,13 +31,16 @@ PRELUDE
 CASES
 extern "C" __global__ KIND void cases(GM_ADDR locals, GM_ADDR globals) {
   const auto image = In<uint8_t>(locals + GetBlockIdx() * IMAGE_BYTES);
+  const auto store_image = [&] { if (STORES_IMAGE) DataCopy(image, At<uint8_t>(TPosition::HOME), IMAGE_BYTES); };
   DataCopy(At<uint8_t>(TPosition::HOME), image, IMAGE_BYTES);
+  Drain();
+  store_image();  // a load on top of bytes that nothing has read is a finding
   Drain();
   void (*const all[])(GM_ADDR) = {NAMES};
   all[GetBlockIdx()](globals + GetBlockIdx() * IMAGE_BYTES);
   Drain();
   SetAtomicNone();
-  if (STORES_IMAGE) DataCopy(image, At<uint8_t>(TPosition::HOME), IMAGE_BYTES);
+  store_image();
 }
 """
 
