@@ -164,7 +164,7 @@ def test_a_mistake_is_told_at_its_line(mistakes, line, kind, text):
     assert any(one["kind"] == kind and text in one["message"] and line in lines_of(one) for one in findings), findings
 
 
-@pytest.mark.parametrize("text, name", [('#include "lib/matmul_intf.h"', "Matmul class"),
+@pytest.mark.parametrize("text, name", [('#include "lib/matmul_intf.h"', "lib/matmul_intf.h"),
                                         ("void f() { GET_TILING_DATA(a, b); }", "GET_TILING_DATA"),
                                         ("AscendC::TQue<AscendC::TPosition::VECIN, 0> queue;", "depth 0")])
 def test_what_is_out_of_scope_is_refused_by_name(tmp_path, text, name):
@@ -261,4 +261,4 @@ extern "C" __global__ __vector__ void k(__gm__ float* x, int hint) {
 def test_a_hint_takes_reads_past_l2(tmp_path_factory, hint, fetches):
     program = write(tmp_path_factory.getbasetemp(), HINTED)
     ran = report("run", program, "--blocks", 1, *arguments(x="f32[2048]", hint=hint))
-    assert ran["traffic"]["hbm"]["bytes"] == fetches * 4096
+    assert ran["traffic"]["hbm_read"] == fetches * 4096
