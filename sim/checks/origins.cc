@@ -28,6 +28,7 @@ Label Origins::label_of(Cause cause, std::vector<Place> places, Tell&& tell) {
 
 void Origins::begin_next_launch() {
   labels_.clear();
+  doubtful_.clear();
   for (Origin& origin : std::span(origins_).subspan(1)) {
     if (origin.cause != Cause::kPadding || !origin.stored) origin = {Cause::kVacant};
     // A finding's lines are all of one program.
@@ -110,6 +111,29 @@ std::string Origins::cure(const Origin& origin) {
 }
 
 void Origins::report(const CheckContext& context, const Started& leaving, const Patch& patch) {
+  report_to(context.findings, context, leaving, patch);
+}
+
+Label Origins::report_later(const CheckContext& context, const Started& storing, const Patch& patch) {
+  const Issued& op = storing.op;
+  DoubtfulStores& stores = doubtful_[op.out().argument];
+  stores.windows.assign(op.out(), true);
+  report_to(stores.findings, context, storing, patch);
+  const Label label = label_of(Cause::kPadding, {op.site->place}, [&] {
+    return fmt::format("the unwritten bytes that line {} stored", op.line());
+  });
+  origins_[label].stored = true;
+  return label;
+}
+
+void Origins::note_load(const Tile& source) {
+  const auto found = doubtful_.find(source.argument);
+  if (found != doubtful_.end() && !found->second.loaded_again)
+    found->second.loaded_again = !found->second.windows.all(source, false);
+}
+
+void Origins::report_to(Findings& findings, const CheckContext& context, const Started& leaving,
+                        const Patch& patch) {
   Origin& origin = origins_[patch.label];
   origin.stored = true;
   const Issued& op = leaving.op;
@@ -134,11 +158,22 @@ void Origins::report(const CheckContext& context, const Started& leaving, const 
   };
   FindingKind kind = origin.cause == Cause::kStrayIndex ? FindingKind::kBounds : FindingKind::kUnwritten;
   if (scrambled) kind = FindingKind::kPitch;
-  context.findings.add(kind, harmless ? Severity::kWarning : Severity::kError, places, describe);
+  findings.add(kind, harmless ? Severity::kWarning : Severity::kError, places, describe);
 }
 
 void Origins::report_unstored(Findings& findings) const {
   if (origins_.size() > 1) findings.let_pass(FindingKind::kUnwritten);
+  for (const auto& [argument, stores] : doubtful_) {
+    const Severity severity = stores.loaded_again ? Severity::kWarning : Severity::kError;
+    const std::string excuse =
+        stores.loaded_again
+            ? " The kernel loads this store again, so they are taken for the padding of a workspace."
+            : "";
+    for (const Finding& one : stores.findings.sorted()) {
+      for (int64_t i = 0; i < one.count; ++i)
+        findings.add(one.kind, severity, one.places, [&] { return one.message + excuse; });
+    }
+  }
   for (const Origin& origin : origins_) {
     if (origin.cause != Cause::kWrongPitch || origin.stored) continue;
     findings.add(FindingKind::kPitch, Severity::kWarning, origin.places,

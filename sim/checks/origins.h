@@ -31,7 +31,16 @@ class Origins {
 
   // `patch` leaves the core through `leaving`, for GM or for a scalar variable.
   void report(const CheckContext& context, const Started& leaving, const Patch& patch);
-  // A wrong pitch is worth a warning even if nothing of it was stored.
+  // C++ states no boxes, so its padding looks like any bytes that nothing wrote. Storing those is only a
+  // warning if the launch loads that store again, as it does a workspace. The label returned follows them
+  // there.
+  bool may_be_padding(const Issued& store, Label label) const {
+    return store.site->origin && origins_[label].cause == Cause::kNeverWritten;
+  }
+  Label report_later(const CheckContext& context, const Started& storing, const Patch& patch);
+  void note_load(const Tile& source);
+  // A wrong pitch is worth a warning even if nothing of it was stored. It also gives the findings of
+  // `report_later`.
   void report_unstored(Findings& findings) const;
 
   // Only the padding that reached GM outlives its launch. The other labels become free.
@@ -56,12 +65,21 @@ class Origins {
     bool stored = false;
   };
 
+  // Of one buffer in GM.
+  struct DoubtfulStores {
+    Findings findings;
+    ByteSet windows;
+    bool loaded_again = false;
+  };
+
+  void report_to(Findings& findings, const CheckContext& context, const Started& leaving, const Patch& patch);
   template <class Tell>
   Label label_of(Cause cause, std::vector<Place> places, Tell&& tell);
   static std::string cure(const Origin& origin);
 
   std::vector<Origin> origins_{{Cause::kNeverWritten, {}, "bytes that nothing wrote"}};  // by label
   std::map<std::pair<Cause, std::vector<Place>>, Label> labels_;
+  std::map<int32_t, DoubtfulStores> doubtful_;
 };
 
 }  // namespace cubesim

@@ -45,6 +45,7 @@ Patch beyond_first_strip(const Tile& tile) {
 Patches UndefinedFlow::read(const Started& started, const Tile& tile) {
   if (!tile || tile.empty()) return {};
   if (tile.space == Space::kGm) {
+    origins_.note_load(tile);
     const auto found = gm_.find(tile.argument);
     Patches patches = found == gm_.end() ? Patches() : found->second.undefined(tile);
     for (Patch& patch : patches) {
@@ -292,12 +293,16 @@ void UndefinedFlow::store(const Started& started, const Patches& patches) {
   // A FIFO's entry is on its way to another core, not out. Its ring starts undefined.
   if (started.op.has(Attr::kEntry)) return gm_[out.argument].write(out, patches);
   Patches padding;
-  std::vector<Label> reported;
-  for (const Patch& patch : patches) {
+  std::map<Label, Label> reported;  // what each has become in GM
+  for (Patch patch : patches) {
+    const auto [stored, is_first] = reported.try_emplace(patch.label, patch.label);
+    if (is_first && origins_.may_be_padding(started.op, patch.label)) {
+      stored->second = origins_.report_later(context_, started, patch);
+    } else if (is_first) {
+      origins_.report(context_, started, patch);
+    }
+    patch.label = stored->second;
     if (origins_.is_padding(patch.label)) padding.push_back(patch);
-    if (std::ranges::count(reported, patch.label) > 0) continue;
-    reported.push_back(patch.label);
-    origins_.report(context_, started, patch);
   }
   if (!patches.empty()) poison(started);
   if (padding.empty() && !gm_.contains(out.argument)) return;

@@ -164,6 +164,32 @@ def test_a_mistake_is_told_at_its_line(mistakes, line, kind, text):
     assert any(one["kind"] == kind and text in one["message"] and line in lines_of(one) for one in findings), findings
 
 
+WORKSPACE = """
+#include "kernel_operator.h"
+using namespace AscendC;
+extern "C" __global__ __vector__ void k(__gm__ float* work, __gm__ float* out, int loaded, int summed) {
+  GlobalTensor<float> staged, sum;
+  staged.SetGlobalBuffer(work);
+  sum.SetGlobalBuffer(out);
+  const LocalTensor<float> row(TPosition::VECOUT, 0, 64), again(TPosition::VECIN, 256, 64);
+  Duplicate(row, 1, 40), PipeBarrier<PIPE_ALL>();
+  DataCopy(staged, row, 64), PipeBarrier<PIPE_ALL>();
+  DataCopy(again, staged[loaded], 64), PipeBarrier<PIPE_ALL>();
+  WholeReduceSum(row, again, summed, 1, 1, 1, 8);
+  sum(0) = row(0);
+}
+"""
+
+
+@pytest.mark.parametrize("loaded, summed, severities", [(0, 40, ["warning"]), (0, 41, ["error", "warning"]),
+                                                        (64, 40, ["error"])])
+def test_unwritten_bytes_may_pad_a_workspace(tmp_path_factory, loaded, summed, severities):
+    flags = arguments(work="f32[128]", out="f32[1]", loaded=loaded, summed=summed)
+    ran = report("run", write(tmp_path_factory.getbasetemp(), WORKSPACE), "--blocks", 1, *flags,
+                 status=int("error" in severities))
+    assert [(one["kind"], one["severity"]) for one in ran["findings"]] == [("unwritten", one) for one in severities]
+
+
 @pytest.mark.parametrize("text, name", [('#include "lib/matmul_intf.h"', "lib/matmul_intf.h"),
                                         ("void f() { GET_TILING_DATA(a, b); }", "GET_TILING_DATA"),
                                         ("AscendC::TQue<AscendC::TPosition::VECIN, 0> queue;", "depth 0")])
