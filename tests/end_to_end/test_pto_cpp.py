@@ -112,6 +112,9 @@ CLEAN = {
         "wait_flag(PIPE_MTE2, PIPE_V, EVENT_ID5); TADD(b, a, a); PtoSetWaitFlag<PIPE_V, PIPE_MTE3>(); TSTORE(to, b);"),
     "an event within a pipe": f"{IN_UB} Event<Op::TSTORE_VEC, Op::TSTORE_VEC> stored; TADD(b, a, a); {DRAIN} "
                               "stored = TSTORE(to, b); TSTORE(to, b, stored); TSYNC<Op::TSTORE_VEC>(); TSTORE(to, b);",
+    "the compiler orders the scalar and vector units": (
+        f"{IN_UB} auto row = at<Vec<float, 1, 64>>(256); TCI<decltype(row), float, 0>(row, 0.0f); TADD(b, b, a); "
+        f"TMULS(b, b, 1); {DRAIN} TSTORE(to, b);"),
     "padding in place needs no flag": "auto part = at<Vec<float, 16, 16, 8, 5, PadValue::Zero>>(1024); "
                                       "auto all = at<Vec<float, 16, 16, 16, 16, PadValue::Zero>>(1024); "
                                       "load<Gm<float, 8, 5>>(part, x); TFILLPAD_INPLACE(all, part); "
@@ -196,6 +199,7 @@ def test_what_does_not_compile_is_named(tmp_path, statements, words):
 # As the assembler writes it: every parameter spelt out, A5's buffer tokens, and no guard for the kind of core.
 ASSEMBLED = """#include "pto/pto-inst.hpp"
 #include <pto/common/constants.hpp>
+#include "kernel_operator.h"
 using namespace pto;
 using Rows = Tile<TileType::Vec, float, 8, 128, BLayout::RowMajor, -1, -1, SLayout::NoneBox, 512, PadValue::Null>;
 using Column = Tile<TileType::Vec, float, 8, 1, BLayout::ColMajor, 8, 1, SLayout::NoneBox, 512, PadValue::Null>;
