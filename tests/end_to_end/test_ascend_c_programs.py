@@ -288,3 +288,30 @@ def test_a_hint_takes_reads_past_l2(tmp_path_factory, hint, fetches):
     program = write(tmp_path_factory.getbasetemp(), HINTED)
     ran = report("run", program, "--blocks", 1, *arguments(x="f32[2048]", hint=hint))
     assert ran["traffic"]["hbm_read"] == fetches * 4096
+
+
+PAIRED = """
+#include "kernel_operator.h"
+using namespace AscendC;
+extern "C" __global__ __mix__(1, 2) void k(__gm__ int32_t* x, int awaited) {
+  GlobalTensor<int32_t> gm;
+  gm.SetGlobalBuffer(x);
+  if ASCEND_IS_AIV {
+    const LocalTensor<int32_t> row(TPosition::VECOUT, 0, 8);
+    Duplicate(row, 5 + GetSubBlockIdx(), 8), PipeBarrier<PIPE_ALL>();
+    DataCopy(gm[8 * GetSubBlockIdx()], row, 8);
+    CrossCoreSetFlag<4, PIPE_MTE3>(3);
+  } else {
+    CrossCoreWaitFlag<4, PIPE_S>(3 + 16 * awaited);
+    gm.SetValue(16, gm.GetValue(8));
+    CrossCoreWaitFlag<4, PIPE_S>(3 + 16 * (1 - awaited));
+  }
+}
+"""
+
+
+def test_a5_waits_for_one_vector_core(tmp_path):
+    flags = ["run", write(tmp_path, PAIRED), "--chip", "950pr", "--blocks", 1, "--strict", "--arg", "x=s32[17]"]
+    cubesim(*flags, "--arg", "awaited=1", "--save", f"x={tmp_path / 'x.npy'}")
+    assert list(np.load(tmp_path / "x.npy")) == [5] * 8 + [6] * 9
+    assert [one["kind"] for one in report(*flags, "--arg", "awaited=0", status=1)["findings"]] == ["race"]
