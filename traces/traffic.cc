@@ -127,7 +127,8 @@ std::map<std::string, Bytes> Traffic::by_key(const CoreCounts& core) const {
                                          {"hbm_write", core.sectors.written_back}};
   for (size_t from = 0; from < kSpaces; ++from) {
     for (size_t to = 0; to < kSpaces; ++to) {
-      if (from != to && chip_.routes[from][to]) counts[path_key(Space(from), Space(to))] = core.copied[from][to];
+      if (from != to && chip_.routes[from][to])
+        counts[path_key(Space(from), Space(to))] = core.copied[from][to];
     }
   }
   return counts;
