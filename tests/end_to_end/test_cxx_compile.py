@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command import cubesim, refusal, report
+from command import EXAMPLES, cubesim, refusal, report
 
 FOLDER = Path(__file__).resolve().parent / "cxx"
 KERNELS = FOLDER / "kernels.cpp"
@@ -81,7 +81,7 @@ def test_without_clang_it_says_what_to_install(tmp_path):
 
 
 def test_flags_for_cxx_are_refused_elsewhere():
-    assert "-D is for C++" in refusal("run", FOLDER.parents[2] / "examples" / "tiny.tile", "-DN=1")
+    assert "-D is for C++" in refusal("run", EXAMPLES / "tiny.tile", "-DN=1")
 
 
 def test_a_suite_and_a_sweep(tmp_path):
@@ -138,3 +138,16 @@ def test_the_trace_quotes_the_source(tmp_path):
     (load,) = [event["args"] for event in events if event["name"] == "load"]
     text = (FOLDER / "bare.h").read_text().splitlines()[load["line"] - 1].strip()
     assert text.startswith('issue("load"') and load["source"] == f"{FOLDER}/bare.h: {text}"
+
+
+@pytest.mark.parametrize("m, n, k, blocks", [(256, 384, 512, 4), (128, 128, 128, 1), (1024, 768, 256, 24)])
+def test_one_gemm_in_three_languages_has_the_same_bits_and_cycles(m, n, k, blocks, tmp_path):
+    given = dict(m=m, n=n, k=k, a=f"{m}x{k}", b=f"{k}x{n}", c=f"{m}x{n}")
+    words = [word for name, value in given.items() for word in ("--arg", f"{name}={value}")]
+    results, cycles = set(), []
+    for program in FOLDER / "same_gemm.tile", FOLDER / "same_gemm.cpp", EXAMPLES / "gemm_pto.cpp":
+        ran = report("run", program, *words, "--blocks", blocks, "--strict", "--expect", "c=matmul(a,b)",
+                     "--save", f"c={tmp_path / 'c.npy'}")
+        results.add((tmp_path / "c.npy").read_bytes())
+        cycles.append(ran["cycles"])
+    assert len(results) == 1 and max(cycles) <= 1.03 * min(cycles)
