@@ -38,6 +38,9 @@ void add_accuracy(const std::vector<Report>& rows, pb::Summary& summary) {
     for (const auto& [pipe, error] : row.ratio_errors()) ratio_errors.push_back(std::abs(error));
     if (!row.has_time_error()) continue;
     errors.push_back(std::abs(row.time_error()));
+    const bool in_range = row.time_range_us_size() == 2 && row.measured_us() >= row.time_range_us(0) &&
+                          row.measured_us() <= row.time_range_us(1);
+    summary.set_rows_in_range(summary.rows_in_range() + (in_range ? 1 : 0));
     if (errors.back() < summary.worst_abs_error()) continue;
     summary.set_worst_abs_error(errors.back());
     summary.set_worst_row(row.name());

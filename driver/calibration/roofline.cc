@@ -6,6 +6,9 @@
 namespace cubesim {
 namespace {
 
+// With fewer, three numbers could fit almost anything.
+constexpr size_t kLeastRows = 10;
+
 struct AtPeak {
   double cube_us = 0, hbm_us = 0;
 };
@@ -49,5 +52,18 @@ Roofline::Roofline(const std::vector<const Report*>& rows, std::vector<double> w
 }
 
 double Roofline::time_us(const Report& row) const { return time_at(fitted_, at_peak(row)); }
+
+void add_roofline_error(pb::Sweep& sweep) {
+  std::vector<const Report*> rows;
+  for (const Report& row : sweep.rows()) {
+    if (row.has_time_error()) rows.push_back(&row);
+  }
+  if (rows.size() < kLeastRows) return;
+  const double share = 1 / static_cast<double>(rows.size());
+  const Roofline roofline(rows, std::vector(rows.size(), share));
+  double mean = 0;
+  for (const Report* row : rows) mean += share * std::abs(roofline.time_us(*row) / row->measured_us() - 1);
+  sweep.mutable_summary()->set_roofline_mean_abs_error(mean);
+}
 
 }  // namespace cubesim

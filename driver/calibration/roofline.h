@@ -18,4 +18,7 @@ class Roofline {
   Point fitted_;
 };
 
+// Adds to the summary the error of a roofline that is fitted to the sweep's own measured rows, if there are enough.
+void add_roofline_error(pb::Sweep& sweep);
+
 }  // namespace cubesim

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "driver/calibration/roofline.h"
 #include "driver/launch/outputs.h"
 #include "driver/progress/progress.h"
 #include "driver/verbs/verbs.h"
@@ -63,6 +64,7 @@ pb::Sweep sweep_verb(const std::string& workload_path, const Options& options) {
         });
   }
   pb::Sweep sweep = finish_sweep(workload, std::move(reports), shared, processes);
+  add_roofline_error(sweep);
   write_views(sweep, workload_path, files);
   journal.remove();
   return sweep;

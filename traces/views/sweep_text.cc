@@ -141,6 +141,10 @@ std::string errors_text(const pb::Summary& summary) {
         fmt::format("Error against {} measured rows: mean {:.1f}%, median {:.1f}%, worst {:.1f}% ({}).\n",
                     summary.measured_rows(), 100 * summary.mean_abs_error(), 100 * summary.median_abs_error(),
                     100 * summary.worst_abs_error(), summary.worst_row());
+    text += fmt::format("{} of them fall in their range.", summary.rows_in_range());
+    if (summary.has_roofline_mean_abs_error())
+      text += fmt::format(" A roofline fitted to them is off by {:.1f}%.", 100 * summary.roofline_mean_abs_error());
+    text += "\n";
   }
   if (summary.has_mean_abs_ratio_error())
     text += fmt::format("Pipe ratios are off by {:.3f} on average.\n", summary.mean_abs_ratio_error());
