@@ -42,13 +42,13 @@ double request_count(const Timing& timing, const Runs& rows) {
   return static_cast<double>(rows.count) * (1 + static_cast<double>(reach) / static_cast<double>(size));
 }
 
-double port_cycles(const Timing& timing, Port port, const Runs& rows, Bytes hits, Bytes misses) {
+PortTime port_time(const Timing& timing, Port port, const Runs& rows, Bytes hits, Bytes misses) {
   const bool vector = on_vector_core(port);
   const double share = vector ? timing.vector_port_share : 1;
   const auto row_count = static_cast<double>(rows.count);
   const double stepping = row_count * (vector ? timing.vector_row_cost : timing.row_cost);
   const double bytes = (hits + misses).real();
-  if (is_store(port)) return store_cycles(timing, rows, share, hits + misses) + stepping;
+  if (is_store(port)) return {store_cycles(timing, rows, share, hits + misses) + stepping};
 
   const double missing = misses.real() / bytes;
   const double moving =
@@ -61,8 +61,13 @@ double port_cycles(const Timing& timing, Port port, const Runs& rows, Bytes hits
   const double latency = timing.hit_latency.real() + missing * timing.miss_latency.real() * conflict;
   const double rounds =
       std::max(bytes / timing.bytes_in_flight, request_count(timing, rows) / timing.requests_in_flight) / share;
-  if (timing.x[2] > 0) return std::pow(std::pow(through_port, timing.x[2]) + std::pow(rounds * latency, timing.x[2]), 1 / timing.x[2])+ (timing.x[4] > 0 ? realigning : 0);
-  return std::max(through_port, rounds * latency) + (timing.x[4] > 0 ? realigning : 0);
+  const double extra = timing.x[4] > 0 ? realigning : 0;
+  return {through_port + extra, rounds * latency + extra, latency};
+}
+
+double port_cycles(const Timing& timing, Port port, const Runs& rows, Bytes hits, Bytes misses) {
+  const PortTime time = port_time(timing, port, rows, hits, misses);
+  return std::max(time.through, time.in_flight);
 }
 
 double l2_cycles(const Timing& timing, Bytes sectors, double requests) {

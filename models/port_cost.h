@@ -13,7 +13,15 @@ constexpr bool on_vector_core(Port port) { return port == Port::kVectorLoad || p
 // The requests that these rows of GM are cut into, on average over the places where a row can start.
 double request_count(const Timing& timing, const Runs& rows);
 
-// The time that they take when nothing else contends, given the sectors that hit and missed.
+// In cycles, when nothing else contends.
+struct PortTime {
+  double through = 0;    // to pass the port
+  double in_flight = 0;  // for the places in flight to come free often enough
+  double latency = 0;    // of an average request of a load
+};
+// Given the sectors that hit and missed.
+PortTime port_time(const Timing& timing, Port port, const Runs& rows, Bytes hits, Bytes misses);
+// In a stream of such transfers.
 double port_cycles(const Timing& timing, Port port, const Runs& rows, Bytes hits, Bytes misses);
 
 // The cycles for which they would fill the whole of L2's bandwidth, or of HBM's.

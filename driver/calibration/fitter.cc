@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "driver/launch/replay.h"
 #include "driver/workloads/workers.h"
@@ -11,10 +12,10 @@ namespace {
 
 // A row's pipe ratios count, together, for about as much as its time.
 constexpr double kRatioWeight = 0.3;
-// About one pass of a large product on each core.
-constexpr int64_t kExcerptInstructions = 24'000;
-constexpr int kMostAnchors = 4, kRoundsFromAnAnchor = 3;
-constexpr double kLeastGainOfAnAnchor = 0.02;
+constexpr int64_t kExcerptInstructions = 8'000;
+constexpr int kIdleProbes = 2;
+constexpr int kMostAnchors = 3, kRoundsFromAnAnchor = 2;
+constexpr double kLeastGainOfAnAnchor = 0.04;
 
 // Makes the job keep the schedule that it chooses on its chip.
 void fix_schedule(RowJob& job) {
@@ -40,13 +41,13 @@ Residuals residuals_of(const Samples& samples, const std::vector<Report>& report
 class Fitter::Anchor {
  public:
   Anchor(Fitter& fitter, const Samples& samples, const Point& point)
-      : fitter_(fitter), samples_(samples), whole_(fitter.simulate(samples, point)), idle_(samples.size()) {
+      : fitter_(fitter), samples_(samples), point_(point), whole_(fitter.simulate(samples, point)) {
     for (const Sample* sample : samples) fix_schedule(jobs_.emplace_back(fitter.job_at(*sample, point)));
     excerpts_ = excerpts_at({point});
   }
 
   std::vector<Residuals> residuals_at(const std::vector<Point>& points) {
-    const std::vector<Report> excerpts = excerpts_at(points);
+    const std::vector<Report> excerpts = points == std::vector<Point>{point_} ? excerpts_ : excerpts_at(points);
     std::vector<Residuals> all(points.size());
     for (size_t i = 0; i < samples_.size(); ++i) {
       for (size_t at = 0; at < points.size(); ++at) add_residuals(i, excerpts[i].launches(static_cast<int>(at)), all[at]);
@@ -54,8 +55,8 @@ class Fitter::Anchor {
     return all;
   }
 
-  // As `residuals_at`, for probes that each differ from `base` in one parameter. One that has left a row's cycles
-  // alone is not tried on that row again.
+  // As `residuals_at`, for probes of which the nth differs from `base` in parameter n. One that has left a row's
+  // cycles alone twice is not tried on that row again.
   std::vector<Residuals> probe(const Point& base, std::vector<Point> points) {
     points.insert(points.begin(), base);
     const std::vector<Report> excerpts = excerpts_at(points, true);
@@ -64,7 +65,8 @@ class Fitter::Anchor {
       const Report& unchanged = excerpts[i].launches(0);
       for (size_t parameter = 0; parameter < all.size(); ++parameter) {
         const Report& changed = excerpts[i].launches(static_cast<int>(parameter + 1));
-        if (changed.cycles() == unchanged.cycles()) idle_[i].insert(parameter);
+        int& idle = fitter_.idle_probes_[{samples_[i], parameter}];
+        idle = changed.cycles() == unchanged.cycles() ? idle + 1 : 0;
         if (changed.cycles() != unchanged.cycles() || changed.launch_us() != unchanged.launch_us())
           fitter_.bearing_.insert(parameter);
         add_residuals(i, changed, all[parameter]);
@@ -94,7 +96,7 @@ class Fitter::Anchor {
         own.push_back(chip_file(fitter_.job_at(*samples_[i], points[own.size()]).simulation.chip).chip());
       Replays replays{.instructions = kExcerptInstructions};
       for (size_t at = 0; at < points.size(); ++at)
-        replays.variants.push_back({&own[at], probes && at > 0 && idle_[i].contains(at - 1)});
+        replays.variants.push_back({&own[at], probes && at > 0 && fitter_.idle_probes_[{samples_[i], at - 1}] >= kIdleProbes});
       RowJob job = jobs_[i];
       job.simulation.replays = &replays;
       run_job(samples_[i]->row, job);
@@ -114,9 +116,9 @@ class Fitter::Anchor {
 
   Fitter& fitter_;
   const Samples& samples_;
+  Point point_;
   std::vector<RowJob> jobs_;
   std::vector<Report> whole_, excerpts_;
-  std::vector<std::set<size_t>> idle_;
 };
 
 Point Fitter::present() const {
@@ -180,18 +182,19 @@ Point Fitter::fit_to(const Samples& samples, const Point& start, double share_of
     in_time = progress_.seconds() + seconds_per_point_ * static_cast<double>(points) < budget_ * share_of_budget;
     return in_time;
   };
-  const auto true_cost = [&](const Point& point) {
-    return cost_of(point, residuals_of(samples, simulate(samples, point)), problem);
-  };
+  Point best = start;
+  double best_cost = std::numeric_limits<double>::infinity();
   for (int anchors = 0; anchors < kMostAnchors && in_time; ++anchors) {
+    const double cost = cost_of(problem.start, residuals_of(samples, simulate(samples, problem.start)), problem);
+    if (getenv("TRACE_FIT")) tell(fmt::format("anchor {} cost {:.4f} at {:.0f}s", anchors, cost, progress_.seconds()));
+    if (cost >= best_cost) return best;  // the excerpts have misled
+    if (cost >= best_cost * (1 - kLeastGainOfAnAnchor)) break;
+    best = problem.start;
+    best_cost = cost;
     Anchor anchor(*this, samples, problem.start);
     problem.residuals = [&](const std::vector<Point>& points) { return anchor.residuals_at(points); };
     problem.probe = [&](const Point& base, const std::vector<Point>& points) { return anchor.probe(base, points); };
-    const Point next = fit(problem);
-    const double gain = 1 - true_cost(next) / true_cost(problem.start);
-    if (getenv("TRACE_FIT")) tell(fmt::format("anchor {} cost {:.4f} -> {:.4f} at {:.0f}s", anchors, true_cost(problem.start), true_cost(next), progress_.seconds()));
-    if (gain > 0) problem.start = next;
-    if (!(gain >= kLeastGainOfAnAnchor)) break;
+    problem.start = fit(problem);
   }
   if (!in_time) tell("the time budget ended a fit before it had settled; raise --budget to go on");
   return problem.start;

@@ -40,6 +40,7 @@ class Fitter {
   Progress progress_{"calibrating"};
   std::map<Point, std::map<const Sample*, Report>> simulated_;
   std::set<size_t> bearing_;
+  std::map<std::pair<const Sample*, size_t>, int> idle_probes_;  // by row and parameter
 };
 
 }  // namespace cubesim

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 #include <eigen3/Eigen/Cholesky>
 
 namespace cubesim {
@@ -18,6 +19,9 @@ constexpr double kNoise = 0.02;
 constexpr double kPull = 0.002;
 constexpr double kLeastGain = 0.005;
 constexpr int kReweightings = 30;
+// Slopes are dear, so each set serves for several steps.
+constexpr size_t kStepsInARound = 3;
+constexpr double kFirstDamping = 5e-4, kDampingRatio = 10;
 
 Vector vector_of(const std::vector<double>& values) { return Vector::Map(values.data(), std::ssize(values)); }
 
@@ -57,6 +61,13 @@ Point step_from(const Point& point, const Residuals& residuals, const Matrix& sl
   return {next.begin(), next.end()};
 }
 
+// Broyden's update: the least change that makes the slopes agree with a move that was tried.
+void correct_slopes(Matrix& slopes, const Vector& move, const Vector& change) {
+  if (move.norm() < kProbe) return;
+  const Vector surprise = (change - slopes.lazyProduct(move)) / move.squaredNorm();
+  slopes += surprise.lazyProduct(move.transpose());
+}
+
 }  // namespace
 
 double cost_of(const Point& point, const Residuals& residuals, const FitProblem& problem) {
@@ -66,23 +77,28 @@ double cost_of(const Point& point, const Residuals& residuals, const FitProblem&
 }
 
 Point fit(const FitProblem& problem) {
-  const std::vector<double> dampings = {2e-4, 3e-3, 2e-2, 0.15};
   Point point = problem.start;
   Residuals residuals = problem.residuals({point})[0];
-  for (int round = 0; round < problem.most_rounds && problem.has_time(point.size() + dampings.size()); ++round) {
-    const Matrix slopes = slopes_at(point, residuals, problem, round % 2 == 1);
-    std::vector<Point> candidates;
-    candidates.reserve(dampings.size());
-    for (const double damping : dampings) candidates.push_back(step_from(point, residuals, slopes, problem, damping));
-    const std::vector<Residuals> outcomes = problem.residuals(candidates);
+  for (int round = 0; round < problem.most_rounds && problem.has_time(point.size() + 2 * kStepsInARound); ++round) {
+    Matrix slopes = slopes_at(point, residuals, problem, round % 2 == 1);
+    if (getenv("DUMP_FIT") && point.size() > 3) { FILE* f = fopen(getenv("DUMP_FIT"), "w"); for (size_t i = 0; i < residuals.size(); ++i) { fprintf(f, "%g %g", problem.weights[i], residuals[i]); for (size_t a = 0; a < point.size(); ++a) fprintf(f, " %g", slopes(i, a)); fprintf(f, "\n"); } fclose(f); exit(0); }
     const double before = cost_of(point, residuals, problem);
     double best = before;
-    for (size_t i = 0; i < candidates.size(); ++i) {
-      const double cost = cost_of(candidates[i], outcomes[i], problem);
-      if (cost >= best) continue;
+    double damping = kFirstDamping;
+    for (size_t step = 0; step < kStepsInARound; ++step) {
+      const std::vector<Point> tries = {step_from(point, residuals, slopes, problem, damping),
+                                        step_from(point, residuals, slopes, problem, damping * kDampingRatio)};
+      const std::vector<Residuals> outcomes = problem.residuals(tries);
+      const size_t better = cost_of(tries[0], outcomes[0], problem) <= cost_of(tries[1], outcomes[1], problem) ? 0 : 1;
+      correct_slopes(slopes, vector_of(tries[better]) - vector_of(point), vector_of(outcomes[better]) - vector_of(residuals));
+      const double cost = cost_of(tries[better], outcomes[better], problem);
+      if (cost >= best) {
+        damping *= kDampingRatio;
+        continue;
+      }
       best = cost;
-      point = candidates[i];
-      residuals = outcomes[i];
+      point = tries[better];
+      residuals = outcomes[better];
     }
     if (best >= before * (1 - kLeastGain)) break;
   }

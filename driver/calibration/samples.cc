@@ -35,6 +35,17 @@ std::vector<std::vector<size_t>> groups_of(const std::vector<Sample>& samples) {
 
 }  // namespace
 
+Samples thinned(const Samples& samples) {
+  std::map<size_t, Samples> by_file;
+  for (const Sample* sample : samples) by_file[sample->file].push_back(sample);
+  Samples kept;
+  for (const auto& [file, own] : by_file) {
+    const size_t count = std::min(own.size(), kMostRowsOfAFile);
+    for (size_t i = 0; i < count; ++i) kept.push_back(own[(2 * i + 1) * own.size() / (2 * count)]);
+  }
+  return kept;
+}
+
 std::vector<double> weights_of(const Samples& samples) {
   std::map<size_t, double> in_file;
   for (const Sample* sample : samples) ++in_file[sample->file];

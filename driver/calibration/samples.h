@@ -15,6 +15,10 @@ struct Sample {
 };
 using Samples = std::vector<const Sample*>;
 
+// A fit takes no more rows of one file than this, evenly spaced. More would cost time and teach it little.
+inline constexpr size_t kMostRowsOfAFile = 16;
+Samples thinned(const Samples& samples);
+
 // Each file counts alike, however many rows it has. They add up to 1.
 std::vector<double> weights_of(const Samples& samples);
 

@@ -18,7 +18,7 @@ Cycles time_trial(const Program& program, const Chip& chip, const Setup& setup) 
     launch.buffers.push_back({argument.name, device.allocate(size), size});
   }
   // A schedule that needs the vector cores takes longer to launch.
-  return device.run(launch).cycles + chip.cycles_in(setup.kind_of(launch).mixed ? chip.timing.mixed_launch_us : 0);
+  return device.run(launch).cycles + chip.cycles_in(setup.kind_of(launch).mixed ? chip.timing.mixed_launch_us : 0) + chip.cycles_in(chip.timing.x[6] * launch.groups_on(chip));
 }
 
 }  // namespace cubesim

@@ -38,6 +38,7 @@ class Estimator {
         t_(tiling),
         chip_(resources.chip),
         timing_(chip_.timing),
+        cores_(resources.cores),
         active_(std::min<int64_t>(resources.cores, tiling.units)),
         waves_(ceil_div(tiling.units, resources.cores)),
         band_(std::min(schedule.swizzle, tiling.block_rows)),
@@ -88,7 +89,7 @@ class Estimator {
     const double fill_and_drain =
         std::min(std::max(a_.miss + b_.miss, first_chunk), chunk_steps() * step_) + miss_latency() + move_;
     return total + fill_and_drain + std::max(store_, real(active_) * out_bytes() / l2_rate()) +
-           timing_.hit_latency.real() + vector_tail() + mixed_launch();
+           timing_.hit_latency.real() + vector_tail() + mixed_launch() + chip_.cycles_in(timing_.x[6] * real(std::min<int64_t>(cores_, t_.dealt()))).real();
   }
 
  private:
@@ -270,7 +271,7 @@ class Estimator {
   const Tiling& t_;
   const Chip& chip_;
   const Timing& timing_;
-  int64_t active_, waves_, band_, depth_;
+  int64_t cores_, active_, waves_, band_, depth_;
   double wave_rows_ = 1, wave_cols_ = 1;
   double mmad_ = 0, move_ = 0, step_ = 0, store_ = 0;
   Load a_, b_;

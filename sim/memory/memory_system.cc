@@ -18,6 +18,15 @@ MemorySystem::MemorySystem(const sc_core::sc_module_name& name, const Chip& chip
 void MemorySystem::begin_launch(Bytes end_of_memory) {
   l2_->cover(end_of_memory);
   flows_ = Flows(chip_.timing.line(), chip_.timing.sector);
+  spare_.assign(static_cast<size_t>(chip_.cores) * chip_.cores_per_group(), {});
+}
+
+double MemorySystem::time_alone(int core, const PortTime& time) {
+  Spare& spare = spare_[core];
+  const double at_hand = std::min(spare.cycles + (time_.now() - spare.since).real(), time.latency);
+  const double alone = std::max(time.through, time.in_flight - at_hand);
+  spare.cycles = at_hand + alone - time.in_flight;
+  return alone;
 }
 
 Demand MemorySystem::look_up(TileTransaction& tile) {
@@ -27,19 +36,21 @@ Demand MemorySystem::look_up(TileTransaction& tile) {
   const Access access = store ? Access::kWrite : Access::kRead;
   Demand demand;
   Transfer total;
+  PortTime port;
   double requests = 0;
   double missed_rows = 0;
   for (const Runs& rows : request.rows) {
     const Transfer part = request.bypasses_l2 ? l2_->bypass(rows, access) : l2_->access(rows, access);
     total = {total.hits + part.hits, total.misses + part.misses, total.written_back + part.written_back};
-    demand.alone += port_cycles(timing, request.port, rows, part.hits, part.misses);
+    const PortTime own = port_time(timing, request.port, rows, part.hits, part.misses);
+    port = {port.through + own.through, port.in_flight + own.in_flight, std::max(port.latency, own.latency)};
     requests += request_count(timing, rows);
     missed_rows += static_cast<double>(rows.count) * part.misses.real() / (part.hits + part.misses).real();
   }
   total.requests = std::llround(requests);
   tile.transfer = total;
   const Bytes fetched = store ? Bytes() : total.misses;
-  demand.alone = std::max(demand.alone, 1.0);
+  demand.alone = std::max(store ? port.through : time_alone(request.core, port), 1.0);
   demand.l2 = l2_cycles(timing, total.hits + total.misses, requests);
   if (timing.x[3] > 0) demand.l2 += l2_cycles(timing, fetched, 0) * timing.x[3];
   if (timing.x[5] > 0 && store) demand.l2 *= timing.x[5];
@@ -74,6 +85,8 @@ void MemorySystem::land() {
   const Cycles now = time_.now() < time_.last() ? time_.now() : flows_.next_end();
   for (const Landed& landed : flows_.land(now)) {
     const Cycles latency = chip_.timing.hit_latency + (landed.fetched ? chip_.timing.miss_latency : Cycles());
+    const GmRequest& request = pending_[landed.ticket].tile().request;
+    if (!is_store(request.port)) spare_[request.core].since = now;
     respond(pending_[landed.ticket], tlm::TLM_OK_RESPONSE, time_.length_of(latency));
     free_tickets_.push_back(landed.ticket);
   }

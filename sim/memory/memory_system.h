@@ -21,8 +21,15 @@ class MemorySystem : public MemoryTarget {
   void empty_l2() override { l2_.emplace(chip_.l2, chip_.timing.sector); }
 
  private:
+  // A core that has been idle has places in flight to spare, and its next load fills those without waiting.
+  struct Spare {
+    double cycles = 1e18;  // of waiting that it is spared
+    Cycles since;
+  };
+
   void accept(const Pending& pending) override;
   Demand look_up(TileTransaction& tile);
+  double time_alone(int core, const PortTime& time);
   void land();
   void await_next_end();
 
@@ -32,6 +39,7 @@ class MemorySystem : public MemoryTarget {
   Flows flows_;
   std::vector<Pending> pending_;  // by ticket
   std::vector<int> free_tickets_;
+  std::vector<Spare> spare_;  // by core
   sc_core::sc_event due_;
 };
 
