@@ -1,3 +1,18 @@
+# The files of one subfolder are compiled as one unit. Most of a file's time goes into the headers that it shares
+# with its neighbours, and a core's parts can then inline each other. So names that are local to a file must differ
+# within its folder. A file with compile options of its own stays apart, and so does one for Highway's targets.
+function(cubesim_compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS ARGN)
+    get_filename_component(folder "${source}" DIRECTORY)
+    get_filename_component(group "${folder}" NAME)
+    file(STRINGS "${source}" for_each_target REGEX "define HWY_TARGET_INCLUDE")
+    if(NOT for_each_target)
+      set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${group}")
+    endif()
+  endforeach()
+endfunction()
+
 # One folder is one library, made of every .cc and .proto file below it but those in EXCEPT.
 function(cubesim_layer folder)
   cmake_parse_arguments(LAYER "" "EXCEPT" "USES" ${ARGN})
@@ -8,6 +23,7 @@ function(cubesim_layer folder)
     list(FILTER sources EXCLUDE REGEX "/${folder}/${LAYER_EXCEPT}")
   endif()
   add_library(${target} STATIC ${sources})
+  cubesim_compile_by_folder(${target} ${sources})
   target_link_libraries(${target} PUBLIC cubesim_options ${LAYER_USES})
   foreach(schema IN LISTS schemas)
     string(REPLACE ".proto" ".pb" stem "${CUBESIM_GENERATED}/${schema}")

@@ -4,6 +4,7 @@ include(GoogleTest)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc isa/*.cc models/*.cc sim/*.cc runtime/*.cc traces/*.cc driver/*.cc)
 add_executable(unit_tests ${sources})
+cubesim_compile_by_folder(unit_tests ${sources})
 target_link_libraries(unit_tests PRIVATE cubesim_cli GTest::gmock_main)
 target_compile_definitions(unit_tests PRIVATE CUBESIM_ROOT="${PROJECT_SOURCE_DIR}")
 target_compile_options(unit_tests PRIVATE -O0)  # the time goes into compiling them, not running them

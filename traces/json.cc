@@ -22,7 +22,7 @@ Json value_of(const Message& message, const FieldDescriptor* field, int index) {
       return single ? fields.GetInt32(message, field) : fields.GetRepeatedInt32(message, field, index);
     case FieldDescriptor::CPPTYPE_INT64:
       return single ? fields.GetInt64(message, field) : fields.GetRepeatedInt64(message, field, index);
-    case FieldDescriptor::CPPTYPE_DOUBLE: 
+    case FieldDescriptor::CPPTYPE_DOUBLE:
       return single ? fields.GetDouble(message, field) : fields.GetRepeatedDouble(message, field, index);
     case FieldDescriptor::CPPTYPE_BOOL: return fields.GetBool(message, field);
     case FieldDescriptor::CPPTYPE_STRING:

@@ -7,7 +7,7 @@ namespace cubesim::cures {
 namespace {
 
 // The fewest ids that the vendor's documents give a core.
-constexpr int kIdsToOffer = 11;
+constexpr int kCrossIdsToOffer = 11;
 // How many rounds ahead of its reader a writer is taken to run, at most.
 constexpr int kMostRoundsAhead = 2;
 
@@ -73,7 +73,7 @@ class CoreOrderer {
         writing_(version.tally.lines.at(writer)),
         reading_(version.tally.lines.at(reader)) {
     const Ids taken = version.taken_cross_ids(writing_.section.kernel);
-    for (int id = 0; id < kIdsToOffer; ++id) {
+    for (int id = 0; id < kCrossIdsToOffer; ++id) {
       if (!taken[id]) ids_.push_back(id);
     }
   }

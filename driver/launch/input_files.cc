@@ -7,8 +7,6 @@
 
 namespace cubesim {
 
-using Role = InputFile::Role;
-
 void InputFiles::add(InputFile file) { files_.push_back(std::move(file)); }
 
 void InputFiles::add_operand(const std::string& text, const Options& options, InputFile file) {
@@ -29,12 +27,12 @@ void InputFiles::add_named_by(const Options& options, const std::string& place) 
         const size_t sign = value.find('=');
         const std::string name = trim(value.substr(0, sign));
         add_operand(trim(value.substr(sign + 1)), options,
-                    {.role = flag == "arg" ? Role::kArgument : Role::kDefinition,
+                    {.role = flag == "arg" ? InputFile::Role::kArgument : InputFile::Role::kDefinition,
                      .description = fmt::format("the file of --{} {}{}", flag, name, where),
                      .argument = name});
       } else if (find_option(flag)->kind == OptionInfo::kInput) {
         add_operand(value, options,
-                    {.role = flag == "c" ? Role::kAddend : Role::kOperand,
+                    {.role = flag == "c" ? InputFile::Role::kAddend : InputFile::Role::kOperand,
                      .description = fmt::format("the file of --{}{}", flag, where)});
       }
     }
@@ -53,9 +51,9 @@ void InputFiles::add_chip(const std::string& chip) {
   }
   for (const std::string& path : paths) {
     if (path == chip) {
-      add({.path = path, .role = Role::kChip, .description = "the chip's file"});
+      add({.path = path, .role = InputFile::Role::kChip, .description = "the chip's file"});
     } else {
-      add({.path = path, .role = Role::kBaseOfChip, .description = "a base of the chip " + chip});
+      add({.path = path, .role = InputFile::Role::kBaseOfChip, .description = "a base of the chip " + chip});
     }
   }
 }

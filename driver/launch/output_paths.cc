@@ -14,13 +14,12 @@ namespace cubesim {
 namespace {
 
 namespace fs = std::filesystem;
-using Role = InputFile::Role;
 
 struct Output {
   std::string flag, path;
   bool takes_dash = false;
-  std::vector<Role> continues;  // the inputs whose next value it is
-  std::string argument;         // of --save
+  std::vector<InputFile::Role> continues;  // the inputs whose next value it is
+  std::string argument;                    // of --save
 };
 
 std::vector<Output> outputs_of(const OutputRequest& files, const OutputContext& context) {
@@ -36,11 +35,14 @@ std::vector<Output> outputs_of(const OutputRequest& files, const OutputContext& 
   add(files.csv, {.flag = "--csv", .takes_dash = true});
   add(files.junit, {.flag = "--junit"});
   add(files.emit, {.flag = "--emit", .takes_dash = true});
-  add(files.out, {.flag = "--out", .continues = {context.out_is_a_chip ? Role::kChip : Role::kAddend}});
-  add(files.update, {.flag = "--update", .continues = {Role::kChip, Role::kBaseOfChip}});
-  add(context.baseline, {.flag = "--update-baseline", .continues = {Role::kBaseline}});
+  add(files.out, {.flag = "--out",
+                  .continues = {context.out_is_a_chip ? InputFile::Role::kChip : InputFile::Role::kAddend}});
+  add(files.update,
+      {.flag = "--update", .continues = {InputFile::Role::kChip, InputFile::Role::kBaseOfChip}});
+  add(context.baseline, {.flag = "--update-baseline", .continues = {InputFile::Role::kBaseline}});
   for (const auto& [argument, path] : files.save)
-    add(path, {.flag = "--save " + argument, .continues = {Role::kArgument}, .argument = argument});
+    add(path,
+        {.flag = "--save " + argument, .continues = {InputFile::Role::kArgument}, .argument = argument});
   return outputs;
 }
 
@@ -71,12 +73,15 @@ void require_distinct(const std::vector<Output>& outputs) {
 
 bool is_next_value(const Output& output, const InputFile& input, const Program* program) {
   if (std::ranges::count(output.continues, input.role) == 0) return false;
-  if (input.role != Role::kArgument) return true;
+  if (input.role != InputFile::Role::kArgument) return true;
   return program != nullptr &&
          argument_index(*program, output.argument) == argument_index(*program, input.argument);
 }
 
-bool is_data(Role role) { return role == Role::kOperand || role == Role::kAddend || role == Role::kArgument; }
+bool is_data(InputFile::Role role) {
+  return role == InputFile::Role::kOperand || role == InputFile::Role::kAddend ||
+         role == InputFile::Role::kArgument;
+}
 
 void require_no_loss(const Output& output, const InputFiles& inputs, const Program* program) {
   std::error_code ignored;

@@ -16,8 +16,8 @@ void refuse_flags_for_one_program(const RunRequest& request, const ViewRequest& 
   if (views.files.emit) fail("--emit saves one program, and this is a chain; drop it");
 }
 
-Finished run_here(const Chain& chain, const SimulationRequest& simulation, const RunRequest& request,
-                  const ViewRequest& views, InputFiles& inputs) {
+Finished run_chain_here(const Chain& chain, const SimulationRequest& simulation, const RunRequest& request,
+                        const ViewRequest& views, InputFiles& inputs) {
   const std::string named_chip = chip_named_by(chain, simulation.chip);
   Setup setup(simulation, named_chip);
   ChipRequest chip = simulation.chip;
@@ -53,7 +53,7 @@ Finished run_here(const Chain& chain, const SimulationRequest& simulation, const
 Finished run_chain(const Chain& chain, const SimulationRequest& simulation, const RunRequest& request,
                    const ViewRequest& views, InputFiles inputs, CxxOutput output) {
   refuse_flags_for_one_program(request, views);
-  const auto run = [&] { return run_here(chain, simulation, request, views, inputs); };
+  const auto run = [&] { return run_chain_here(chain, simulation, request, views, inputs); };
   return has_cxx(chain) ? run_isolated(chain.file, views, output, run) : run();
 }
 

@@ -37,7 +37,7 @@ void read_type(const Token& description, TensorFile& file) {
   file.type = file.untyped ? (code.ends_with('2') ? kS16 : kU8) : known->second;
 }
 
-void read_header(std::string header, TensorFile& file) {
+void read_npy_header(std::string header, TensorFile& file) {
   std::ranges::replace(header, '\'', '"');
   const Tokens tokens = tokenise(header, {.openers = "([{"}, "header");
   const Token* description = find_value(tokens, "descr");
@@ -75,7 +75,7 @@ TensorFile open_npy(const std::string& path) {
     std::string header(length, '\0');
     if (!stream.read(header.data(), length)) fail("it is truncated inside its header; save or copy it again");
     file.start = Bytes(stream.tellg());
-    read_header(header, file);
+    read_npy_header(header, file);
   });
   require_data(file, Bytes(element_count(file.shape) * host_bytes(file.type)));
   return file;

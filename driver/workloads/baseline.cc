@@ -11,8 +11,6 @@
 namespace cubesim {
 namespace {
 
-using Record = Baseline::Record;
-
 const std::vector<std::string> kCosts = {"cycles", "traffic.gm_to_l1", "traffic.hbm_read",
                                          "traffic.l0c_to_gm"};
 
@@ -28,8 +26,8 @@ std::map<std::string, int64_t> work_of(const Report& run, const Row& row) {
 
 bool has_values(const Report& run) { return !run.fingerprint().outputs().empty(); }
 
-Record record_from(const Json& entry, int version) {
-  Record record;
+Baseline::Record record_from(const Json& entry, int version) {
+  Baseline::Record record;
   if (version == 1) {
     entry.get_to(record.costs);
     return record;
@@ -42,7 +40,7 @@ Record record_from(const Json& entry, int version) {
   return record;
 }
 
-Json json_from(const Record& record) {
+Json json_from(const Baseline::Record& record) {
   Json entry = Json::object();
   if (record.timing_model) entry.update({{"timing_model", *record.timing_model}, {"chip", record.chip}});
   entry["costs"] = Json::object();
@@ -56,7 +54,7 @@ Json json_from(const Record& record) {
 }
 
 // Why a difference may be none of the kernel's doing; empty if the same model ran it.
-std::string other_cause(const Record& record, const pb::Fingerprint& now) {
+std::string other_cause(const Baseline::Record& record, const pb::Fingerprint& now) {
   if (!record.timing_model) return "the baseline is from an earlier cubesim, whose timing may differ";
   if (*record.timing_model != now.timing_model()) {
     return fmt::format("the baseline was made with timing model {}, and this cubesim has {}",
@@ -68,7 +66,7 @@ std::string other_cause(const Record& record, const pb::Fingerprint& now) {
 
 class Comparison {
  public:
-  Comparison(const Record& record, const Report& run, const Row& row, Report& verdict)
+  Comparison(const Baseline::Record& record, const Report& run, const Row& row, Report& verdict)
       : record_(record),
         run_(run),
         row_(row),
@@ -128,7 +126,7 @@ class Comparison {
     add_miss(verdict_, kind, fmt::format("{}{}; --update-baseline accepts the change", what, excuse));
   }
 
-  const Record& record_;
+  const Baseline::Record& record_;
   const Report& run_;
   const Row& row_;
   Report& verdict_;
@@ -160,7 +158,7 @@ void Baseline::write(const std::string& path) const {
 }
 
 void Baseline::record(const Report& run, const Row& row) {
-  Record& record = cases_[row.name];
+  Baseline::Record& record = cases_[row.name];
   const pb::Fingerprint& fingerprint = run.fingerprint();
   record.timing_model = fingerprint.timing_model();
   record.chip = fingerprint.chip();

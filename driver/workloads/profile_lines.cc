@@ -10,7 +10,7 @@
 namespace cubesim {
 namespace {
 
-constexpr int kMostTitleLines = 20;
+constexpr int kMostLinesAboveAProfile = 20;
 constexpr int kLinesToFindTheDecimalMark = 1000;
 constexpr size_t kLongestHeader = 1 << 16;
 
@@ -55,7 +55,7 @@ std::optional<char> decimal_mark_in(const std::string& cell) {
 
 std::optional<ProfileReader> ProfileReader::open(std::string_view text, const std::string& file) {
   ProfileReader reader{RecordReader(text, file)};
-  for (int titles = 0; titles < kMostTitleLines;) {
+  for (int titles = 0; titles < kMostLinesAboveAProfile;) {
     const std::optional<Record> record = reader.records_.next();
     if (!record || record->text.size() > kLongestHeader) break;
     for (const char separator : {',', ';', '\t', '|'}) {

@@ -15,7 +15,7 @@ struct Row {
   std::function<Problem(const Chip&)> translate;  // if it is not a matmul or a program of those options
   std::string error;                              // found while reading; it spoils only this row
   int64_t count = 1;                              // how many times the totals count it
-  std::string source;  // who measured it
+  std::string source;                             // who measured it
   std::optional<double> measured_us;
   std::map<std::string, double> measured_ratios;
   std::string layer;                         // its kind, in a model

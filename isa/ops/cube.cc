@@ -7,7 +7,7 @@
 namespace cubesim {
 namespace {
 
-using enum Space;
+using Space::kL0a, Space::kL0b, Space::kL0c, Space::kBt, Space::kScaleA, Space::kScaleB;
 
 constexpr int64_t kMaxExponent = 64;
 // Of each four values along K, a sparse operand keeps two, and has one index.
@@ -243,13 +243,18 @@ Cost cost(const Op& op, const CoreSpec& core) {
 std::vector<OpDef> cube_ops() {
   return {{
       .name = "mmad",
-      .operands =
-          {{&Role::kOut, Access::kWrite, {kL0c}},
-           {&Role::kA, Access::kRead, {kL0a}},
-           {&Role::kB, Access::kRead, {kL0b}},
-           {.role = &Role::kBias, .access = Access::kRead, .spaces = {kBt, kL0c}, .optional = true},
-           {.role = &Role::kSideA, .access = Access::kRead, .spaces = {kScaleA, kIndex}, .optional = true},
-           {.role = &Role::kSideB, .access = Access::kRead, .spaces = {kScaleB, kIndex}, .optional = true}},
+      .operands = {{&Role::kOut, Access::kWrite, {kL0c}},
+                   {&Role::kA, Access::kRead, {kL0a}},
+                   {&Role::kB, Access::kRead, {kL0b}},
+                   {.role = &Role::kBias, .access = Access::kRead, .spaces = {kBt, kL0c}, .optional = true},
+                   {.role = &Role::kSideA,
+                    .access = Access::kRead,
+                    .spaces = {kScaleA, Space::kIndex},
+                    .optional = true},
+                   {.role = &Role::kSideB,
+                    .access = Access::kRead,
+                    .spaces = {kScaleB, Space::kIndex},
+                    .optional = true}},
       .attrs = {{&Attr::kRows}, {&Attr::kInit}, {&Attr::kUnitFlag}, {&Attr::kHf32}, {&Attr::kExponent}},
       .flow = Flow::kProduct,
       .pipe = always_on<Pipe::kCube>,

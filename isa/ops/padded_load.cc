@@ -11,7 +11,7 @@ namespace {
 
 constexpr Attr kLeft{"left"}, kFirst{"first"};
 
-bool check_shape(const Op& op, Diagnostics& diagnostics) {
+bool check_padded_shape(const Op& op, Diagnostics& diagnostics) {
   const int64_t left = op.integer(kLeft);
   if (op.a().rows == op.out().rows && !op.a().empty() && left >= 0 && left <= op.out().cols - op.a().cols)
     return scalar_fits(op, op.out().type, diagnostics);
@@ -71,7 +71,7 @@ std::vector<OpDef> padded_load_ops() {
       .routed = true,
       .pipe = always_on<Pipe::kMte2>,
       .check_form = require_one_data_type,
-      .check_shape = check_shape,
+      .check_shape = check_padded_shape,
       .check_rules = check_load_rules,
       .can_overtake = [](const Op& /*op*/, const TileUse& use,
                          const CoreSpec& /*core*/) { return use.writes(); },

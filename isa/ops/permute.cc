@@ -130,7 +130,7 @@ void execute_gather(const Op& op, const Memories& memories) {
   });
 }
 
-OpDef gather() {
+OpDef vgather() {
   OpDef def = indexed_op<Role::kA>("vgather");
   def.shape = [](Op& op) {
     const Extents extents = clipped(op, Role::kOut);
@@ -179,7 +179,7 @@ void trace_scatter(const Op& op, const Memories& memories, Trace& trace) {
   }
 }
 
-OpDef scatter() {
+OpDef vscatter() {
   OpDef def = indexed_op<Role::kOut>("vscatter");
   def.pipe_on = [](const Op& /*op*/, const CoreSpec& core) {
     return core.vector_pipe_scatters ? Pipe::kVector : Pipe::kScalar;
@@ -277,6 +277,6 @@ OpDef spread() {
 
 }  // namespace
 
-std::vector<OpDef> permute_ops() { return {gather(), gather_blocks(), scatter(), pick(), spread()}; }
+std::vector<OpDef> permute_ops() { return {vgather(), gather_blocks(), vscatter(), pick(), spread()}; }
 
 }  // namespace cubesim

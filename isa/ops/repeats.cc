@@ -16,20 +16,18 @@ namespace {
 
 using vector_attr::kAStride, vector_attr::kLanes, vector_attr::kLanesHigh;
 
-constexpr int64_t kBlocksInRepeat = 8;
-
 enum class Gives : uint8_t { kValue, kValueIndex, kIndexValue, kIndex };
 const std::vector<std::string> kGivesNames = {"value", "value_index", "index_value", "index"};
 constexpr Attr kGives{"gives", kGivesNames}, kByBlock{"by_block"};
 
-struct FoldKind {
+struct RepeatFold {
   std::string_view name, lane_function;
   double identity;
   std::optional<Extreme> extreme;
 };
-constexpr auto kFolds = std::to_array<FoldKind>({{"vfoldsum", "vadd", -0.0, std::nullopt},
-                                                 {"vfoldmax", "vmax", -HUGE_VAL, Extreme::kLargest},
-                                                 {"vfoldmin", "vmin", HUGE_VAL, Extreme::kSmallest}});
+constexpr auto kRepeatFolds = std::to_array<RepeatFold>({{"vfoldsum", "vadd", -0.0, std::nullopt},
+                                                         {"vfoldmax", "vmax", -HUGE_VAL, Extreme::kLargest},
+                                                         {"vfoldmin", "vmin", HUGE_VAL, Extreme::kSmallest}});
 
 // The lanes of a repeat that a fold takes, and the groups of them that each give one result.
 class FoldedLanes {
@@ -109,7 +107,8 @@ std::vector<uint8_t> grouped(const Lines& from, int64_t repeats, const FoldedLan
   return codes;
 }
 
-void execute_fold(const FoldKind& kind, const LaneKernels& kernels, const Op& op, const Memories& memories) {
+void execute_fold(const RepeatFold& kind, const LaneKernels& kernels, const Op& op,
+                  const Memories& memories) {
   const FoldedLanes lanes(op);
   const DType type = op.a().type;
   uint64_t identity_code = encode(type, kind.identity);
@@ -136,7 +135,7 @@ void execute_fold(const FoldKind& kind, const LaneKernels& kernels, const Op& op
   scatter_tile(memories.of(op.out()), op.out(), folded.data());
 }
 
-OpDef fold(const FoldKind& kind) {
+OpDef repeat_fold(const RepeatFold& kind) {
   OpDef def = vector_op(std::string(kind.name), Flow::kTraced, {ub_source(Role::kA, kVectorFloats)});
   def.attrs = {{&Attr::kRows}, {&kLanes}, {&kLanesHigh}, {&kAStride}, {&kByBlock}};
   if (kind.extreme) def.attrs.push_back({&kGives});
@@ -187,7 +186,7 @@ OpDef spread_over_blocks() {
 
 std::vector<OpDef> repeat_ops() {
   std::vector<OpDef> defs = {spread_over_blocks()};
-  for (const FoldKind& kind : kFolds) defs.push_back(fold(kind));
+  for (const RepeatFold& kind : kRepeatFolds) defs.push_back(repeat_fold(kind));
   return defs;
 }
 

@@ -12,7 +12,8 @@
 namespace cubesim {
 namespace {
 
-using enum Space;
+using Space::kGm, Space::kL1, Space::kL0a, Space::kL0b, Space::kL0c, Space::kBt, Space::kFb, Space::kScaleA,
+    Space::kScaleB, Space::kUb;
 
 // Both ends take their size from the on-chip window, `measure`, unless `rows` and `cols` clip it.
 void size_by(Op& op, const Tile& measure) {
@@ -198,7 +199,7 @@ Cost move_cost(const Op& op, const CoreSpec& core) {
 OpDef move() {
   return {
       .name = "move",
-      .operands = {{&Role::kOut, Access::kWrite, {kL0a, kL0b, kBt, kFb, kScaleA, kScaleB, kIndex}},
+      .operands = {{&Role::kOut, Access::kWrite, {kL0a, kL0b, kBt, kFb, kScaleA, kScaleB, Space::kIndex}},
                    {&Role::kA, Access::kRead, {kL1}}},
       .attrs = {{&Attr::kRows}, {&Attr::kCols}, {&kStrip}},
       .flow = Flow::kCopy,

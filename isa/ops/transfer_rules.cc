@@ -8,7 +8,7 @@
 namespace cubesim {
 namespace {
 
-using enum Space;
+using Space::kL1, Space::kL0a, Space::kL0b, Space::kBt, Space::kUb;
 
 std::string type_names(const std::vector<DType>& types) {
   std::vector<std::string> names;

@@ -8,8 +8,6 @@
 namespace cubesim {
 namespace {
 
-constexpr int64_t kBlocksInRepeat = 8;
-
 // Whether the tile is one run of bytes, in the order of `lanes`.
 bool runs_like(const Tile& tile, const Tile& lanes) {
   if (tile.rows == 1 && tile.cols == 1) return true;

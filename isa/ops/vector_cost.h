@@ -7,6 +7,8 @@
 
 namespace cubesim {
 
+inline constexpr int64_t kBlocksInRepeat = 8;
+
 class VectorWork {
  public:
   // `lanes` is the window that the steps pass over.

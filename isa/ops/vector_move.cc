@@ -28,7 +28,7 @@ void execute_copy(const Op& op, const Memories& memories) {
   lines.write([&](const Lines& out) { copy_lanes(from, lines.extents(), out); });
 }
 
-OpDef copy() {
+OpDef vector_copy() {
   OpDef def = vector_op("vcopy", Flow::kElementwise, {ub_source(Role::kA)});
   add_lane_settings(def);
   def.cost = copy_cost;
@@ -190,7 +190,7 @@ OpDef triangle() {
 }  // namespace
 
 std::vector<OpDef> vector_move_ops() {
-  return {copy(), duplicate(), transpose(), pad(), concatenate(), iota(), triangle()};
+  return {vector_copy(), duplicate(), transpose(), pad(), concatenate(), iota(), triangle()};
 }
 
 }  // namespace cubesim

@@ -73,7 +73,7 @@ void read_notification(Reader& reader, Operation& op) {
   reader.out.add(std::move(write));
 }
 
-void read_wait(Reader& reader, Operation& op) {
+void read_comm_wait(Reader& reader, Operation& op) {
   if (op.operands.size() != 2) fail("write it as {}(%window, %value : ...)", op.name);
   constexpr std::array kTests = {Operator::kEqual,     Operator::kNotEqual, Operator::kLess,
                                  Operator::kLessEqual, Operator::kGreater,  Operator::kGreaterEqual};
@@ -104,7 +104,7 @@ OpTable comm_ops() {
   return {{"pto.comm.tput", read_copy},
           {"pto.comm.tget", read_copy},
           {"pto.comm.tnotify", read_notification},
-          {"pto.comm.twait", read_wait}};
+          {"pto.comm.twait", read_comm_wait}};
 }
 
 }  // namespace cubesim::pto

@@ -25,13 +25,13 @@ Operand tile_element(Reader& reader, const TileHandle& tile, const Expr& index) 
           .col = reader.out.let("index", index)};
 }
 
-void read_load(Reader& reader, Operation& op) {
+void read_element_load(Reader& reader, Operation& op) {
   require_operands(op, 2, "%pointer[%index]");
   reader.define(op, read_element(reader, element_at(reader, reader.view(op.operands[0]),
                                                     reader.scalar(op.operands[1]))));
 }
 
-void read_store(Reader& reader, Operation& op) {
+void read_element_store(Reader& reader, Operation& op) {
   require_operands(op, 3, "%value, %pointer[%index]");
   reader.found.writes_scalars = true;
   reader.out.add(write_element(element_at(reader, reader.view(op.operands[1]), reader.scalar(op.operands[2])),
@@ -44,7 +44,7 @@ void read_get(Reader& reader, Operation& op) {
                                                       reader.scalar(op.operands[1]))));
 }
 
-void read_set(Reader& reader, Operation& op) {
+void read_element_set(Reader& reader, Operation& op) {
   require_operands(op, 3, "ins(%index, %value : ...) outs(%tile : ...)");
   reader.out.add(
       write_element(tile_element(reader, reader.tile(op.operands[2]), reader.scalar(op.operands[0])),
@@ -129,10 +129,10 @@ Instruction write_element(const Operand& element, const Expr& value) {
 }
 
 OpTable element_ops() {
-  return {{"pto.load_scalar", read_load},
-          {"pto.store_scalar", read_store},
+  return {{"pto.load_scalar", read_element_load},
+          {"pto.store_scalar", read_element_store},
           {"pto.tgetval", read_get},
-          {"pto.tsetval", read_set},
+          {"pto.tsetval", read_element_set},
           {"pto.declare_local_array", read_array},
           {"pto.local_array_get", read_array_get},
           {"pto.local_array_set", read_array_set}};

@@ -253,7 +253,7 @@ class Transaction {
   Expr subblock_ = Expr::variable("subblock");
 };
 
-void read_allocation(Reader& reader, Operation& op) { Transaction(reader, op, true).allocate(); }
+void read_slot_allocation(Reader& reader, Operation& op) { Transaction(reader, op, true).allocate(); }
 void read_push(Reader& reader, Operation& op) { Transaction(reader, op, true).push(); }
 void read_pop(Reader& reader, Operation& op) { Transaction(reader, op, false).pop(); }
 void read_free(Reader& reader, Operation& op) { Transaction(reader, op, false).free(); }
@@ -261,13 +261,20 @@ void read_free(Reader& reader, Operation& op) { Transaction(reader, op, false).f
 }  // namespace
 
 OpTable fifo_ops() {
-  return {{"pto.reserve_buffer", read_reservation},  {"pto.import_reserved_buffer", read_import},
-          {"pto.aic_initialize_pipe", read_opening}, {"pto.aiv_initialize_pipe", read_opening},
-          {"pto.set_quant_vector", read_quantiser},  {"pto.set_quant_scalar", read_quantiser},
-          {"pto.talloc_to_aiv", read_allocation},    {"pto.talloc_to_aic", read_allocation},
-          {"pto.tpush_to_aiv", read_push},           {"pto.tpush_to_aic", read_push},
-          {"pto.tpop_from_aic", read_pop},           {"pto.tpop_from_aiv", read_pop},
-          {"pto.tfree_from_aic", read_free},         {"pto.tfree_from_aiv", read_free}};
+  return {{"pto.reserve_buffer", read_reservation},
+          {"pto.import_reserved_buffer", read_import},
+          {"pto.aic_initialize_pipe", read_opening},
+          {"pto.aiv_initialize_pipe", read_opening},
+          {"pto.set_quant_vector", read_quantiser},
+          {"pto.set_quant_scalar", read_quantiser},
+          {"pto.talloc_to_aiv", read_slot_allocation},
+          {"pto.talloc_to_aic", read_slot_allocation},
+          {"pto.tpush_to_aiv", read_push},
+          {"pto.tpush_to_aic", read_push},
+          {"pto.tpop_from_aic", read_pop},
+          {"pto.tpop_from_aiv", read_pop},
+          {"pto.tfree_from_aic", read_free},
+          {"pto.tfree_from_aiv", read_free}};
 }
 
 }  // namespace cubesim::pto

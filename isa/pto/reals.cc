@@ -42,20 +42,20 @@ std::vector<Expr> operands_of(Reader& reader, Operation& op, size_t count) {
 }
 
 template <class Formula>
-OpTable::mapped_type computes(size_t count, Formula formula) {
+OpTable::mapped_type computes_real(size_t count, Formula formula) {
   return
       [=](Reader& reader, Operation& op) { reader.define(op, formula(op, operands_of(reader, op, count))); };
 }
 
 OpTable::mapped_type binary(Operator kind) {
-  return computes(2, [=](const Operation& op, const std::vector<Expr>& in) {
+  return computes_real(2, [=](const Operation& op, const std::vector<Expr>& in) {
     return rounded_to(real_type_after(op, ":"), {kind, in});
   });
 }
 
 // Of a number and a NaN, it gives the number.
 OpTable::mapped_type number_first(Operator kind) {
-  return computes(2, [=](const Operation& /*op*/, const std::vector<Expr>& in) {
+  return computes_real(2, [=](const Operation& /*op*/, const std::vector<Expr>& in) {
     return select(differs(in[0], in[0]), in[1], select(differs(in[1], in[1]), in[0], {kind, in}));
   });
 }
@@ -112,23 +112,15 @@ Expr real_constant(const Operation& op, DType type) {
 }
 
 OpTable real_ops() {
-  return {{"arith.addf", binary(Operator::kAdd)},
-          {"arith.subf", binary(Operator::kSubtract)},
-          {"arith.mulf", binary(Operator::kMultiply)},
-          {"arith.divf", binary(Operator::kDivide)},
-          {"arith.remf", binary(Operator::kRemainder)},
-          {"arith.maximumf", binary(Operator::kMax)},
-          {"arith.minimumf", binary(Operator::kMin)},
-          {"arith.maxnumf", number_first(Operator::kMax)},
-          {"arith.minnumf", number_first(Operator::kMin)},
-          {"arith.negf", computes(1, negative)},
-          {"arith.extf", computes(1, resized)},
-          {"arith.truncf", computes(1, resized)},
-          {"arith.sitofp", computes(1, from_signed)},
-          {"arith.uitofp", computes(1, from_unsigned)},
-          {"arith.fptosi", computes(1, truncated)},
-          {"arith.fptoui", computes(1, truncated)},
-          {"arith.cmpf", computes(2, compared)}};
+  return {{"arith.addf", binary(Operator::kAdd)},          {"arith.subf", binary(Operator::kSubtract)},
+          {"arith.mulf", binary(Operator::kMultiply)},     {"arith.divf", binary(Operator::kDivide)},
+          {"arith.remf", binary(Operator::kRemainder)},    {"arith.maximumf", binary(Operator::kMax)},
+          {"arith.minimumf", binary(Operator::kMin)},      {"arith.maxnumf", number_first(Operator::kMax)},
+          {"arith.minnumf", number_first(Operator::kMin)}, {"arith.negf", computes_real(1, negative)},
+          {"arith.extf", computes_real(1, resized)},       {"arith.truncf", computes_real(1, resized)},
+          {"arith.sitofp", computes_real(1, from_signed)}, {"arith.uitofp", computes_real(1, from_unsigned)},
+          {"arith.fptosi", computes_real(1, truncated)},   {"arith.fptoui", computes_real(1, truncated)},
+          {"arith.cmpf", computes_real(2, compared)}};
 }
 
 }  // namespace cubesim::pto

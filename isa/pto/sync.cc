@@ -18,12 +18,12 @@ const std::map<std::string, Pipe, std::less<>> kPipeWords = {
     {"TMOV_V2M", Pipe::kFixpipe},      {"TSTORE_VEC", Pipe::kMte3},    {"TVEC", Pipe::kVector},
     {"TVECWAIT_EVENT", Pipe::kVector}, {"TMOV_M2V", Pipe::kVector}};
 
-struct Fields {
+struct FlagFields {
   std::vector<Pipe> pipes;
   std::optional<int64_t> id;
 };
 
-void gather(std::span<const Token> tokens, Fields& fields) {
+void gather(std::span<const Token> tokens, FlagFields& fields) {
   constexpr std::string_view kEvent = "EVENT_ID";
   for (const Token& token : tokens) {
     if (token.is("loc")) return;
@@ -35,10 +35,10 @@ void gather(std::span<const Token> tokens, Fields& fields) {
 }
 
 // However each is wrapped. In MLIR's generic form they are attributes.
-Fields fields_of(Operation& op) {
+FlagFields fields_of(Operation& op) {
   for (const char* key : {"pipe", "op_type", "src_pipe", "dst_pipe", "src_op", "dst_op", "event_id"})
     op.attributes.take(key);
-  Fields fields;
+  FlagFields fields;
   gather(op.tokens, fields);
   return fields;
 }
@@ -83,7 +83,7 @@ void read_without_effect(Reader& /*reader*/, Operation& /*op*/) {}
 
 template <auto kFlag>
 void read_flag(Reader& reader, Operation& op) {
-  const Fields fields = fields_of(op);
+  const FlagFields fields = fields_of(op);
   if (fields.pipes.size() != 2 || (!fields.id && op.operands.size() != 1))
     fail("{} needs two pipes and an event id, as in [<PIPE_MTE2>, <PIPE_MTE1>, <EVENT_ID0>]", op.name);
   reader.found.has_flags = true;
@@ -96,7 +96,7 @@ void read_flag(Reader& reader, Operation& op) {
 }  // namespace
 
 Pipe named_pipe(Operation& op) {
-  const Fields fields = fields_of(op);
+  const FlagFields fields = fields_of(op);
   if (fields.pipes.size() != 1) fail("{} needs one pipe, such as <PIPE_M>", op.name);
   return fields.pipes[0];
 }

@@ -97,7 +97,7 @@ void read_scatter(Reader& reader, Operation& op) {
 
 Operand mask_of(Reader& reader, const TileHandle& tile) { return retyped(box_of(reader, tile), DType::kU8); }
 
-void read_comparison(Reader& reader, Operation& op) {
+void read_tile_comparison(Reader& reader, Operation& op) {
   VectorOperands operands(reader, op);
   const TileHandle& source = operands.tile();
   Draft draft("vcmp");
@@ -200,8 +200,8 @@ void read_scatter_to_gm(Reader& reader, Operation& op) {
 OpTable vector_index_ops() {
   return {{"pto.tci", read_counting},          {"pto.ttri", read_triangle},
           {"pto.tgather", read_gather},        {"pto.tgatherb", read_gather},
-          {"pto.tscatter", read_scatter},      {"pto.tcmp", read_comparison},
-          {"pto.tcmps", read_comparison},      {"pto.tsel", read_selection},
+          {"pto.tscatter", read_scatter},      {"pto.tcmp", read_tile_comparison},
+          {"pto.tcmps", read_tile_comparison}, {"pto.tsel", read_selection},
           {"pto.tsels", read_selection},       {"pto.tsort32", read_sort},
           {"pto.tmrgsort", read_merge},        {"pto.mgather", read_gather_from_gm},
           {"pto.mscatter", read_scatter_to_gm}};

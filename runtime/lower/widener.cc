@@ -9,7 +9,7 @@ namespace cubesim {
 namespace {
 
 // A multiple of every line's length.
-constexpr int64_t kColumnUnit = 64;
+constexpr int64_t kWideningColumns = 64;
 
 Operand as_stored(Operand tile) {
   if (!by_column(tile.layout)) return tile;
@@ -65,10 +65,10 @@ VectorStaging::Strip Widener::strip_size() const {
     return packed_size(weights_.working, rows * cols).count() <= buffer &&
            (!weights_.scales || values.count() <= buffer / 4);
   };
-  if (!fits(kFractalLines, kColumnUnit))
+  if (!fits(kFractalLines, kWideningColumns))
     fail("the UB of {} is too small to widen weights in; give it a larger ub_kib", chip_.name);
   int64_t parts = 1;
-  const auto cols = [&] { return round_up(ceil_div(tile_cols_, parts), kColumnUnit); };
+  const auto cols = [&] { return round_up(ceil_div(tile_cols_, parts), kWideningColumns); };
   while (!fits(kFractalLines, cols())) ++parts;
   int64_t rows = kFractalLines;
   while (fits(2 * rows, cols())) rows *= 2;

@@ -10,7 +10,7 @@ namespace cubesim {
 namespace reference {
 namespace {
 
-constexpr int64_t kBlockSide = 1024;
+constexpr int64_t kDeviationBlockSide = 1024;
 
 struct Squares {
   double error = 0, signal = 0, max_abs = 0;
@@ -31,8 +31,8 @@ struct Squares {
 
 Squares measure_block(const Operands& operands, int64_t first_row, int64_t first_col) {
   const Gemm& gemm = operands.gemm;
-  const int64_t rows = std::min(kBlockSide, gemm.m - first_row);
-  const int64_t cols = std::min(kBlockSide, gemm.n - first_col);
+  const int64_t rows = std::min(kDeviationBlockSide, gemm.m - first_row);
+  const int64_t cols = std::min(kDeviationBlockSide, gemm.n - first_col);
   WideProduct product;
   product.compute(operands, first_row, rows, first_col, cols);
   Squares squares;
@@ -53,17 +53,18 @@ Squares measure_block(const Operands& operands, int64_t first_row, int64_t first
 }  // namespace reference
 
 Deviation measure_deviation(const Problem& problem, std::span<const Tensor* const> tensors, int threads) {
-  using reference::kBlockSide;
+  using reference::kDeviationBlockSide;
   const Summation summation;
   reference::Squares total;
   for (const Gemm& gemm : problem.gemms) {
-    const int64_t down = ceil_div(gemm.m, kBlockSide);
-    const int64_t across = ceil_div(gemm.n, kBlockSide);
+    const int64_t down = ceil_div(gemm.m, kDeviationBlockSide);
+    const int64_t across = ceil_div(gemm.n, kDeviationBlockSide);
     // They are added up in order, so that the figure is the same with any number of threads.
     std::vector<reference::Squares> blocks(element_count(gemm.batch) * down * across);
     parallel_for(std::ssize(blocks), threads, [&](int64_t job) {
       blocks[job] = reference::measure_block({gemm, tensors, summation, job / (down * across)},
-                                             job / across % down * kBlockSide, job % across * kBlockSide);
+                                             job / across % down * kDeviationBlockSide,
+                                             job % across * kDeviationBlockSide);
     });
     for (const reference::Squares& block : blocks) total.merge(block);
   }

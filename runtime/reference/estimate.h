@@ -72,4 +72,6 @@ class FormulaModel {
   DType working_type_ = DType::kF64;  // the coarsest of the products' sums
 };
 
+inline bool same_value(double a, double b) { return std::isnan(a) ? std::isnan(b) : a == b; }
+
 }  // namespace cubesim::reference

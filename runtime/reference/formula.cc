@@ -15,18 +15,16 @@ namespace cubesim {
 namespace reference {
 namespace {
 
-constexpr int64_t kBlockSide = 512;
+constexpr int64_t kFormulaBlockSide = 512;
 // No kernel's tile of the result is smaller.
 constexpr int64_t kTileSide = 16;
 // Past this many mismatches or unsettled elements in a block, it cannot pass, and no more are worked out
 // again.
-constexpr int64_t kMostRechecks = 32;
+constexpr int64_t kMostFormulaRechecks = 32;
 constexpr int64_t kLeastSamplesPerTile = 4;
 // A small result is sampled more closely, until the samples hold this many terms.
 constexpr int64_t kSampledTerms = 1 << 23;
 constexpr double kChanceOfMissingAStep = 1e-4;
-
-bool same_value(double a, double b) { return std::isnan(a) ? std::isnan(b) : a == b; }
 
 bool reads_arguments(const Term& term, const Formula& formula) {
   if (term.kind == Term::kProduct) return formula.products[term.product].k > 0;
@@ -98,13 +96,13 @@ class FormulaChecker {
   static bool is_too_wide(const Tally& tally) { return tally.too_wide * 10 > tally.telling; }
 
   Tally over_blocks(const std::function<Tally(const Cell& first)>& work) const {
-    const int64_t down = ceil_div(rows_, kBlockSide);
-    const int64_t across = ceil_div(cols_, kBlockSide);
+    const int64_t down = ceil_div(rows_, kFormulaBlockSide);
+    const int64_t across = ceil_div(cols_, kFormulaBlockSide);
     std::vector<Tally> tallies(count_ / (rows_ * cols_) * down * across);
     parallel_for(std::ssize(tallies), check_.effort.threads, [&](int64_t job) {
       tallies[job] = work({.batch = job / (down * across),
-                           .row = job / across % down * kBlockSide,
-                           .col = job % across * kBlockSide});
+                           .row = job / across % down * kFormulaBlockSide,
+                           .col = job % across * kFormulaBlockSide});
     });
     Tally total;
     for (const Tally& tally : tallies) total.merge(tally);
@@ -168,7 +166,7 @@ class FormulaChecker {
 
   // For an element outside the first bound. Returns whether it may be right after all.
   bool recheck(const Estimate& first, const Cell& cell, double got, Tally& tally) const {
-    if (tally.unsettled >= kMostRechecks) {
+    if (tally.unsettled >= kMostFormulaRechecks) {
       ++tally.unsettled;
       return true;
     }
@@ -207,7 +205,7 @@ class FormulaChecker {
       x.error = check_.tolerance->absolute + check_.tolerance->relative * std::abs(x.value);
     if (allows(x, got)) return count_match(x, cell, tally);
     const bool may_recheck =
-        !check_.tolerance && !formula_.products.empty() && verdict.mismatches < kMostRechecks;
+        !check_.tolerance && !formula_.products.empty() && verdict.mismatches < kMostFormulaRechecks;
     if (may_recheck && recheck(x, cell, got, tally)) return;
     if (verdict.mismatches++ == 0) {
       verdict.first_mismatch =
@@ -217,8 +215,8 @@ class FormulaChecker {
   }
 
   Tally compare_block(const Cell& first) const {
-    const int64_t rows = std::min(kBlockSide, rows_ - first.row);
-    const int64_t cols = std::min(kBlockSide, cols_ - first.col);
+    const int64_t rows = std::min(kFormulaBlockSide, rows_ - first.row);
+    const int64_t cols = std::min(kFormulaBlockSide, cols_ - first.col);
     std::vector<WideProduct> wide(formula_.products.size(), WideProduct(WideProduct::Extra::kSquares));
     for (size_t i = 0; i < wide.size(); ++i)
       wide[i].compute(model_.products()[i].operands(first.batch), first.row, rows, first.col, cols);
@@ -268,8 +266,8 @@ class FormulaChecker {
 
   Tally sample_block(const Cell& first) const {
     Tally tally;
-    for (int64_t row = first.row; row < std::min(first.row + kBlockSide, rows_); row += kTileSide) {
-      for (int64_t col = first.col; col < std::min(first.col + kBlockSide, cols_); col += kTileSide)
+    for (int64_t row = first.row; row < std::min(first.row + kFormulaBlockSide, rows_); row += kTileSide) {
+      for (int64_t col = first.col; col < std::min(first.col + kFormulaBlockSide, cols_); col += kTileSide)
         sample_tile({.batch = first.batch, .row = row, .col = col}, tally);
     }
     return tally;

@@ -48,8 +48,6 @@ class Tolerance {
   double least_;
 };
 
-bool same_value(double a, double b) { return std::isnan(a) ? std::isnan(b) : a == b; }
-
 // What the checks of blocks add up to, beyond the verdict.
 struct Totals {
   Verdict verdict;

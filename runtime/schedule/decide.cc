@@ -26,8 +26,6 @@ constexpr size_t kFavourites = 24;
 // A schedule whose estimate is this far behind the best is not worth a trial.
 constexpr double kHopeless = 1.3;
 
-double real(int64_t value) { return static_cast<double>(value); }
-
 double host_cost(const Product& product, const Tiling& t, int cores) {
   const double tiles =
       real(product.batches()) * real(ceil_div(product.m, t.m0)) * real(ceil_div(product.n, t.n0));

@@ -14,8 +14,6 @@ constexpr double kQueuePlacesPerStep = 4.5;
 // The share of L2 that data can fill and still be there when it is next wanted.
 constexpr double kUsableL2 = 0.7;
 
-double real(int64_t value) { return static_cast<double>(value); }
-
 // Pipes that are nearly equally loaded get in each other's way, so this is a little above the larger.
 double soft_max(double a, double b) {
   const double ratio = std::min(a, b) / std::max({a, b, 1.0});
@@ -26,7 +24,6 @@ double soft_max(double a, double b) {
 struct Load {
   double hit = 0, miss = 0;  // cycles
   double bytes = 0;          // whole sectors
-  double in_l2 = 0;  // the cycles for which it would fill L2's bandwidth
 };
 
 class Estimator {
@@ -76,7 +73,8 @@ class Estimator {
       // All the cores that share a tile wait for the one that fetches it.
       const double a_missing = std::min(a_later * wave_cols_ / (a_pass * a_loads), 1.0);
       const double b_missing = std::min(b_later * wave_rows_ / (b_pass * b_loads), 1.0);
-      const double hbm = busy_cores * (a_later + b_later + written_back() * timing_.write_back_cost / later_passes);
+      const double hbm =
+          busy_cores * (a_later + b_later + written_back() * timing_.write_back_cost / later_passes);
       const auto over_b = [&](double a_misses) {
         return std::lerp(pass_cycles(a_loads, b_loads, a_misses, 0, hbm, busy_cores),
                          pass_cycles(a_loads, b_loads, a_misses, 1, hbm, busy_cores), b_missing);
@@ -89,7 +87,7 @@ class Estimator {
     const double fill_and_drain =
         std::min(std::max(a_.miss + b_.miss, first_chunk), chunk_steps() * step_) + miss_latency() + move_;
     return total + fill_and_drain + std::max(store_, real(active_) * out_bytes() / l2_rate()) +
-           timing_.hit_latency.real() + vector_tail() + mixed_launch() + chip_.cycles_in(timing_.x[6] * real(std::min<int64_t>(cores_, t_.dealt()))).real();
+           timing_.hit_latency.real() + vector_tail() + launch();
   }
 
  private:
@@ -99,8 +97,10 @@ class Estimator {
     return 1 - std::min(real(t_.tail.m + t_.tail.n) / real(t_.core_m + t_.core_n), 1.0);
   }
 
-  double mixed_launch() const {
-    return to_workspace() || product_.b.narrow ? chip_.cycles_in(timing_.mixed_launch_us).real() : 0;
+  double launch() const {
+    const LaunchKind kind{.mixed = to_workspace() || product_.b.narrow,
+                          .cores = static_cast<int>(std::min<int64_t>(cores_, t_.dealt()))};
+    return chip_.cycles_in(timing_.launch_us_of(kind) - timing_.launch_us).real();
   }
   double hbm_rate() const { return timing_.hbm_peak * timing_.hbm_efficiency; }
   double l2_rate() const { return timing_.l2_peak * timing_.l2_efficiency; }
@@ -166,7 +166,6 @@ class Estimator {
                                        : Runs{0, packed_size(data.type, inner).count(),
                                               packed_size(data.type, data.pitch).count(), outer});
     const Bytes bytes = sectors(rows);
-    const double in_l2 = l2_cycles(timing_, bytes, request_count(timing_, rows));
     double least = std::max(request_count(timing_, rows) * readers * timing_.shared_line_cost,
                             chip_.costs.transfer_issue.real());
     if (!data.is_in_reach(chip_))
@@ -175,14 +174,14 @@ class Estimator {
       // Only the narrow bytes can miss, and the vector cores work beside the cube core's own loads.
       const double cycles = std::max(port_cycles(timing_, Port::kCubeLoad, rows, bytes, {}),
                                      widening_cycles(product_, t_, chip_));
-      return {cycles, cycles, packed_size(factor.narrow->codes.type, inner * outer).real(), in_l2};
+      return {cycles, cycles, packed_size(factor.narrow->codes.type, inner * outer).real()};
     }
     const double side = factor.side ? real(feed.width) *
                                           (timing_.row_cost + timing_.sector.real() / timing_.hit_rate) *
                                           real(feed.chunk) / real(feed.side_span)
                                     : 0;
     return {std::max(port_cycles(timing_, Port::kCubeLoad, rows, bytes, {}), least) + side,
-            std::max(port_cycles(timing_, Port::kCubeLoad, rows, {}, bytes), least) + side, bytes.real(), in_l2};
+            std::max(port_cycles(timing_, Port::kCubeLoad, rows, {}, bytes), least) + side, bytes.real()};
   }
 
   // The share of a core's later passes that load this operand.
@@ -227,7 +226,8 @@ class Estimator {
     const double a_time = a_loads * chunks(t_.a) * std::lerp(a_.hit, a_.miss, a_missing);
     const double b_time = b_loads * chunks(t_.b) * std::lerp(b_.hit, b_.miss, b_missing);
     const double through_l2 =
-        cores * (a_loads * a_.in_l2 * chunks(t_.a) + b_loads * b_.in_l2 * chunks(t_.b) + out_bytes() / l2_rate());
+        cores * (a_loads * a_.bytes * chunks(t_.a) + b_loads * b_.bytes * chunks(t_.b) + out_bytes()) /
+        l2_rate();
     const double loading = soft_max(a_time + b_time, std::max(hbm / hbm_rate(), through_l2));
     const double steps = real(t_.tiles_per_pass()) *
                          (real(depth_) / real(std::min(t_.k0, depth_)) + real(ceil_div(depth_, t_.k0))) / 2;

@@ -9,4 +9,6 @@ namespace cubesim {
 double estimate_cycles(const Product& product, const Schedule& schedule, const Tiling& tiling,
                        const Resources& resources);
 
+constexpr double real(int64_t value) { return static_cast<double>(value); }
+
 }  // namespace cubesim

@@ -11,7 +11,9 @@ class ByteSet {
  public:
   void assign(const Tile& tile, bool value);
   bool all(const Tile& tile, bool value) const;
-  bool contains(int64_t byte) const { return byte / 64 < std::ssize(words_) && (words_[byte / 64] >> byte % 64 & 1) != 0; }
+  bool contains(int64_t byte) const {
+    return byte / 64 < std::ssize(words_) && (words_[byte / 64] >> byte % 64 & 1) != 0;
+  }
 
  private:
   Tile last_set_;                // a K loop asks about its accumulator at every step

@@ -27,7 +27,11 @@ Patches in_bands(const Patches& patches) {
   Patches bands;
   for (const Patch& patch : patches) {
     for (auto cut = std::ranges::lower_bound(cuts, patch.row); *cut < patch.row + patch.rows; ++cut)
-      bands.push_back({.row = cut[0], .col = patch.col, .rows = cut[1] - cut[0], .cols = patch.cols, .label = patch.label});
+      bands.push_back({.row = cut[0],
+                       .col = patch.col,
+                       .rows = cut[1] - cut[0],
+                       .cols = patch.cols,
+                       .label = patch.label});
   }
   std::ranges::stable_sort(bands, {}, &Patch::row);
   return bands;

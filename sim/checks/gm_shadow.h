@@ -1,5 +1,5 @@
-// A small number for every byte of device memory, 0 at first. It costs eight bytes for each stretch of bytes that
-// share one, however the stretches come and go.
+// A small number for every byte of device memory, 0 at first. It costs eight bytes for each stretch of bytes
+// that share one, however the stretches come and go.
 #pragma once
 
 #include <algorithm>
@@ -18,9 +18,10 @@ class GmShadow {
     pages_.resize(std::max<size_t>(pages_.size(), (end - 1) / kPageSize + 1));
     for (int64_t page = begin / kPageSize; page * kPageSize < end; ++page) {
       const int64_t base = page * kPageSize;
-      update_page(pages_[page], static_cast<int32_t>(std::max<int64_t>(begin - base, 0)),
-                  static_cast<int32_t>(std::min<int64_t>(end - base, kPageSize)),
-                  [&](State state, int64_t first, int64_t size) { return change(state, base + first, size); });
+      update_page(
+          pages_[page], static_cast<int32_t>(std::max<int64_t>(begin - base, 0)),
+          static_cast<int32_t>(std::min<int64_t>(end - base, kPageSize)),
+          [&](State state, int64_t first, int64_t size) { return change(state, base + first, size); });
     }
   }
 

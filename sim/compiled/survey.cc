@@ -13,7 +13,7 @@ namespace {
 
 using cxx::KernelKind;
 
-constexpr double kPatience = 1;
+constexpr double kSurveyPatience = 1;
 // A core that polls for another's result would wait for ever here.
 constexpr int64_t kMostPolls = 10'000;
 constexpr int64_t kBlocksInStepLimit = 100;
@@ -32,7 +32,7 @@ bool needs_its_core(const Op& op) {
 class Surveyor : public Guest {
  public:
   Surveyor(Machine& machine, const CoreTask& task, Survey& survey)
-      : Guest(machine, task, kPatience),
+      : Guest(machine, task, kSurveyPatience),
         kind_(task.kind),
         deducing_(task.core.kernel == KernelKind::kUnmarked),
         survey_(survey) {}

@@ -160,7 +160,8 @@ class Compiler {
   }
 
   void add(const Instruction& instruction, int line) {
-    Code::Pattern pattern{.site = {.place = {program_.file, line}, .constructs = constructs_}, .op = constant_part(instruction)};
+    Code::Pattern pattern{.site = {.place = {program_.file, line}, .constructs = constructs_},
+                          .op = constant_part(instruction)};
     for (const std::string& name : std::span(loops_).last(std::min(loops_.size(), kNamedLoops))) {
       pattern.site.loops.push_back(name);
       pattern.loop_variables.push_back(calculate(Expr::variable(name)));
@@ -192,7 +193,7 @@ class Compiler {
   std::map<std::string, Register> variables_;
   std::map<int64_t, Register> constants_;
   std::map<std::string, Expr> scalars_by_task_, offsets_by_task_;
-  std::vector<std::string> loops_;  // their variables
+  std::vector<std::string> loops_;   // their variables
   std::vector<int32_t> constructs_;  // the first steps of the loops and branches that are open
 };
 

@@ -45,7 +45,7 @@ struct Code {
 
     Kind kind = kInstruction;
     int32_t line = 0;
-    int32_t depth = 0;  // the loops and branches around it
+    int32_t depth = 0;                                   // the loops and branches around it
     int32_t first_calculation = 0, end_calculation = 0;  // done first
     Register variable = 0;                               // the one that is set
     Register value = 0, end = 0, stride = 0, index = 0;

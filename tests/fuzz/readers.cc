@@ -47,7 +47,8 @@ void feed(const std::string& reader, const std::string& path) {
     }
     run_program(program, simulation_request(options), run_request(options), {});
   } else if (reader == "chain") {
-    run_chain(read_chain(path), simulation_request(options), run_request(options), {}, {});
+    run_chain(read_chain(path), simulation_request(options), run_request(options), {}, {},
+              CxxOutput::kToStandardError);
   } else if (reader == "npy" || reader == "safetensors") {
     for (const auto& [name, value] : {std::pair("a", path), {"b", path}, {"trans-b", "1"}, {"dtype", "e4m3"}})
       options.set(name, value);

@@ -53,7 +53,8 @@ class CoreProfile {
   }
 
   void add_pipe(Columns& columns, const std::string& label, const std::string& pipe) const {
-    const int64_t waiting = pipe == "fixpipe" ? core_.unit_flag_cycles() : 0;  // the profiler counts it as work
+    const int64_t waiting =
+        pipe == "fixpipe" ? core_.unit_flag_cycles() : 0;  // the profiler counts it as work
     const double busy_us = static_cast<double>(count_in(core_.busy_cycles(), pipe) + waiting) / clock_mhz_;
     // No instruction here runs on a cube core's MTE3.
     const bool modelled = pipe != "mte3" || core_.has_vector();

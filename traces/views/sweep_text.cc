@@ -143,7 +143,8 @@ std::string errors_text(const pb::Summary& summary) {
                     100 * summary.worst_abs_error(), summary.worst_row());
     text += fmt::format("{} of them fall in their range.", summary.rows_in_range());
     if (summary.has_roofline_mean_abs_error())
-      text += fmt::format(" A roofline fitted to them is off by {:.1f}%.", 100 * summary.roofline_mean_abs_error());
+      text += fmt::format(" A roofline fitted to them is off by {:.1f}%.",
+                          100 * summary.roofline_mean_abs_error());
     text += "\n";
   }
   if (summary.has_mean_abs_ratio_error())
