@@ -11,6 +11,7 @@ struct LaunchKind {
   bool library = false;  // called through the vendor's library
   bool mixed = false;    // on both cube and vector cores
   bool grouped = false;
+  int cores = 1;
 };
 
 // Measured over predicted time, for four runs in five.
@@ -24,24 +25,23 @@ struct Timing {
   // Bytes per cycle. The first four are peaks, against which reports measure the routes.
   double l0a_rate, l0b_rate, side_rate, fixpipe_rate;
   double hit_rate, miss_rate, store_rate, hbm_peak, l2_peak;
-  double hbm_efficiency, l2_efficiency, vector_port_share, write_back_cost;
+  double hbm_efficiency, l2_efficiency, vector_port_share, write_back_cost, l2_fill_cost;
   // Not whole numbers, so that a fit can move them smoothly.
-  double least_l2_request, bytes_in_flight, requests_in_flight;
+  double hbm_row_bytes, bytes_in_flight, requests_in_flight;
   // Cycles for each row, or for each request.
   double row_cost, vector_row_cost, miss_row_cost, unaligned_load_cost, unaligned_store_cost,
       shared_line_cost;
   Bytes sector, request, aligned_pitch, aligned_store;
   int misalignment_halvings;
   bool paired_vector_reads;
-  double launch_us, library_launch_us, mixed_launch_us, grouped_launch_us, dispatch_us;
+  double launch_us, library_launch_us, core_launch_us, mixed_launch_us, grouped_launch_us, dispatch_us;
   TimeRange kernel_range, library_range;
-  double x[8];
 
   static constexpr int64_t kSectorsPerLine = 4;
   Bytes line() const { return sector * kSectorsPerLine; }
   double launch_us_of(const LaunchKind& kind) const {
-    return (kind.library ? library_launch_us : launch_us) + (kind.mixed ? mixed_launch_us : 0) +
-           (kind.grouped ? grouped_launch_us : 0);
+    return (kind.library ? library_launch_us : launch_us) + core_launch_us * kind.cores +
+           (kind.mixed ? mixed_launch_us : 0) + (kind.grouped ? grouped_launch_us : 0);
   }
 };
 

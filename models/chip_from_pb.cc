@@ -25,7 +25,8 @@ Timing timing_from_pb(const pb::Chip& in) {
           .l2_efficiency = in.l2_efficiency(),
           .vector_port_share = in.vector_port_share(),
           .write_back_cost = in.write_back_cost(),
-          .least_l2_request = in.l2_request_bytes(),
+          .l2_fill_cost = in.l2_fill_cost(),
+          .hbm_row_bytes = in.hbm_row_bytes(),
           .bytes_in_flight = in.kib_in_flight() * kibibytes(1).real(),
           .requests_in_flight = in.requests_in_flight(),
           .row_cost = in.row_cycles(),
@@ -42,12 +43,12 @@ Timing timing_from_pb(const pb::Chip& in) {
           .paired_vector_reads = in.paired_vector_reads(),
           .launch_us = in.launch_us(),
           .library_launch_us = in.library_launch_us(),
+          .core_launch_us = in.core_launch_us(),
           .mixed_launch_us = in.mixed_launch_us(),
           .grouped_launch_us = in.grouped_launch_us(),
           .dispatch_us = in.dispatch_us(),
           .kernel_range = {in.kernel_time_low(), in.kernel_time_high()},
-          .library_range = {in.library_time_low(), in.library_time_high()},
-          .x = {in.x0(), in.x1(), in.x2(), in.x3(), in.x4(), in.x5(), in.x6(), in.x7()}};
+          .library_range = {in.library_time_low(), in.library_time_high()}};
 }
 
 InstructionTiming costs_from_pb(const pb::Chip& in) {

@@ -53,16 +53,15 @@ PortTime port_time(const Timing& timing, Port port, const Runs& rows, Bytes hits
   const double missing = misses.real() / bytes;
   const double moving =
       (hits.real() / timing.hit_rate + misses.real() / std::min(timing.miss_rate, timing.hit_rate)) / share;
-  const double realigning =
-      bytes / timing.request.real() * misalignment(timing, rows, timing.aligned_pitch) * timing.unaligned_load_cost;
-  const double through_port = moving + stepping + row_count * missing * timing.miss_row_cost + (timing.x[4] > 0 ? 0 : realigning);
+  const double realigning = bytes / timing.request.real() * misalignment(timing, rows, timing.aligned_pitch) *
+                            timing.unaligned_load_cost;
+  const double through_port = moving + stepping + row_count * missing * timing.miss_row_cost + realigning;
   // Little's law: each request keeps its place, and its room in the core's buffer, for the whole latency.
-  const double conflict = timing.x[1] > 0 && rows.count > 1 && rows.stride % 32768 == 0 ? timing.x[1] : 1;
-  const double latency = timing.hit_latency.real() + missing * timing.miss_latency.real() * conflict;
+  const double latency = timing.hit_latency.real() + missing * timing.miss_latency.real();
   const double rounds =
-      std::max(bytes / timing.bytes_in_flight, request_count(timing, rows) / timing.requests_in_flight) / share;
-  const double extra = timing.x[4] > 0 ? realigning : 0;
-  return {through_port + extra, rounds * latency + extra, latency};
+      std::max(bytes / timing.bytes_in_flight, request_count(timing, rows) / timing.requests_in_flight) /
+      share;
+  return {through_port, rounds * latency, latency};
 }
 
 double port_cycles(const Timing& timing, Port port, const Runs& rows, Bytes hits, Bytes misses) {
@@ -70,12 +69,13 @@ double port_cycles(const Timing& timing, Port port, const Runs& rows, Bytes hits
   return std::max(time.through, time.in_flight);
 }
 
-double l2_cycles(const Timing& timing, Bytes sectors, double requests) {
-  return std::max(sectors.real(), requests * timing.least_l2_request) / (timing.l2_peak * timing.l2_efficiency);
+double l2_cycles(const Timing& timing, Bytes sectors, Bytes fetched) {
+  return (sectors.real() + fetched.real() * timing.l2_fill_cost) / (timing.l2_peak * timing.l2_efficiency);
 }
 
-double hbm_cycles(const Timing& timing, Bytes fetched, Bytes written_back) {
-  return (fetched.real() + written_back.real() * timing.write_back_cost) /
+double hbm_cycles(const Timing& timing, Bytes fetched, double rows_fetched, Bytes written_back) {
+  return (fetched.real() + rows_fetched * timing.hbm_row_bytes +
+          written_back.real() * timing.write_back_cost) /
          (timing.hbm_peak * timing.hbm_efficiency);
 }
 

@@ -25,7 +25,7 @@ PortTime port_time(const Timing& timing, Port port, const Runs& rows, Bytes hits
 double port_cycles(const Timing& timing, Port port, const Runs& rows, Bytes hits, Bytes misses);
 
 // The cycles for which they would fill the whole of L2's bandwidth, or of HBM's.
-double l2_cycles(const Timing& timing, Bytes sectors, double requests);
-double hbm_cycles(const Timing& timing, Bytes fetched, Bytes written_back);
+double l2_cycles(const Timing& timing, Bytes sectors, Bytes fetched);
+double hbm_cycles(const Timing& timing, Bytes fetched, double rows_fetched, Bytes written_back);
 
 }  // namespace cubesim

@@ -13,7 +13,7 @@ std::string pipe_key(Pipe pipe, bool on_vector_core) {
 
 TimeSplit::TimeSplit(const Chip& chip, const Launch& launch)
     : chip_(chip),
- cores_per_group_(chip.cores_per_group()),
+      cores_per_group_(chip.cores_per_group()),
       cores_(static_cast<size_t>(launch.groups_on(chip)) * chip.cores_per_group()) {}
 
 TimeSplit::LineTime& TimeSplit::entry(int line, Pipe pipe, bool vector) {
@@ -85,7 +85,8 @@ void TimeSplit::add_pipes(Report& report, bool vector) const {
     // The profiler's clock runs while a core starts up, and it takes a waiting fixpipe for a busy one.
     const Cycles on_its_clock =
         active + chip_.cycles_in(std::max(report.launch_us() - chip_.timing.dispatch_us, 0.0)) * cores;
-    out.set_profiler_ratio(active > Cycles() ? (total.busy + under_unit_flag).real() / on_its_clock.real() : 0);
+    out.set_profiler_ratio(active > Cycles() ? (total.busy + under_unit_flag).real() / on_its_clock.real()
+                                             : 0);
     out.set_busy_cycles(total.busy.count());
     out.set_waiting_cycles(total.waiting.count());
     out.set_idle_cycles(report.cycles() * cores - (total.busy + total.waiting).count());

@@ -10,8 +10,8 @@ namespace {
 // A pipe or a tier that is this busy limits the kernel.
 constexpr double kSaturated = 0.75;
 constexpr double kCubeSaturated = 0.88;
-// Below this HBM has time to spare, and a saturated pipe would hold the kernel up however fast HBM was.
-constexpr double kHbmSaturated = 0.88;
+// Short rows fill HBM before its bytes say so, and only a queue shows that a faster one would help.
+constexpr double kHbmSaturated = 0.65, kLongQueue = 0.08;
 // Read this often, a tensor is worth reading less.
 constexpr double kRereads = 1.5;
 constexpr double kShortRow = 200;
@@ -26,7 +26,7 @@ class Adviser {
     const double hbm = use_of("hbm") / chip_.timing.hbm_efficiency;
     if (busy("cube") >= kCubeSaturated) return {"cube", cube()};
     const std::string pipe = limiting_pipe();
-    if (hbm >= (pipe.empty() ? kSaturated : kHbmSaturated))
+    if (hbm >= kHbmSaturated && hbm_queueing() >= kLongQueue)
       return {"hbm", fmt::format("bound by HBM, at {:.0f}% of what it sustains: {}", 100 * hbm, hbm_cure())};
     if (pipe == "cube") return {"cube", cube()};
     if (pipe == "mte2" || pipe == "vector_mte2")
@@ -61,6 +61,11 @@ class Adviser {
   }
 
  private:
+  double hbm_queueing() const {
+    const auto hbm = std::ranges::find(report_.paths(), "hbm", &pb::PathReport::name);
+    return hbm == report_.paths().end() ? 0 : hbm->queueing_ratio();
+  }
+
   double busy(const std::string& pipe) const { return busy_ratio(report_, pipe); }
 
   const char* if_lowered(const char* flag) const { return author_ == Author::kLowering ? flag : ""; }

@@ -27,15 +27,16 @@ void set_time_range(Report& report, const TimeRange& range) {
 void note_doubts(Report& report) {
   const double scalar = share_of_time(report, "scalar") + share_of_time(report, "vector_scalar");
   if (scalar > kLeansOn) {
-    report.add_notes(fmt::format(
-        "{:.0f}% of the time is scalar code and flags, whose costs are assumed, so it may fall outside its range",
-        100 * scalar));
+    report.add_notes(
+        fmt::format("{:.0f}% of the time is scalar code and flags, whose costs are assumed, so it may fall "
+                    "outside its range",
+                    100 * scalar));
   }
   if (const double vector = share_of_time(report, "vector"); vector > kLeansOn) {
-    report.add_notes(
-        fmt::format("{:.0f}% of the time is vector arithmetic, and no measured kernel is bound by that, so it may "
-                    "fall outside its range",
-                    100 * vector));
+    report.add_notes(fmt::format(
+        "{:.0f}% of the time is vector arithmetic, and no measured kernel is bound by that, so it may "
+        "fall outside its range",
+        100 * vector));
   }
 }
 

@@ -18,7 +18,8 @@ void PlatformTiming::serve(const Pending& pending) {
   try {
     for (const Runs& rows : tile.request.rows) {
       for (int64_t row = 0; row < rows.count && !failure_; ++row)
-        send_row_(pending.payload->get_command(), Bytes(rows.start + row * rows.stride), Bytes(rows.length), delay);
+        send_row_(pending.payload->get_command(), Bytes(rows.start + row * rows.stride), Bytes(rows.length),
+                  delay);
       tile.transfer.misses += Bytes(rows.length) * rows.count;
       tile.transfer.requests += rows.count;
     }

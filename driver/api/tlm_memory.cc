@@ -90,13 +90,16 @@ void TlmMemory::write_back() {
   }
 }
 
-void TlmMemory::time_row(tlm::tlm_command command, Bytes device_address, Bytes length, sc_core::sc_time& delay) {
-  Region& region = *std::prev(std::ranges::upper_bound(regions_, device_address, {}, &Region::device_address));
+void TlmMemory::time_row(tlm::tlm_command command, Bytes device_address, Bytes length,
+                         sc_core::sc_time& delay) {
+  Region& region =
+      *std::prev(std::ranges::upper_bound(regions_, device_address, {}, &Region::device_address));
   const Bytes offset = device_address - region.device_address;
   // A load takes whole lines, which may pass the end.
   const Bytes inside = std::clamp(region.size() - offset, Bytes(), length);
   std::vector<uint8_t> bytes(inside.count());
-  if (command == tlm::TLM_WRITE_COMMAND) std::copy_n(region.bytes() + offset.count(), bytes.size(), bytes.begin());
+  if (command == tlm::TLM_WRITE_COMMAND)
+    std::copy_n(region.bytes() + offset.count(), bytes.size(), bytes.begin());
   transfer(command, region.address + offset.count(), bytes, delay);
 }
 

@@ -24,8 +24,8 @@ class TlmMemory : public ArgumentMemory {
 
   std::vector<Buffer> place(Device& device) override;
   void write_back() override;
-  // Sends a row of a core's transfer to the platform for its time alone: a read's bytes are dropped, and a write
-  // carries what the row holds already.
+  // Sends a row of a core's transfer to the platform for its time alone: a read's bytes are dropped, and a
+  // write carries what the row holds already.
   void time_row(tlm::tlm_command command, Bytes device_address, Bytes length, sc_core::sc_time& delay);
   // Gives up DMI to each region that has a byte from `first` to `last`, and goes on with a copy of it.
   void invalidate(uint64_t first, uint64_t last);
@@ -47,7 +47,8 @@ class TlmMemory : public ArgumentMemory {
   Region& region_of(const Argument& argument);
   void reach(Region& region);
   void transfer(tlm::tlm_command command, uint64_t address, std::span<uint8_t> bytes);
-  void transfer(tlm::tlm_command command, uint64_t address, std::span<uint8_t> bytes, sc_core::sc_time& delay);
+  void transfer(tlm::tlm_command command, uint64_t address, std::span<uint8_t> bytes,
+                sc_core::sc_time& delay);
 
   tlm::tlm_initiator_socket<>& socket_;
   std::vector<Argument> arguments_;

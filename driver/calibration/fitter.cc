@@ -23,14 +23,16 @@ void fix_schedule(RowJob& job) {
   const Setup setup(job.simulation);
   const Operation operation = job.operation(setup);
   const Lowered lowered = lower(operation.problem, target_of(operation, setup, job.lowering));
-  if (const auto schedule = common_schedule(lowered)) job.lowering.schedule = ScheduleRequest::exactly(*schedule);
+  if (const auto schedule = common_schedule(lowered))
+    job.lowering.schedule = ScheduleRequest::exactly(*schedule);
 }
 
 Residuals residuals_of(const Samples& samples, const std::vector<Report>& reports) {
   Residuals residuals;
   for (size_t i = 0; i < samples.size(); ++i) {
     residuals.push_back(std::log1p(reports[i].time_error()));
-    for (const auto& [pipe, ratio] : samples[i]->row.measured_ratios) residuals.push_back(reports[i].ratio_errors().at(pipe));
+    for (const auto& [pipe, ratio] : samples[i]->row.measured_ratios)
+      residuals.push_back(reports[i].ratio_errors().at(pipe));
   }
   return residuals;
 }
@@ -47,16 +49,18 @@ class Fitter::Anchor {
   }
 
   std::vector<Residuals> residuals_at(const std::vector<Point>& points) {
-    const std::vector<Report> excerpts = points == std::vector<Point>{point_} ? excerpts_ : excerpts_at(points);
+    const std::vector<Report> excerpts =
+        points == std::vector<Point>{point_} ? excerpts_ : excerpts_at(points);
     std::vector<Residuals> all(points.size());
     for (size_t i = 0; i < samples_.size(); ++i) {
-      for (size_t at = 0; at < points.size(); ++at) add_residuals(i, excerpts[i].launches(static_cast<int>(at)), all[at]);
+      for (size_t at = 0; at < points.size(); ++at)
+        add_residuals(i, excerpts[i].launches(static_cast<int>(at)), all[at]);
     }
     return all;
   }
 
-  // As `residuals_at`, for probes of which the nth differs from `base` in parameter n. One that has left a row's
-  // cycles alone twice is not tried on that row again.
+  // As `residuals_at`, for probes of which the nth differs from `base` in parameter n. One that has left a
+  // row's cycles alone twice is not tried on that row again.
   std::vector<Residuals> probe(const Point& base, std::vector<Point> points) {
     points.insert(points.begin(), base);
     const std::vector<Report> excerpts = excerpts_at(points, true);
@@ -79,11 +83,13 @@ class Fitter::Anchor {
   void add_residuals(size_t i, const Report& excerpt, Residuals& residuals) const {
     const Report& whole = whole_[i];
     const Report& anchored = excerpts_[i].launches(0);
-    const double stretch = static_cast<double>(excerpt.cycles() + 1) / static_cast<double>(anchored.cycles() + 1);
+    const double stretch =
+        static_cast<double>(excerpt.cycles() + 1) / static_cast<double>(anchored.cycles() + 1);
     const double time_us = (whole.time_us() - whole.launch_us()) * stretch + excerpt.launch_us();
     residuals.push_back(std::log(time_us / whole.measured_us()));
     for (const auto& [pipe, ratio] : samples_[i]->row.measured_ratios)
-      residuals.push_back(whole.ratio_errors().at(pipe) + profiler_ratio(excerpt, pipe) - profiler_ratio(anchored, pipe));
+      residuals.push_back(whole.ratio_errors().at(pipe) + profiler_ratio(excerpt, pipe) -
+                          profiler_ratio(anchored, pipe));
   }
 
   // For each sample, a report that has one for each point under `launches`.
@@ -96,14 +102,16 @@ class Fitter::Anchor {
         own.push_back(chip_file(fitter_.job_at(*samples_[i], points[own.size()]).simulation.chip).chip());
       Replays replays{.instructions = kExcerptInstructions};
       for (size_t at = 0; at < points.size(); ++at)
-        replays.variants.push_back({&own[at], probes && at > 0 && fitter_.idle_probes_[{samples_[i], at - 1}] >= kIdleProbes});
+        replays.variants.push_back(
+            {&own[at], probes && at > 0 && fitter_.idle_probes_[{samples_[i], at - 1}] >= kIdleProbes});
       RowJob job = jobs_[i];
       job.simulation.replays = &replays;
       run_job(samples_[i]->row, job);
       // A chain has no single launch to replay, so it is run whole.
       if (replays.reports.size() != points.size()) {
         replays.reports.clear();
-        for (const Point& point : points) replays.reports.push_back(run_job(samples_[i]->row, fitter_.job_at(*samples_[i], point)));
+        for (const Point& point : points)
+          replays.reports.push_back(run_job(samples_[i]->row, fitter_.job_at(*samples_[i], point)));
       }
       Report all;
       set_status(all, Status::kOk);
@@ -130,7 +138,8 @@ Point Fitter::present() const {
 
 Point Fitter::priors() const {
   Point point;
-  for (const FreeParameter& parameter : parameters_) point.push_back(std::log(parameter.least * parameter.most) / 2);
+  for (const FreeParameter& parameter : parameters_)
+    point.push_back(std::log(parameter.least * parameter.most) / 2);
   return point;
 }
 
@@ -145,7 +154,9 @@ RowJob Fitter::job_at(const Sample& sample, const Point& point) const {
 
 std::vector<Report> Fitter::on_workers(const Samples& samples, const std::function<Report(size_t)>& work) {
   std::vector<Report> reports(samples.size());
-  const auto run = [&](size_t i) { return report_or_error(samples[i]->row.place + ": ", [&] { return work(i); }); };
+  const auto run = [&](size_t i) {
+    return report_or_error(samples[i]->row.place + ": ", [&] { return work(i); });
+  };
   run_on_workers(samples.size(), processes_, run, [&](size_t i, Report report) {
     if (report.has_error()) fail("{}", report.error());
     if (!is_ok(report)) fail("{}: {}", samples[i]->row.place, failure_of(report));
@@ -158,8 +169,10 @@ std::vector<Report> Fitter::on_workers(const Samples& samples, const std::functi
 std::vector<Report> Fitter::simulate(const Samples& samples, const Point& point) {
   std::map<const Sample*, Report>& known = simulated_[point];
   Samples fresh;
-  std::ranges::copy_if(samples, std::back_inserter(fresh), [&](const Sample* sample) { return !known.contains(sample); });
-  std::vector<Report> reports = on_workers(fresh, [&](size_t i) { return run_job(fresh[i]->row, job_at(*fresh[i], point)); });
+  std::ranges::copy_if(samples, std::back_inserter(fresh),
+                       [&](const Sample* sample) { return !known.contains(sample); });
+  std::vector<Report> reports =
+      on_workers(fresh, [&](size_t i) { return run_job(fresh[i]->row, job_at(*fresh[i], point)); });
   for (size_t i = 0; i < fresh.size(); ++i) known[fresh[i]] = std::move(reports[i]);
   reports.clear();
   for (const Sample* sample : samples) reports.push_back(known.at(sample));
@@ -175,25 +188,29 @@ Point Fitter::fit_to(const Samples& samples, const Point& start, double share_of
   const std::vector<double> weights = weights_of(samples);
   for (size_t i = 0; i < samples.size(); ++i) {
     problem.weights.push_back(weights[i]);
-    problem.weights.insert(problem.weights.end(), samples[i]->row.measured_ratios.size(), weights[i] * kRatioWeight);
+    problem.weights.insert(problem.weights.end(), samples[i]->row.measured_ratios.size(),
+                           weights[i] * kRatioWeight);
   }
   bool in_time = true;
   problem.has_time = [&](size_t points) {
-    in_time = progress_.seconds() + seconds_per_point_ * static_cast<double>(points) < budget_ * share_of_budget;
+    in_time =
+        progress_.seconds() + seconds_per_point_ * static_cast<double>(points) < budget_ * share_of_budget;
     return in_time;
   };
   Point best = start;
   double best_cost = std::numeric_limits<double>::infinity();
   for (int anchors = 0; anchors < kMostAnchors && in_time; ++anchors) {
-    const double cost = cost_of(problem.start, residuals_of(samples, simulate(samples, problem.start)), problem);
-    if (getenv("TRACE_FIT")) tell(fmt::format("anchor {} cost {:.4f} at {:.0f}s", anchors, cost, progress_.seconds()));
+    const double cost =
+        cost_of(problem.start, residuals_of(samples, simulate(samples, problem.start)), problem);
     if (cost >= best_cost) return best;  // the excerpts have misled
     if (cost >= best_cost * (1 - kLeastGainOfAnAnchor)) break;
     best = problem.start;
     best_cost = cost;
     Anchor anchor(*this, samples, problem.start);
     problem.residuals = [&](const std::vector<Point>& points) { return anchor.residuals_at(points); };
-    problem.probe = [&](const Point& base, const std::vector<Point>& points) { return anchor.probe(base, points); };
+    problem.probe = [&](const Point& base, const std::vector<Point>& points) {
+      return anchor.probe(base, points);
+    };
     problem.start = fit(problem);
   }
   if (!in_time) tell("the time budget ended a fit before it had settled; raise --budget to go on");

@@ -14,7 +14,8 @@ struct FitProblem {
   Point start, centre, least, most;
   // At each of several points, which may be worked out in parallel.
   std::function<std::vector<Residuals>(const std::vector<Point>&)> residuals;
-  // The same, if there is a quicker way for points of which the nth differs from the first argument in parameter n.
+  // The same, if there is a quicker way for points of which the nth differs from the first argument in
+  // parameter n.
   std::function<std::vector<Residuals>(const Point&, const std::vector<Point>&)> probe;
   std::vector<double> weights;  // they add up to about 1
   // Whether there is time for this many more points.

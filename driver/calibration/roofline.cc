@@ -16,10 +16,12 @@ struct AtPeak {
 AtPeak at_peak(const Report& row) {
   AtPeak times;
   if (row.peak_tflops() > 0) {
-    times.cube_us = static_cast<double>(row.flops()) / row.peak_tflops() / 1e6 * row.chip_cores() / row.cores_used();
+    times.cube_us =
+        static_cast<double>(row.flops()) / row.peak_tflops() / 1e6 * row.chip_cores() / row.cores_used();
   }
   int64_t bytes = 0;
-  for (const pb::TensorReport& tensor : row.tensors()) bytes += std::min(tensor.size(), tensor.gm_read() + tensor.written());
+  for (const pb::TensorReport& tensor : row.tensors())
+    bytes += std::min(tensor.size(), tensor.gm_read() + tensor.written());
   for (const pb::PathReport& path : row.paths()) {
     if (path.name() == "hbm") times.hbm_us = static_cast<double>(bytes) / path.peak_gbps() / 1e3;
   }
@@ -44,7 +46,8 @@ Roofline::Roofline(const std::vector<const Report*>& rows, std::vector<double> w
     std::vector<Residuals> all(points.size());
     for (const Report* row : rows) {
       const AtPeak times = at_peak(*row);
-      for (size_t i = 0; i < points.size(); ++i) all[i].push_back(std::log(time_at(points[i], times) / row->measured_us()));
+      for (size_t i = 0; i < points.size(); ++i)
+        all[i].push_back(std::log(time_at(points[i], times) / row->measured_us()));
     }
     return all;
   };

@@ -1,5 +1,5 @@
-// The yardstick for the model's error: a launch cost, plus the longer of the arithmetic at a share of the cube's
-// peak and the tensors' bytes at a share of HBM's.
+// The yardstick for the model's error: a launch cost, plus the longer of the arithmetic at a share of the
+// cube's peak and the tensors' bytes at a share of HBM's.
 #pragma once
 
 #include "driver/calibration/least_squares.h"
@@ -18,7 +18,8 @@ class Roofline {
   Point fitted_;
 };
 
-// Adds to the summary the error of a roofline that is fitted to the sweep's own measured rows, if there are enough.
+// Adds to the summary the error of a roofline that is fitted to the sweep's own measured rows, if there are
+// enough.
 void add_roofline_error(pb::Sweep& sweep);
 
 }  // namespace cubesim

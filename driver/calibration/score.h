@@ -16,7 +16,8 @@ struct Prediction {
 std::string errors_by_file(const std::string& stage, const std::vector<Prediction>& predictions,
                            const std::vector<std::string>& paths);
 
-// From the tenth to the ninth decile of measured over predicted time, among the rows of one kind. Null if there are too few.
+// From the tenth to the ninth decile of measured over predicted time, among the rows of one kind. Null if
+// there are too few.
 std::optional<TimeRange> range_of(const std::vector<Prediction>& held_out, bool by_default_schedule);
 // How many rows fall in a range that was made without their fold.
 std::string coverage_of(const std::vector<Prediction>& held_out);

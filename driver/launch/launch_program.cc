@@ -25,7 +25,7 @@ void warm_up(Device& device, const ProgramCall& call, const Chip& chip, const La
               .cores = launch.cores,
               .values = false,
               .progress = launch.progress,
- .sync = launch.sync});
+              .sync = launch.sync});
 }
 
 }  // namespace

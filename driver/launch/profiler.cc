@@ -32,7 +32,7 @@ const char* sync_of(const Program& program, const Setup& setup) {
 Profiler::Profiler(const Setup& setup, const ViewRequest& views, const Program& program, Launch& launch)
     : setup_(setup),
       program_(program),
-      launch_us_(setup.launch_us(launch) + setup.chip.timing.x[6] * launch.groups_on(setup.chip)),
+      launch_us_(setup.launch_us(launch)),
       time_(setup.chip, launch),
       traffic_(setup.chip, launch),
       critical_path_(setup.chip, launch) {

@@ -32,7 +32,7 @@ void replay(const Launch& launch, ArgumentMemory& memory, const Setup& setup, Re
     again.kernels.push_back(&recordings.emplace_back(excerpts.emplace_back(*kernel, replays.instructions)));
   for (const Replays::Variant& variant : replays.variants) {
     Report report = variant.as_first ? replays.reports.front() : Report();
-    report.set_launch_us(variant.chip->timing.launch_us_of(setup.kind_of(launch)) + variant.chip->timing.x[6] * launch.groups_on(setup.chip));
+    report.set_launch_us(variant.chip->timing.launch_us_of(setup.kind_of(launch)));
     if (!variant.as_first) time_on(*variant.chip, again, memory, setup, report);
     replays.reports.push_back(std::move(report));
   }

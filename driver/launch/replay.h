@@ -9,7 +9,7 @@ namespace cubesim {
 
 struct Replays {
   struct Variant {
-    const Chip* chip;  // differs from the setup's only in its timing
+    const Chip* chip;       // differs from the setup's only in its timing
     bool as_first = false;  // its cycles are known to be those of the first variant
   };
 

@@ -52,6 +52,7 @@ Setup::Setup(const SimulationRequest& request, const std::string& fallback_chip)
 LaunchKind Setup::kind_of(const Launch& of) const {
   LaunchKind kind = launch;
   kind.mixed = !of.kernels.empty() && of.kernels.front()->info().is_mixed();
+  kind.cores = std::min(of.groups_on(chip), cores);
   return kind;
 }
 
@@ -77,7 +78,8 @@ void Setup::require_room(Bytes on_chip, Bytes on_host) const {
         size_text(on_chip), chip.name, size_text(chip.capacity[Space::kGm]));
   }
   // The L2 model keeps four bytes for each line of GM.
-  const Bytes needed = (values ? on_host : Bytes()) + Bytes(4) * (on_chip.count() / chip.timing.line().count());
+  const Bytes needed =
+      (values ? on_host : Bytes()) + Bytes(4) * (on_chip.count() / chip.timing.line().count());
   if (needed > max_memory) {
     fail(
         "the tensors take {} of host memory, past the limit of {}; use --timing-only, or raise the limit "

@@ -17,8 +17,11 @@ Cycles time_trial(const Program& program, const Chip& chip, const Setup& setup) 
     const Bytes size = gm_size(argument, shape);
     launch.buffers.push_back({argument.name, device.allocate(size), size});
   }
-  // A schedule that needs the vector cores takes longer to launch.
-  return device.run(launch).cycles + chip.cycles_in(setup.kind_of(launch).mixed ? chip.timing.mixed_launch_us : 0) + chip.cycles_in(chip.timing.x[6] * launch.groups_on(chip));
+  // Only the part of the launch that a schedule can change: its cores, and whether it needs the vector cores.
+  const LaunchKind kind = setup.kind_of(launch);
+  const double launch_us =
+      chip.timing.launch_us_of({.mixed = kind.mixed, .cores = kind.cores}) - chip.timing.launch_us;
+  return device.run(launch).cycles + chip.cycles_in(launch_us);
 }
 
 }  // namespace cubesim

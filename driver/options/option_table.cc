@@ -235,9 +235,9 @@ std::vector<OptionInfo> workload_options() {
                      "only the first N of those"),
       command_option("shard", "I/N", kSweep | kCheck, into(&WorkloadRequest::shard, shard()),
                      "only every Nth row, starting at I (from 0)"),
-      command_option(
-          "vary", "NAME=V1,V2", kSweep | kTune, into(&WorkloadRequest::vary, assignments()),
-          "sweep: try these values of a chip field, or of `chip`; tune: of a const, macro, scalar or `blocks`"),
+      command_option("vary", "NAME=V1,V2", kSweep | kTune, into(&WorkloadRequest::vary, assignments()),
+                     "sweep: try these values of a chip field, or of `chip`; tune: of a const, macro, scalar "
+                     "or `blocks`"),
       command_option("tokens", "N1,N2,...", kSweep,
                      into(&WorkloadRequest::tokens, extents({.longest = 256, .least = 1})),
                      "for a model's config.json: the tokens in a forward pass (default: 1)"),
@@ -275,7 +275,8 @@ std::vector<OptionInfo> simulation_options() {
   const auto l2_starts = one_of<L2Start>({{"cold", L2Start::kCold}, {"warm", L2Start::kWarm}});
   const auto launch_costs =
       one_of<LaunchCost>({{"bare", LaunchCost::kBare}, {"library", LaunchCost::kLibrary}});
-  const auto sync_timings = one_of<SyncTiming>({{"assembler", SyncTiming::kAssembler}, {"ideal", SyncTiming::kIdeal}});
+  const auto sync_timings =
+      one_of<SyncTiming>({{"assembler", SyncTiming::kAssembler}, {"ideal", SyncTiming::kIdeal}});
   return {
       row_option("chip", "NAME|FILE", kSimulating, into(&ChipRequest::name, input_file()),
                  "see `cubesim chips` (default: the program's, else 910b2)"),
@@ -288,9 +289,10 @@ std::vector<OptionInfo> simulation_options() {
       row_option("launch", "bare|library", kSimulating,
                  into(&SimulationRequest::launch, launch_costs, LaunchCost::kBare),
                  "the launch cost of a hand-written kernel, or of the vendor's library"),
-      row_option("sync", "assembler|ideal", kSimulating,
-                 into(&SimulationRequest::sync, sync_timings, SyncTiming::kAssembler),
-                 "time a kernel without flags as the assembler would synchronise it, or by exact dependencies"),
+      row_option(
+          "sync", "assembler|ideal", kSimulating,
+          into(&SimulationRequest::sync, sync_timings, SyncTiming::kAssembler),
+          "time a kernel without flags as the assembler would synchronise it, or by exact dependencies"),
       row_option("timing-only", "", kSimulating, into(&SimulationRequest::timing_only, switch_on()),
                  "skip values, hazards and the reference"),
       row_option("no-verify", "", kSimulating, into(&SimulationRequest::no_verify, switch_on()),

@@ -49,12 +49,15 @@ class Calibrator {
   }
 
   Calibration run() {
-    const auto folds = static_cast<size_t>(request_.folds ? request_.folds->at_most(std::ssize(samples_)) : 0);
+    const auto folds =
+        static_cast<size_t>(request_.folds ? request_.folds->at_most(std::ssize(samples_)) : 0);
     const Point start = request_.from_priors ? fitter_->priors() : fitter_->present();
     const Samples fitted = thinned(all_);
     if (fitted.size() < all_.size())
-      tell(fmt::format("a fit takes at most {} rows of each file, evenly spaced; the errors are those of all", kMostRowsOfAFile));
-    if (!request_.from_priors) summary_ = errors_by_file("before", predict(all_, fitted, start, start), paths_);
+      tell(fmt::format("a fit takes at most {} rows of each file, evenly spaced; the errors are those of all",
+                       kMostRowsOfAFile));
+    if (!request_.from_priors)
+      summary_ = errors_by_file("before", predict(all_, fitted, start, start), paths_);
     const std::vector<size_t> fold_of = folds > 0 ? assign_folds(samples_, folds) : std::vector<size_t>();
     const Point best = fitter_->fit_to(fitted, start, 1.0 / static_cast<double>(folds + 1));
     std::vector<Prediction> predictions = predict(all_, fitted, start, best);
@@ -68,14 +71,16 @@ class Calibrator {
 
  private:
   // The roofline is fitted to `training`, as the model was from `start`. It needs only those runs' sizes.
-  std::vector<Prediction> predict(const Samples& samples, const Samples& training, const Point& start, const Point& point) {
+  std::vector<Prediction> predict(const Samples& samples, const Samples& training, const Point& start,
+                                  const Point& point) {
     const std::vector<Report> trained = fitter_->simulate(training, start);
     std::vector<const Report*> rows;
     for (const Report& report : trained) rows.push_back(&report);
     const Roofline roofline(rows, weights_of(training));
     const std::vector<Report> reports = fitter_->simulate(samples, point);
     std::vector<Prediction> predictions;
-    for (size_t i = 0; i < samples.size(); ++i) predictions.push_back({samples[i], reports[i], roofline.time_us(reports[i])});
+    for (size_t i = 0; i < samples.size(); ++i)
+      predictions.push_back({samples[i], reports[i], roofline.time_us(reports[i])});
     return predictions;
   }
 
@@ -85,7 +90,8 @@ class Calibrator {
     for (size_t fold = 0; fold < folds; ++fold) {
       Samples training;
       Samples testing;
-      for (size_t i = 0; i < samples_.size(); ++i) (fold_of[i] == fold ? testing : training).push_back(all_[i]);
+      for (size_t i = 0; i < samples_.size(); ++i)
+        (fold_of[i] == fold ? testing : training).push_back(all_[i]);
       training = thinned(training);
       const double share_of_budget = static_cast<double>(fold + 2) / static_cast<double>(folds + 1);
       const Point point = fitter_->fit_to(training, fitter_->priors(), share_of_budget);

@@ -5,9 +5,9 @@
 // If the target invalidates DMI to an argument during a launch, that argument is copied at once, and written
 // back at the end. Arguments may overlap, and races between them are then found.
 //
-// With {"memory-timing", "platform"} among the constructor's options, your memory gives the time instead. Each
-// row of each transfer is then a b_transport, and DMI is not used. What those writes carry may be out of date;
-// the results arrive when the launch ends.
+// With {"memory-timing", "platform"} among the constructor's options, your memory gives the time instead.
+// Each row of each transfer is then a b_transport, and DMI is not used. What those writes carry may be out of
+// date; the results arrive when the launch ends.
 #pragma once
 
 #include <memory>

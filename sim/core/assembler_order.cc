@@ -42,12 +42,13 @@ void AssemblerOrder::wait_for(Pipe consumer, Pipe producer, uint32_t serial) {
 }
 
 void AssemblerOrder::remember(const Consumer& consumer, Pipe producer, uint32_t serial) {
-  const auto outermost = std::ranges::find_if(open_, [&](const Open& open) { return open.before[producer] >= serial; });
+  const auto outermost =
+      std::ranges::find_if(open_, [&](const Open& open) { return open.before[producer] >= serial; });
   if (outermost == open_.end()) return;
   std::vector<Consumer>& consumers = waits_at_entry_[outermost->construct];
   const auto same = std::ranges::find_if(consumers, [&](const Consumer& old) {
-    return old.footprint.site == consumer.footprint.site && old.footprint.tile.space == consumer.footprint.tile.space &&
-           old.direction == consumer.direction;
+    return old.footprint.site == consumer.footprint.site &&
+           old.footprint.tile.space == consumer.footprint.tile.space && old.direction == consumer.direction;
   });
   (same != consumers.end() ? *same : consumers.emplace_back()) = consumer;
 }

@@ -50,7 +50,8 @@ class AssemblerOrder {
   const PerPipe<uint32_t>& serials_;
   std::vector<Open> open_;  // outermost first
   PerPipe<boost::circular_buffer<Closed>> closed_;
-  // A stream cannot look ahead, so a construct's waits are learnt in one run and stand at the entry of the next.
+  // A stream cannot look ahead, so a construct's waits are learnt in one run and stand at the entry of the
+  // next.
   std::map<int32_t, std::vector<Consumer>> waits_at_entry_;
   std::map<int32_t, Accesses> latest_by_pointer_;
   PerPipe<PerPipe<uint32_t>> waits_{};  // [consumer][producer]

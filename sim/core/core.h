@@ -13,7 +13,8 @@ namespace cubesim {
 
 class Core : public sc_core::sc_module {
  public:
-  Core(const sc_core::sc_module_name& name, Scheduler& scheduler, const Chip& chip, const CoreId& id, const ChipTime& time);
+  Core(const sc_core::sc_module_name& name, Scheduler& scheduler, const Chip& chip, const CoreId& id,
+       const ChipTime& time);
 
   tlm::tlm_initiator_socket<>& memory() { return port_.socket; }
 

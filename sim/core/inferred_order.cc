@@ -25,7 +25,8 @@ void InferredOrder::infer(InFlight& op) {
   const uint32_t own_before = known[op.pipe];
   op.for_each_access([&](const TileUse& use) {
     const Footprint footprint = footprint_of(op, use.touched(), serial);
-    History& history = use.tile.space == Space::kGm ? gm_histories_[use.tile.argument] : histories_[use.tile.space];
+    History& history =
+        use.tile.space == Space::kGm ? gm_histories_[use.tile.argument] : histories_[use.tile.space];
     history.for_each_conflict(
         op.pipe, direction_of(use), known, footprint,
         [&](Pipe pipe, Direction /*theirs*/, const Footprint& earlier) { known[pipe] = earlier.tick; });
@@ -41,7 +42,8 @@ void InferredOrder::infer(InFlight& op) {
   op.inferred = known;
 }
 
-std::optional<Signal> InferredOrder::finish_of(const PipeUnit& other, uint32_t serial, const PipeUnit& waiting) const {
+std::optional<Signal> InferredOrder::finish_of(const PipeUnit& other, uint32_t serial,
+                                               const PipeUnit& waiting) const {
   const OpId latest = other.last_started();
   if (latest.serial < serial) return std::nullopt;
   const auto& finishes = finishes_[other.pipe()];

@@ -72,7 +72,8 @@ void MemoryPort::request(PipeUnit& unit, const Op& op, const TileUse& use, const
   tlm::tlm_phase phase = tlm::BEGIN_REQ;
   sc_core::sc_time delay;
   const tlm::tlm_sync_enum status = socket->nb_transport_fw(channel, phase, delay);
-  invariant(status == tlm::TLM_UPDATED && phase == tlm::END_REQ, "a MemoryTarget accepts each request at once");
+  invariant(status == tlm::TLM_UPDATED && phase == tlm::END_REQ,
+            "a MemoryTarget accepts each request at once");
 }
 
 tlm::tlm_sync_enum MemoryPort::nb_transport_bw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& /*phase*/,

@@ -47,7 +47,7 @@ void PipeUnit::stall_until(const Signal& signal, const Site& site, Stall stall) 
                         .until = signal.moment.time,
                         .from_core = signal.core,
                         .from_pipe = signal.pipe,
- .stall = stall});
+                        .stall = stall});
   free_ = signal.moment;
 }
 

@@ -11,9 +11,9 @@ namespace cubesim {
 
 // A data instruction on its way through a core.
 struct InFlight : Issued {
-  PerPipe<uint32_t> inferred{};  // without flags: the serial of each pipe that must be done first
+  PerPipe<uint32_t> inferred{};   // without flags: the serial of each pipe that must be done first
   PerPipe<uint32_t> assembled{};  // the same by the assembler's flags, which cost time and order nothing more
-  Cycles earliest_end;  // under the unit flag
+  Cycles earliest_end;            // under the unit flag
 };
 
 // A place in a queue. Most are flags, which are held whole so that a queue stays in the host's cache.

@@ -123,7 +123,10 @@ void ChipModule::settle() {
 void ChipModule::begin_kernel() {
   KernelSource& kernel = *launch_->kernels[kernels_begun_];
   // The report adds the first launch's cost; the later ones are gaps inside the run.
-  if (kernels_begun_++ > 0) end_.time += chip_.cycles_in(chip_.timing.launch_us_of({.mixed = kernel.info().is_mixed()}));
+  if (kernels_begun_++ > 0)
+    end_.time += chip_.cycles_in(chip_.timing.launch_us_of(
+        {.mixed = kernel.info().is_mixed(),
+         .cores = Launch{.kernels = {&kernel}, .cores = launch_->cores}.groups_on(chip_)}));
   EffectLogs* effects = effects_ ? &*effects_ : nullptr;
   Checker& checker = checker_.emplace(CheckContext{chip_, launch_->buffers, kernel.info(), findings_},
                                       launch_->resident_blocks(kernel.info(), chip_), undefined_, effects);

@@ -11,8 +11,10 @@ namespace cubesim {
 
 class ChipModule : public sc_core::sc_module, private Scheduler {
  public:
-  // Builds `groups` cube cores, with their vector cores if asked. `outside` takes the place of its own L2 and HBM.
-  ChipModule(const sc_core::sc_module_name& name, const Chip& chip, int groups, bool with_vector_cores, MemoryTarget* outside);
+  // Builds `groups` cube cores, with their vector cores if asked. `outside` takes the place of its own L2 and
+  // HBM.
+  ChipModule(const sc_core::sc_module_name& name, const Chip& chip, int groups, bool with_vector_cores,
+             MemoryTarget* outside);
 
   void empty_l2() { memory_.empty_l2(); }
   // What `launch` points at must outlive the run.

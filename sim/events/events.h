@@ -39,6 +39,7 @@ struct Moment {
 struct Transfer {
   Bytes hits, misses, written_back;
   int64_t requests = 0;
+  Cycles queued_at_hbm;
 };
 
 struct Executed {

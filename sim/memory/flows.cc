@@ -17,7 +17,11 @@ constexpr double kMostOfIt = 0.5;
 void Flows::advance(Cycles now) {
   const double elapsed = (now - std::exchange(now_, now)).real();
   if (elapsed == 0) return;
-  for (Flow& flow : flows_) flow.left = std::max(flow.left - elapsed * flow.pace, 0.0);
+  for (Flow& flow : flows_) {
+    const double moved = std::min(elapsed * flow.pace, flow.left);
+    flow.left -= moved;
+    flow.queued_at_hbm += moved * flow.demand.hbm * queues_[kHbm];
+  }
 }
 
 void Flows::count_readers(Flow& flow, double change) {
@@ -54,7 +58,7 @@ const std::vector<Landed>& Flows::land(Cycles now) {
     }
     flows_.erase(flows_.begin() + static_cast<std::ptrdiff_t>(i));
     count_readers(flow, -1);
-    landed_.push_back({flow.demand.ticket, flow.demand.fetches});
+    landed_.push_back({flow.demand.ticket, flow.demand.fetches, whole_cycles(flow.queued_at_hbm)});
     for (Flow& other : flows_) {
       if (other.follows != flow.demand.ticket) continue;
       other.follows = kNobody;
@@ -71,8 +75,8 @@ bool Flows::adjust_queues() {
   std::array<double, kTiers> fall{};
   for (Flow& flow : flows_) {
     const Demand& demand = flow.demand;
-    flow.pace = 1 / (std::max(demand.alone, demand.for_each_reader * flow.readers) + demand.l2 * queues_[0] +
-                     demand.hbm * queues_[1]);
+    flow.pace = 1 / (std::max(demand.alone, demand.for_each_reader * flow.readers) +
+                     demand.l2 * queues_[kL2] + demand.hbm * queues_[kHbm]);
     if (flow.left == 0) continue;
     const std::array<double, kTiers> own = {demand.l2 * flow.pace, demand.hbm * flow.pace};
     for (size_t tier = 0; tier < kTiers; ++tier) {
@@ -80,11 +84,14 @@ bool Flows::adjust_queues() {
       fall[tier] += own[tier] * own[tier];
     }
   }
-  const auto error = [&](size_t tier) { return use[tier] > 1 || queues_[tier] > 0 ? std::abs(use[tier] - 1) : 0; };
-  const size_t tier = error(0) > error(1) ? 0 : 1;
+  const auto error = [&](size_t tier) {
+    return use[tier] > 1 || queues_[tier] > 0 ? std::abs(use[tier] - 1) : 0;
+  };
+  const size_t tier = error(kL2) > error(kHbm) ? kL2 : kHbm;
   if (error(tier) < kCloseEnough) return false;
   // Newton's step on 1 / use, which is a straight line when the transfers are alike.
-  queues_[tier] = use[tier] == 0 ? 0 : std::max(queues_[tier] + (use[tier] - 1) * use[tier] / fall[tier], 0.0);
+  queues_[tier] =
+      use[tier] == 0 ? 0 : std::max(queues_[tier] + (use[tier] - 1) * use[tier] / fall[tier], 0.0);
   return true;
 }
 

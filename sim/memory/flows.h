@@ -19,14 +19,15 @@ struct Demand {
 
   // Only for loads.
   Region region;
-  int reader = 0;  // loads of one reader do not contend for lines
+  int reader = 0;              // loads of one reader do not contend for lines
   double for_each_reader = 0;  // cores take turns at a line
-  bool fetches = false;  // some of it comes from HBM
+  bool fetches = false;        // some of it comes from HBM
 };
 
 struct Landed {
   int ticket;
   bool fetched;  // by itself, or by a load that it had to wait for
+  Cycles queued_at_hbm;
 };
 
 class Flows {
@@ -42,7 +43,7 @@ class Flows {
   const std::vector<Landed>& land(Cycles now);
 
  private:
-  static constexpr size_t kTiers = 2;
+  static constexpr size_t kL2 = 0, kHbm = 1, kTiers = 2;
   static constexpr int kNobody = -1;
 
   struct Flow {
@@ -50,6 +51,7 @@ class Flows {
     double readers = 1;  // on an average line of it, itself included
     double left = 1;     // the share still to move
     double pace = 0;     // the share that it moves in a cycle
+    double queued_at_hbm = 0;
     int follows = kNobody;  // a load that is still fetching most of its bytes
   };
 
@@ -63,7 +65,7 @@ class Flows {
   Bytes line_, sector_;
   std::vector<Flow> flows_;
   std::vector<Landed> landed_;
-  std::array<double, kTiers> queues_{};  // cycles of waiting for each cycle of service, at L2 and at HBM
+  std::array<double, kTiers> queues_{};  // cycles of waiting for each cycle of service
   Cycles now_, next_end_;
 };
 

@@ -51,10 +51,8 @@ Demand MemorySystem::look_up(TileTransaction& tile) {
   tile.transfer = total;
   const Bytes fetched = store ? Bytes() : total.misses;
   demand.alone = std::max(store ? port.through : time_alone(request.core, port), 1.0);
-  demand.l2 = l2_cycles(timing, total.hits + total.misses, requests);
-  if (timing.x[3] > 0) demand.l2 += l2_cycles(timing, fetched, 0) * timing.x[3];
-  if (timing.x[5] > 0 && store) demand.l2 *= timing.x[5];
-  demand.hbm = hbm_cycles(timing, fetched + Bytes(store ? 0 : static_cast<int64_t>(missed_rows * timing.x[0])), total.written_back);
+  demand.l2 = l2_cycles(timing, total.hits + total.misses, fetched);
+  demand.hbm = hbm_cycles(timing, fetched, store ? 0 : missed_rows, total.written_back);
   if (store || request.rows.empty()) return demand;
 
   const bool paired = on_vector_core(request.port) && timing.paired_vector_reads;
@@ -85,8 +83,9 @@ void MemorySystem::land() {
   const Cycles now = time_.now() < time_.last() ? time_.now() : flows_.next_end();
   for (const Landed& landed : flows_.land(now)) {
     const Cycles latency = chip_.timing.hit_latency + (landed.fetched ? chip_.timing.miss_latency : Cycles());
-    const GmRequest& request = pending_[landed.ticket].tile().request;
-    if (!is_store(request.port)) spare_[request.core].since = now;
+    TileTransaction& tile = pending_[landed.ticket].tile();
+    tile.transfer.queued_at_hbm = landed.queued_at_hbm;
+    if (!is_store(tile.request.port)) spare_[tile.request.core].since = now;
     respond(pending_[landed.ticket], tlm::TLM_OK_RESPONSE, time_.length_of(latency));
     free_tickets_.push_back(landed.ticket);
   }

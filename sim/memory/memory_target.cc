@@ -18,7 +18,8 @@ tlm::tlm_sync_enum MemoryTarget::nb_transport_fw(int socket, tlm::tlm_generic_pa
   return tlm::TLM_UPDATED;
 }
 
-void MemoryTarget::respond(const Pending& pending, tlm::tlm_response_status status, sc_core::sc_time latency) {
+void MemoryTarget::respond(const Pending& pending, tlm::tlm_response_status status,
+                           sc_core::sc_time latency) {
   pending.payload->set_response_status(status);
   tlm::tlm_phase phase = tlm::BEGIN_RESP;
   cores[pending.socket]->nb_transport_bw(*pending.payload, phase, latency);

@@ -1,5 +1,6 @@
 // Whatever gives the cores' transfers their time, as a TLM-2.0 target of the base protocol. It accepts each
-// request at once. Its response comes when the core's pipe is free again, and the delay on that is the latency.
+// request at once. Its response comes when the core's pipe is free again, and the delay on that is the
+// latency.
 #pragma once
 
 #include "sim/memory/tile_transaction.h"

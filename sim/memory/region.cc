@@ -38,7 +38,8 @@ double Region::share_of_near(const Region& other, Bytes unit) const {
   if (own.count > 1 && own.stride == theirs.stride)
     return real(common_at_one_pitch(own, theirs)) / real(own.length * own.count);
   const double their_density = real(theirs.length * theirs.count) / real(span_of(theirs));
-  return their_density * real(common(span_of(own), theirs.start - own.start, span_of(theirs))) / real(span_of(own));
+  return their_density * real(common(span_of(own), theirs.start - own.start, span_of(theirs))) /
+         real(span_of(own));
 }
 
 }  // namespace cubesim

@@ -9,7 +9,8 @@ class Region {
  public:
   Region() = default;
   // `rows` are at device addresses.
-  explicit Region(const Runs& rows) : rows_(rows), end_(rows.start + (rows.count - 1) * rows.stride + rows.length) {}
+  explicit Region(const Runs& rows)
+      : rows_(rows), end_(rows.start + (rows.count - 1) * rows.stride + rows.length) {}
 
   // The share of these rows' pieces, of size `unit`, that `other` touches too. Exact for rows at one aligned
   // pitch; otherwise an average over where the rows may fall.

@@ -1,7 +1,7 @@
 // What a core's TLM-2.0 transactions carry besides the generic payload.
 //
-// A transaction is one tile, at the address of its first byte and as long as all its rows together. It carries
-// time, not values. A target that ignores this extension sees a plain burst.
+// A transaction is one tile, at the address of its first byte and as long as all its rows together. It
+// carries time, not values. A target that ignores this extension sees a plain burst.
 #pragma once
 
 #include <boost/container/small_vector.hpp>

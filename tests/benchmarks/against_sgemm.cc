@@ -65,8 +65,8 @@ double sgemm_seconds(int side) {
   return seconds_now() - start;
 }
 
-// `baseline` gives the seconds that the run is compared with, and is measured just before it. `elements` is the vector
-// unit's work, if the run is to be given as a time for each.
+// `baseline` gives the seconds that the run is compared with, and is measured just before it. `elements` is
+// the vector unit's work, if the run is to be given as a time for each.
 void add(const std::string& binary, const std::string& name, const std::string& arguments,
          const std::function<Usage()>& baseline = {}, double elements = 0) {
   const auto measure = [=](benchmark::State& state) {
@@ -111,8 +111,10 @@ void add_all(const std::string& binary, const std::string& rows) {
   cube("verified-f16", 4096, "--dtype f16");
   cube("verified-f16", 256, "--dtype f16", false);
   add(binary, "verified-decode", "matmul --m 16 --n 8192 --k 8192 --dtype bf16 --threads 2");
-  add(binary, "vector-elementwise", "run " CUBESIM_ROOT "/tests/benchmarks/elementwise.tile --threads 1", {}, 4.0 * 4096 * 32 * 16 * 48);
-  add(binary, "vector-flash-attention", "run " CUBESIM_ROOT "/examples/pto/flash_attention.pto --blocks 24 --arg S=8192 --threads 2");
+  add(binary, "vector-elementwise", "run " CUBESIM_ROOT "/tests/benchmarks/elementwise.tile --threads 1", {},
+      4.0 * 4096 * 32 * 16 * 48);
+  add(binary, "vector-flash-attention",
+      "run " CUBESIM_ROOT "/examples/pto/flash_attention.pto --blocks 24 --arg S=8192 --threads 2");
 
   const auto versus = [&](const std::string& name, const std::string& arguments, const std::string& other) {
     add(binary, name, arguments, [=] { return run(binary, other); });

@@ -4,7 +4,8 @@ import pytest
 from command import cubesim, report
 
 ROUND = """
-base: "910b2" clock_mhz: 1000 hbm_gbps: 1e6 l2_gbps: 1e6 hbm_efficiency: 1 l2_efficiency: 1 l2_request_bytes: 0
+base: "910b2" clock_mhz: 1000 hbm_gbps: 1e6 l2_gbps: 1e6 hbm_efficiency: 1 l2_efficiency: 1
+hbm_row_bytes: 0 l2_fill_cost: 0 core_launch_us: 0
 hit_bytes_per_cycle: 128 store_bytes_per_cycle: 64 vector_port_share: 0.5 row_cycles: 2 vector_row_cycles: 4
 unaligned_load_cycles: 20 unaligned_store_cycles: 10 hit_latency_cycles: 100 miss_latency_cycles: 400
 kib_in_flight: 1e6 requests_in_flight: 1e6 shared_line_cycles: 0 write_back_cost: 1 mte1_efficiency: 1
@@ -45,14 +46,15 @@ WARM = ("--l2", "warm")
     (load(to="ub"), WARM, {}, 128 + 16 * 4 + HIT),
     # A pitch on 128 bytes is two halvings of five short of 512.
     (load(pitch=640), WARM, {}, 64 + 16 * 2 + 16 * 8 + HIT),
-    # What is in flight: two rounds of 4 KiB, or four of four requests.
-    (load(), WARM, {"kib_in_flight": 4}, 2 * HIT + HIT),
-    (load(), (), {"kib_in_flight": 4}, 2 * MISS + MISS),
-    (load(to="ub"), (), {"kib_in_flight": 4}, 4 * MISS + MISS),
-    (load(cols=128), (), {"requests_in_flight": 4}, 4 * MISS + MISS),
+    # What is in flight: two rounds of 4 KiB, or four of four requests. An idle core sends the first round at once.
+    (load(), WARM, {"kib_in_flight": 4}, HIT + HIT),
+    (load(), (), {"kib_in_flight": 4}, MISS + MISS),
+    (load(to="ub"), (), {"kib_in_flight": 4}, 3 * MISS + MISS),
+    (load(cols=128), (), {"requests_in_flight": 4}, 3 * MISS + MISS),
+    (load(more="\n  load l1[8192]:u8[16, 512] <- x[16, 0]"), (), {"kib_in_flight": 4}, 3 * MISS + MISS),
     # At a pitch on 256 bytes a row is two requests, unless the chip needs no more than 128.
-    (load(pitch=768), (), {"requests_in_flight": 4}, 8 * MISS + MISS),
-    (load(pitch=768), (), {"requests_in_flight": 4, "aligned_pitch_bytes": 128}, 6 * MISS + MISS),
+    (load(pitch=768), (), {"requests_in_flight": 4}, 7 * MISS + MISS),
+    (load(pitch=768), (), {"requests_in_flight": 4, "aligned_pitch_bytes": 128}, 5 * MISS + MISS),
     # The fields that the first release fitted. A miss is never faster than a hit.
     (load(), (), {"miss_bytes_per_cycle": 32, "miss_row_cycles": 3}, 256 + 16 * 5 + MISS),
     (load(), (), {"miss_bytes_per_cycle": 1000}, 64 + 16 * 2 + MISS),
@@ -63,7 +65,8 @@ WARM = ("--l2", "warm")
     (load(blocks=4, row="16 * block"), (), {"hbm_gbps": 32, "hbm_efficiency": 0.5}, 4 * 512 + MISS),
     (load(blocks=4, row="16 * block"), WARM, {"hbm_gbps": 32}, 64 + 16 * 2 + HIT),
     (load(blocks=4, row="16 * block"), WARM, {"l2_gbps": 32, "l2_efficiency": 0.5}, 4 * 512 + HIT),
-    (load(cols=128), WARM, {"l2_gbps": 16, "l2_request_bytes": 256}, 256 + HIT),
+    (load(), (), {"l2_gbps": 16, "l2_fill_cost": 0.5}, 768 + MISS),
+    (load(cols=128), (), {"hbm_gbps": 16, "hbm_row_bytes": 64}, 192 + MISS),
     (load(more="bypass_l2"), WARM, {}, 64 + 16 * 2 + MISS),
     (store(more="bypass_l2"), (), {"hbm_gbps": 16, "write_back_cost": 1.5}, 768 + HIT),
     # Lines that cores share: all of them, or half.
@@ -79,6 +82,7 @@ def test_the_launch_depends_on_the_kind_of_kernel(run, tmp_path):
     mixed = "kernel k() {\n  cube {\n    fill l1[0]:f16[16, 16]\n  }\n  vector {\n    fill ub[0]:f16[16, 16]\n  }\n}\n"
     assert run(load())["launch_us"] == 2
     assert run(load(), "--launch", "library")["launch_us"] == 7
+    assert run(load(blocks=4), core_launch_us=0.25)["launch_us"] == 2 + 1
     assert run(mixed)["launch_us"] == 2 + 3
     grouped = "matmul --groups 16,32 --n 32 --k 32 --timing-only --chip".split()
     assert report(*grouped, tmp_path / "round.textproto")["launch_us"] == 2 + 5

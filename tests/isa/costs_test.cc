@@ -64,7 +64,8 @@ TEST(Costs, OnA2TheSlopeHoldsTheVectorPipeAndTheLastFixedPartIsLatency) {
   EXPECT_EQ(on_tiles("vrowmax {0} <- {0}"), OccupancyAndLatency(2 * 8 + 24 + 7 * 8, 46));
   EXPECT_EQ(on_tiles("vcolsum {0} <- {0}"), OccupancyAndLatency(2 + 7 * (24 + 2 * 2), 24));
   EXPECT_EQ(on_tiles("vcolsum {0} <- {0} tree"), OccupancyAndLatency(2 + 3 * 24 + 7 * 2 * 2, 24));
-  EXPECT_EQ(on_tiles("vexp {0} <- {0}", R"(vector_cost { of: "exponential" repeat_cycles: 3 })"), OccupancyAndLatency(3 * 16, 32));
+  EXPECT_EQ(on_tiles("vexp {0} <- {0}", R"(vector_cost { of: "exponential" repeat_cycles: 3 })"),
+            OccupancyAndLatency(3 * 16, 32));
   EXPECT_EQ(cost_of("fill ub[0]:f32[8, 64]").first, 1 + 8);
 }
 

@@ -42,7 +42,9 @@ void expect_same_on_every_target(const std::string& line) {
   EXPECT_FALSE(first == kBefore) << line;
 }
 
-std::string tile(int place, std::string_view type) { return fmt::format("ub[{}]:{}[1, {}]", place * 16384, type, kCount); }
+std::string tile(int place, std::string_view type) {
+  return fmt::format("ub[{}]:{}[1, {}]", place * 16384, type, kCount);
+}
 
 TEST(VectorUnit, ElementwiseResultsAreTheSameOnEveryTarget) {
   for (const LaneFunction& function : lane_functions()) {
@@ -50,7 +52,8 @@ TEST(VectorUnit, ElementwiseResultsAreTheSameOnEveryTarget) {
     if (function.kernels.floats != nullptr) types = {"f32", "f16"};
     if (function.kernels.integers != nullptr) types.insert(types.end(), {"s32", "s64"});
     for (const std::string_view type : types) {
-      std::string line = fmt::format("{} {} <- {}", function.name, tile(0, function.family == LaneFamily::kQuantise ? "s8" : type),
+      std::string line = fmt::format("{} {} <- {}", function.name,
+                                     tile(0, function.family == LaneFamily::kQuantise ? "s8" : type),
                                      tile(1, function.family == LaneFamily::kDequantise ? "s8" : type));
       if (function.sources > 1) line += ", " + tile(2, type);
       if (function.sources > 2) line += " c=" + tile(3, type);
@@ -63,7 +66,8 @@ TEST(VectorUnit, ConversionsAreTheSameOnEveryTarget) {
   for (const std::string& rounding : kRoundingNames) {
     for (const std::string_view from : {"f32", "s32"}) {
       for (const std::string_view to : {"f32", "f16", "bf16", "e4m3", "s32", "s8"})
-        expect_same_on_every_target(fmt::format("vconvert {} <- {} round={}", tile(0, to), tile(1, from), rounding));
+        expect_same_on_every_target(
+            fmt::format("vconvert {} <- {} round={}", tile(0, to), tile(1, from), rounding));
     }
   }
 }

@@ -43,7 +43,8 @@ TEST(Chips, BadFilesNameTheLine) {
   for (const char* line :
        {R"(route { from: "l1" to: "ub" })", R"(route { from: "l1" to: "l0a" bytes_per_cycle: "fast" })",
         R"(route { from: "l2" to: "l1" })", R"(alignment { of: "l1" bytes: 48 })",
-        R"(vector_cost { of: "cheap" repeat_cycles: 1 })", R"(vector_cost { of: "copy" fixed_cycles: nan })", R"(vector_type { of: "f32" converts_to: "f17" })", "l2_sector_bytes: 96"}) {
+        R"(vector_cost { of: "cheap" repeat_cycles: 1 })", R"(vector_cost { of: "copy" fixed_cycles: nan })",
+        R"(vector_type { of: "f32" converts_to: "f17" })", "l2_sector_bytes: 96"}) {
     EXPECT_THAT(problem(std::string("base: \"910b2\"\n\n") + line), HasSubstr("c.textproto:3:")) << line;
   }
   EXPECT_THAT(problem("cores: 3"), HasSubstr("is missing"));

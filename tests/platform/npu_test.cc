@@ -31,7 +31,7 @@ struct Memory : sc_core::sc_module {
   std::vector<uint8_t> abandoned;  // where the bytes were before they moved
   bool grants_dmi = true;
   sc_time latency;
-  bool waits = false;  // for the latency, rather than adding it to the delay
+  bool waits = false;         // for the latency, rather than adding it to the delay
   int64_t bytes_written = 0;  // by b_transport
 
   explicit Memory(const sc_core::sc_module_name& name) : sc_module(name) {
@@ -41,10 +41,10 @@ struct Memory : sc_core::sc_module {
 
   void transport(tlm::tlm_generic_payload& payload, sc_time& delay) {
     if (waits) {
- wait(latency);
-} else {
- delay += latency;
-}
+      wait(latency);
+    } else {
+      delay += latency;
+    }
     if (payload.get_address() + payload.get_data_length() > bytes.size()) {
       payload.set_response_status(tlm::TLM_ADDRESS_ERROR_RESPONSE);
       return;
@@ -92,7 +92,8 @@ struct Platform : sc_core::sc_module {
   // The delay is then 1,000 ns, and a cycle is 1 ns.
   cubesim::Npu npu{"npu", {{"set", "launch_us=1"}, {"set", "clock_mhz=1000"}, {"cores", "1"}}};
   Memory timed_memory{"timed_memory"};
-  cubesim::Npu timed_npu{"timed_npu", {{"set", "clock_mhz=1000"}, {"cores", "1"}, {"memory-timing", "platform"}}};
+  cubesim::Npu timed_npu{"timed_npu",
+                         {{"set", "clock_mhz=1000"}, {"cores", "1"}, {"memory-timing", "platform"}}};
   int status = 1;
 
   explicit Platform(const sc_core::sc_module_name& name) : sc_module(name) {

@@ -109,7 +109,8 @@ TEST(Flows, AHitOnBytesThatAreOnTheirWayWaitsForThem) {
   const Region rows({0, 512, 1024, 8});
   const Demand miss{.alone = 500, .region = rows, .fetches = true};
   EXPECT_EQ(ends_of({{0, miss}, {20, {.alone = 50, .region = rows}}}), Ends({500, 500}));
-  EXPECT_EQ(ends_of({{0, miss}, {20, {.alone = 50, .region = Region({512, 512, 1024, 8})}}}), Ends({500, 70}));
+  EXPECT_EQ(ends_of({{0, miss}, {20, {.alone = 50, .region = Region({512, 512, 1024, 8})}}}),
+            Ends({500, 70}));
 }
 
 }  // namespace
