@@ -4,6 +4,7 @@
 #include <string>
 
 #include "isa/op/core_spec.h"
+#include "isa/op/pipe.h"
 
 namespace cubesim {
 
@@ -36,6 +37,7 @@ struct Timing {
   bool paired_vector_reads;
   double launch_us, library_launch_us, core_launch_us, mixed_launch_us, grouped_launch_us, dispatch_us;
   TimeRange kernel_range, library_range;
+  PerPipe<double> speed;
 
   static constexpr int64_t kSectorsPerLine = 4;
   Bytes line() const { return sector * kSectorsPerLine; }

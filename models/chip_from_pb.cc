@@ -48,7 +48,9 @@ Timing timing_from_pb(const pb::Chip& in) {
           .grouped_launch_us = in.grouped_launch_us(),
           .dispatch_us = in.dispatch_us(),
           .kernel_range = {in.kernel_time_low(), in.kernel_time_high()},
-          .library_range = {in.library_time_low(), in.library_time_high()}};
+          .library_range = {in.library_time_low(), in.library_time_high()},
+          .speed = {{{in.scalar_speed(), in.mte2_speed(), in.mte1_speed(), in.cube_speed(),
+                      in.fixpipe_speed(), in.mte3_speed(), in.vector_speed()}}}};
 }
 
 InstructionTiming costs_from_pb(const pb::Chip& in) {

@@ -87,8 +87,6 @@ void Traffic::on(const Executed& event) {
   const Tile& out = op.out();
   CoreCounts& core = cores_[event.core.index];
   core.sectors.written_back += event.transfer.written_back;
-  if (event.transfer.requests > 0) transferring_ += event.end - event.start.time;
-  queued_at_hbm_ += event.transfer.queued_at_hbm;
   if (op.def->routed) {
     // A route is measured where the bytes leave, unless it converts them on the way or picks them from a
     // table.
@@ -158,8 +156,6 @@ void Traffic::add_paths(Report& report) const {
   };
   using enum Space;
   add("hbm", {"hbm_read", "hbm_write"}, timing.hbm_peak);
-  if (!report.paths().empty() && transferring_ > Cycles())
-    report.mutable_paths(0)->set_queueing_ratio(queued_at_hbm_.real() / transferring_.real());
   add("l2", {"l2_read", "l2_write"}, timing.l2_peak * std::max(timing.l2_efficiency, 1.0));
   add_route(kGm, kL1, cores * timing.hit_rate);
   add_route(kL1, kL0a, cores * timing.l0a_rate);

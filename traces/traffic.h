@@ -58,7 +58,6 @@ class Traffic : public Listener {
   std::vector<TensorCounts> tensors_;
   PerSpace<Bytes> peaks_{};
   Bytes padding_, short_rows_;
-  Cycles transferring_, queued_at_hbm_;
   int64_t flops_ = 0, vector_elements_ = 0;
   double cycles_at_peak_ = 0;  // that one core would need for those flops, each in its own types
 };

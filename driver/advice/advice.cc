@@ -63,7 +63,7 @@ class Adviser {
  private:
   double hbm_queueing() const {
     const auto hbm = std::ranges::find(report_.paths(), "hbm", &pb::PathReport::name);
-    return hbm == report_.paths().end() ? 0 : hbm->queueing_ratio();
+    return hbm == report_.paths().end() ? 0 : hbm->busy_ratio();
   }
 
   double busy(const std::string& pipe) const { return busy_ratio(report_, pipe); }

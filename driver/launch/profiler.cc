@@ -4,6 +4,7 @@
 
 #include "driver/advice/confidence.h"
 #include "driver/launch/report_findings.h"
+#include "traces/critical_path.h"
 
 namespace cubesim {
 namespace {
@@ -35,8 +36,9 @@ Profiler::Profiler(const Setup& setup, const ViewRequest& views, const Program& 
       launch_us_(setup.launch_us(launch)),
       time_(setup.chip, launch),
       traffic_(setup.chip, launch),
-      critical_path_(setup.chip, launch) {
-  launch.listeners.insert(launch.listeners.end(), {&time_, &traffic_, &critical_path_, &work_});
+      gm_use_(launch) {
+  launch.finds_critical_path = true;
+  launch.listeners.insert(launch.listeners.end(), {&time_, &traffic_, &gm_use_, &work_});
   Window window = window_of(views, setup.chip.cores);
   if (views.files.trace)
     launch.listeners.push_back(&trace_.emplace(*views.files.trace, setup.chip, program_.source, window));
@@ -75,7 +77,8 @@ Finished Profiler::finish(const Outcome& outcome, std::optional<double> flops, A
   report.set_peak_tflops(traffic_.peak_flops_per_cycle() * chip.clock_mhz / 1e6);
   time_.add_to(report);
   traffic_.add_to(report);
-  critical_path_.add_to(report);
+  gm_use_.add_to(report);
+  add_critical_path(outcome.critical_path, report);
   add_findings(report, outcome);
   if (author == Author::kUser && !work_.seen) add_idle_warning(report, program_);
   add_verdict(report, chip, outcome.finished, author);

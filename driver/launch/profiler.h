@@ -4,7 +4,7 @@
 #include "driver/advice/advice.h"
 #include "driver/launch/setup.h"
 #include "sim/device/outcome.h"
-#include "traces/critical_path.h"
+#include "traces/gm_use.h"
 #include "traces/time_split.h"
 #include "traces/timeline.h"
 #include "traces/traffic.h"
@@ -47,7 +47,7 @@ class Profiler {
   double launch_us_;
   TimeSplit time_;
   Traffic traffic_;
-  CriticalPath critical_path_;
+  GmUse gm_use_;
   AnyWork work_;
   std::optional<ChromeTrace> trace_;
   std::optional<Timeline> timeline_;

@@ -26,17 +26,19 @@ void add_to_totals(const std::string& title, const Report& launch, Report& total
   }
 }
 
-void add_critical_path(Report& totals) {
-  std::map<std::string, int64_t> by_pipe;
+void add_whole_path(Report& totals) {
+  std::map<std::pair<std::string, std::string>, int64_t> stretches;  // by pipe, and what it does
   int64_t gaps = totals.cycles();
   for (const Report& launch : totals.launches()) {
-    for (const pb::PathStep& step : launch.critical_path()) by_pipe[step.pipe()] += step.cycles();
+    for (const pb::PathStep& step : launch.critical_path())
+      stretches[{step.pipe(), step.doing()}] += step.cycles();
     gaps -= launch.cycles();
   }
-  if (gaps > 0) by_pipe["launch"] = gaps;
-  for (const auto& [pipe, cycles] : by_pipe) {
+  if (gaps > 0) stretches[{"launch", "launch"}] += gaps;
+  for (const auto& [key, cycles] : stretches) {
     pb::PathStep& step = *totals.add_critical_path();
-    step.set_pipe(pipe);
+    step.set_pipe(key.first);
+    step.set_doing(key.second);
     step.set_cycles(cycles);
   }
   auto& steps = *totals.mutable_critical_path();
@@ -73,7 +75,7 @@ void add_launches(std::vector<Finished> launches, Finished& totals) {
     totals.launch_sources.push_back(std::move(launches[i].source));
   }
   std::stable_partition(report.mutable_findings()->begin(), report.mutable_findings()->end(), is_error);
-  add_critical_path(report);
+  add_whole_path(report);
   set_verdict(totals.hung, report);
 }
 

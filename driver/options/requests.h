@@ -71,6 +71,7 @@ struct SimulationRequest {
   SyncTiming sync{};
   bool timing_only = false;
   IfNeeded<bool> no_verify;
+  bool what_if = false;
   bool strict = false;
   bool saturate = false;
   int64_t seed = 0;

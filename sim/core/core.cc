@@ -117,9 +117,11 @@ void Core::advance(PipeUnit& unit) {
 bool Core::may_start(PipeUnit& unit, InFlight& op) {
   if (block_->order && !block_->order->await(unit, op)) return false;
   const bool unit_flag = op.on(Attr::kUnitFlag) && !run_->damaged;
-  const std::optional<Cycles> earliest_end = unit_flag ? block_->unit_flags.await(unit, op) : Cycles();
-  if (!earliest_end) return false;
-  op.earliest_end = *earliest_end;
+  if (unit_flag) {
+    std::optional<Moment> earliest_end = block_->unit_flags.await(unit, op);
+    if (!earliest_end) return false;
+    op.earliest_end = std::move(*earliest_end);
+  }
   if (unit.free().time <= scheduler_.now()) return true;
   unit.sleep_until(unit.free().time);
   return false;
@@ -147,12 +149,15 @@ bool Core::run_data(PipeUnit& unit, InFlight& op) {
 void Core::finish(PipeUnit& unit, const InFlight& op, const std::optional<GmResponse>& response) {
   const Moment start = unit.free();
   Cost cost = op.def->cost(op, run_->chip);
+  if (const double speed = run_->chip.timing.speed[unit.pipe()]; speed != 1)
+    cost.occupancy = whole_cycles(cost.occupancy.real() / speed);
   if (response)
     cost = {std::max(cost.occupancy, response->end - start.time), cost.latency + response->latency};
-  unit.occupy(cost);
+  unit.occupy(*op.site, cost, response ? &response->transfer : nullptr);
   const Cycles end = unit.free().time;
+  // A transfer keeps its place in the queue until its last request has gone.
+  const Moment left_queue = response ? Moment{response->end, unit.free().after} : start;
   run_->announce(Executed{.core = id_,
-                          .id = unit.last_started(),
                           .op = op,
                           .start = start,
                           .end = end,
@@ -165,8 +170,7 @@ void Core::finish(PipeUnit& unit, const InFlight& op, const std::optional<GmResp
   }
   if (op.def->ends_in_barrier != nullptr && op.def->ends_in_barrier(op))
     unit.stall_until(unit.signal_at_head(*op.site, {}), *op.site);
-  // A transfer keeps its place in the queue until its last request has gone.
-  unit.retire(response ? Moment{response->end, unit.last_started()} : start);
+  unit.retire(left_queue);
 }
 
 void Core::apply(const Issued& op) {
@@ -182,22 +186,22 @@ void Core::apply(const Issued& op) {
 }
 
 void Core::follow_unit_flag(PipeUnit& unit, const InFlight& op, const Moment& start, Cycles latency) {
-  if (op.earliest_end > unit.free().time) {
+  if (op.earliest_end.time > unit.free().time) {
     // It went at the other pipe's pace; the time that this added counts as waiting.
-    const OpId partner = pipes_[unit.pipe() == Pipe::kCube ? Pipe::kFixpipe : Pipe::kCube].last_started();
-    unit.stall_until({.moment = {op.earliest_end, partner}, .pipe = partner.pipe, .core = id_.index},
-                     *op.site, Stall::kUnderUnitFlag);
-    unit.finish_no_earlier_than(unit.free() + latency);
+    const Pipe partner = unit.pipe() == Pipe::kCube ? Pipe::kFixpipe : Pipe::kCube;
+    unit.stall_until({.moment = op.earliest_end, .pipe = partner, .core = id_.index}, *op.site,
+                     Stall::kUnderUnitFlag);
+    unit.finish_no_earlier_than(unit.begin(*op.site) + latency);
   }
   if (op.integer(Attr::kUnitFlag) != kUnitFlagFlip) return;
   const Cycles hand_over = run_->chip.costs.mmad_latency;
   Signal began = unit.signal_at_head(*op.site, {});
-  began.moment = start + hand_over;
+  began.moment = start.signalled(hand_over);
   // An emptied block says that L0C has been read, not that the store has landed.
   if (unit.pipe() == Pipe::kFixpipe)
     began.clock.sums_read =
         std::exchange(began.clock.local[Pipe::kFixpipe], unit.clock().local[Pipe::kFixpipe]);
-  block_->unit_flags.flip(op, std::move(began), unit.free().time + hand_over);
+  block_->unit_flags.flip(op, std::move(began), unit.free().signalled(hand_over));
   pipes_.mark(Pipe::kCube);
   pipes_.mark(Pipe::kFixpipe);
 }

@@ -13,7 +13,7 @@ constexpr size_t kRememberedFinishes = 256;
 InferredOrder::InferredOrder(Pipes& pipes, const Chip& chip, FlaglessSync sync) : pipes_(pipes), chip_(chip) {
   if (sync == FlaglessSync::kAssembler) assembler_.emplace(histories_, serials_);
   for (const auto& unit : pipes) {
-    serials_[unit->pipe()] = unit->last_started().serial;
+    serials_[unit->pipe()] = unit->started();
     finishes_[unit->pipe()].set_capacity(kRememberedFinishes);
   }
 }
@@ -44,14 +44,13 @@ void InferredOrder::infer(InFlight& op) {
 
 std::optional<Signal> InferredOrder::finish_of(const PipeUnit& other, uint32_t serial,
                                                const PipeUnit& waiting) const {
-  const OpId latest = other.last_started();
-  if (latest.serial < serial) return std::nullopt;
+  if (other.started() < serial) return std::nullopt;
   const auto& finishes = finishes_[other.pipe()];
   if (finishes.empty()) return Signal();
-  const size_t age = latest.serial - serial;
+  const size_t age = other.started() - serial;
   Signal finish = finishes[finishes.size() - 1 - std::min(age, finishes.size() - 1)];
   if (age >= finishes.size()) finish.moment = {};
-  if (&other != &waiting) finish.moment.time += chip_.timing.flag;
+  if (&other != &waiting) finish.moment = finish.moment.signalled(chip_.timing.flag);
   return finish;
 }
 

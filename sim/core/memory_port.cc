@@ -56,6 +56,7 @@ void MemoryPort::request(PipeUnit& unit, const Op& op, const TileUse& use, const
   const Port store = core_.is_vector() ? Port::kVectorStore : Port::kCubeStore;
   GmRequest& request = channel.tile.request;
   request.core = core_.index;
+  request.pipe = unit.pipe();
   request.port = use.writes() ? store : load;
   request.bypasses_l2 = op.on(kBypassL2);
   list_rows(use.tile, buffer.address, request);

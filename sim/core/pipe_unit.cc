@@ -23,16 +23,23 @@ void PipeUnit::wake() {
   scheduler_.woken(core_.index, pipe_);
 }
 
-void PipeUnit::occupy(const Cost& cost) {
+Moment PipeUnit::begin(const Site& site, const Link::Transferring* transferring) const {
+  if (!run_->launch.finds_critical_path) return {free_.time};
+  return Link::begin(free_, {site.place.line, pipe_, core_.is_vector()}, transferring);
+}
+
+void PipeUnit::occupy(const Site& site, const Cost& cost, const Transfer* transfer) {
   ++started_;
-  free_ = {free_.time + cost.occupancy, last_started()};
+  const Link::Transferring transferring{cost.occupancy, transfer != nullptr ? transfer->held_up : HeldUp()};
+  free_ = begin(site, transfer != nullptr ? &transferring : nullptr);
+  free_.time += cost.occupancy;
   done_.no_earlier_than(free_ + cost.latency);
 }
 
 Signal PipeUnit::signal(const Site& site, Cycles delay, uint32_t tick) const {
-  Signal signal{.moment = done_, .clock = clock_, .site = &site, .pipe = pipe_, .core = core_.index};
-  signal.moment.no_earlier_than(free_);
-  signal.moment.time += delay;
+  const Moment& last = free_.time > done_.time ? free_ : done_;
+  Signal signal{
+      .moment = last.signalled(delay), .clock = clock_, .site = &site, .pipe = pipe_, .core = core_.index};
   signal.clock.local[pipe_] = tick;
   return signal;
 }

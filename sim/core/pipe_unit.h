@@ -13,7 +13,7 @@ namespace cubesim {
 struct InFlight : Issued {
   PerPipe<uint32_t> inferred{};   // without flags: the serial of each pipe that must be done first
   PerPipe<uint32_t> assembled{};  // the same by the assembler's flags, which cost time and order nothing more
-  Cycles earliest_end;            // under the unit flag
+  Moment earliest_end;            // under the unit flag
 };
 
 // A place in a queue. Most are flags, which are held whole so that a queue stays in the host's cache.
@@ -71,9 +71,11 @@ class PipeUnit : public sc_core::sc_module {
   const Moment& done() const { return done_; }  // all that it has started is finished
   const Clock& clock() const { return clock_; }
   uint32_t head_tick() const { return tick_ + 1; }
-  OpId last_started() const { return {static_cast<int16_t>(core_.index), pipe_, started_}; }
+  uint32_t started() const { return started_; }  // data instructions so far
   // Starts a data instruction as soon as the pipe is free.
-  void occupy(const Cost& cost);
+  void occupy(const Site& site, const Cost& cost, const Transfer* transfer);
+  // The pipe's free moment, as the start of something that the instruction at `site` does.
+  Moment begin(const Site& site, const Link::Transferring* transferring = nullptr) const;
   void finish_no_earlier_than(const Moment& moment) { done_.no_earlier_than(moment); }
   // Says that all up to the head, or up to the last retired instruction, is finished.
   Signal signal_at_head(const Site& site, Cycles delay) const { return signal(site, delay, head_tick()); }
@@ -103,8 +105,8 @@ class PipeUnit : public sc_core::sc_module {
   boost::circular_buffer<Moment> vacated_;
   Moment free_, done_;
   Clock clock_;
-  uint32_t tick_ = 0;     // instructions of any kind so far
-  uint32_t started_ = 0;  // data instructions
+  uint32_t tick_ = 0;  // instructions of any kind so far
+  uint32_t started_ = 0;
   sc_core::sc_event due_;
   bool asleep_ = false;
 };

@@ -56,7 +56,9 @@ void ScalarUnit::fetch() {
   source_ended_ = !source_->next(op);
   for (const FailedCheck& check : source_->failed_checks()) run_->observer.on(CheckFailed{block_, check});
   const int64_t statements = source_ended_ ? source_->statements() : op.sequence;
-  time_.time += run_->chip.timing.scalar * (statements - std::exchange(statements_, statements));
+  const Cycles busy_before = busy();
+  statements_ = statements;
+  time_.issue_for(busy() - busy_before);
   if (source_ended_) return fetch_end_of_block();
   if (order_ != nullptr) order_->follow(op);
   const Admission admission = run_->observer.admit(core_, op);

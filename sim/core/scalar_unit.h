@@ -26,7 +26,12 @@ class ScalarUnit {
   // The instruction that waits for room in its queue, if there is one.
   const std::optional<Queued>& fetched() const { return fetched_; }
   const Moment& time() const { return time_; }
-  Cycles busy() const { return run_->chip.timing.scalar * statements_; }
+  Cycles busy() const {
+    const Timing& timing = run_->chip.timing;
+    const Cycles usual = timing.scalar * statements_;
+    return timing.speed[Pipe::kScalar] == 1 ? usual
+                                            : whole_cycles(usual.real() / timing.speed[Pipe::kScalar]);
+  }
 
   // A block ends with a barrier that is on no line of the kernel.
   static bool ends_block(const Queued& entry) { return entry.site->place.line == 0; }

@@ -26,24 +26,24 @@ const UnitFlags::Blocks& UnitFlags::blocks_of(const Op& op) {
   return memo.blocks;
 }
 
-std::optional<Cycles> UnitFlags::await(PipeUnit& unit, const Issued& op) {
+std::optional<Moment> UnitFlags::await(PipeUnit& unit, const Issued& op) {
   const Blocks& blocks = blocks_of(op);
   if (fills(op) ? blocks.intersects(full_) : !blocks.is_subset_of(full_)) return std::nullopt;
-  Cycles earliest_end;
+  Moment earliest_end;
   for (const Flip& flip : flips_) {
     if (!flip.blocks.intersects(blocks)) continue;
     unit.stall_until(flip.start, *op.site, Stall::kUnderUnitFlag);
-    earliest_end = std::max(earliest_end, flip.end);
+    earliest_end.no_earlier_than(flip.end);
   }
   return earliest_end;
 }
 
-void UnitFlags::flip(const Issued& op, Signal start, Cycles end) {
+void UnitFlags::flip(const Issued& op, Signal start, Moment end) {
   const Blocks& blocks = blocks_of(op);
   full_ ^= blocks;
   for (Flip& older : flips_) older.blocks -= blocks;
   std::erase_if(flips_, [](const Flip& older) { return older.blocks.none(); });
-  flips_.push_back({blocks, std::move(start), end});
+  flips_.push_back({blocks, std::move(start), std::move(end)});
 }
 
 const Site* UnitFlags::undrained() const {

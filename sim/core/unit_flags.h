@@ -14,9 +14,9 @@ class UnitFlags {
 
   // Stalls `unit` until the other pipe has begun on the op's blocks, and returns the earliest time at which
   // the op can end: it trails that pipe block by block. Nothing while a block is in the wrong state.
-  std::optional<Cycles> await(PipeUnit& unit, const Issued& op);
+  std::optional<Moment> await(PipeUnit& unit, const Issued& op);
   // The op began as `start` says, and is through its last block at `end`.
-  void flip(const Issued& op, Signal start, Cycles end);
+  void flip(const Issued& op, Signal start, Moment end);
   // An instruction whose blocks are still full, if there is one.
   const Site* undrained() const;
 
@@ -27,7 +27,7 @@ class UnitFlags {
   struct Flip {
     Blocks blocks;
     Signal start;
-    Cycles end;
+    Moment end;
   };
   // A K loop asks about the same tile again and again.
   struct Memo {

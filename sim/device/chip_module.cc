@@ -69,7 +69,8 @@ Outcome ChipModule::outcome() {
   effects_.reset();
   if (failure_) std::rethrow_exception(failure_);
   undefined_.origins.report_unstored(findings_);
-  return {end_.time, findings_.sorted(), !deadlocked_, findings_.kinds_let_pass()};
+  return {end_.time, findings_.sorted(), !deadlocked_, findings_.kinds_let_pass(),
+          launch_->finds_critical_path ? Link::path_to(end_) : CriticalPath()};
 }
 
 void ChipModule::refuse_if_too_late(Cycles time) const {
@@ -123,10 +124,11 @@ void ChipModule::settle() {
 void ChipModule::begin_kernel() {
   KernelSource& kernel = *launch_->kernels[kernels_begun_];
   // The report adds the first launch's cost; the later ones are gaps inside the run.
-  if (kernels_begun_++ > 0)
-    end_.time += chip_.cycles_in(chip_.timing.launch_us_of(
-        {.mixed = kernel.info().is_mixed(),
-         .cores = Launch{.kernels = {&kernel}, .cores = launch_->cores}.groups_on(chip_)}));
+  if (kernels_begun_++ > 0) {
+    const int cores = Launch{.kernels = {&kernel}, .cores = launch_->cores}.groups_on(chip_);
+    end_ = Link::begin(end_, {.doing = Doing::kLaunch}) +
+           chip_.cycles_in(chip_.timing.launch_us_of({.mixed = kernel.info().is_mixed(), .cores = cores}));
+  }
   EffectLogs* effects = effects_ ? &*effects_ : nullptr;
   Checker& checker = checker_.emplace(CheckContext{chip_, launch_->buffers, kernel.info(), findings_},
                                       launch_->resident_blocks(kernel.info(), chip_), undefined_, effects);

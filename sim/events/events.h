@@ -1,6 +1,7 @@
 // What the model announces as it runs. Listeners cannot change a cycle.
 #pragma once
 
+#include "sim/events/moment.h"
 #include "sim/stream/source.h"
 
 namespace cubesim {
@@ -17,34 +18,16 @@ struct CoreId {
   }
 };
 
-// The `serial`th data instruction of a pipe, counting from 1. Serial 0 is the start of the launch.
-struct OpId {
-  int16_t core = 0;
-  Pipe pipe = Pipe::kScalar;
-  uint32_t serial = 0;
-};
-
-// A time, and the instruction that was the last to hold it back.
-struct Moment {
-  Cycles time;
-  OpId after;
-
-  void no_earlier_than(const Moment& other) {
-    if (other.time > time) *this = other;
-  }
-  Moment operator+(Cycles delay) const { return {time + delay, after}; }
-};
-
 // The outcome of a GM transfer, in whole sectors.
 struct Transfer {
   Bytes hits, misses, written_back;
   int64_t requests = 0;
-  Cycles queued_at_hbm;
+  HeldUp held_up;
+  double l2_busy = 0, hbm_busy = 0;  // cycles of the whole tier
 };
 
 struct Executed {
   CoreId core;
-  OpId id;
   const Issued& op;
   Moment start;
   Cycles end;   // the pipe can take the next

@@ -31,6 +31,7 @@ struct Launch {
   // It has the buffers of the device's last launch, and what that left undefined in them still is.
   bool follows_on = false;
   FlaglessSync sync = FlaglessSync::kAssembler;
+  bool finds_critical_path = false;
 
   // The cube cores that the largest kernel keeps busy.
   int groups_on(const Chip& chip) const {

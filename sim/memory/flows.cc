@@ -19,8 +19,14 @@ void Flows::advance(Cycles now) {
   if (elapsed == 0) return;
   for (Flow& flow : flows_) {
     const double moved = std::min(elapsed * flow.pace, flow.left);
+    const Demand& demand = flow.demand;
     flow.left -= moved;
-    flow.queued_at_hbm += moved * flow.demand.hbm * queues_[kHbm];
+    flow.queued[kL2] += moved * demand.l2 * queues_[kL2];
+    flow.queued[kHbm] += moved * demand.hbm * queues_[kHbm];
+    flow.sharing += moved * std::max(demand.for_each_reader * flow.readers - demand.alone, 0.0);
+    // A follower that has done its own part waits for whatever holds its leader up.
+    if (flow.left == 0 && flow.follows != kNobody)
+      (queues_[kHbm] > 0 ? flow.queued[kHbm] : flow.sharing) += elapsed - moved / flow.pace;
   }
 }
 
@@ -58,7 +64,9 @@ const std::vector<Landed>& Flows::land(Cycles now) {
     }
     flows_.erase(flows_.begin() + static_cast<std::ptrdiff_t>(i));
     count_readers(flow, -1);
-    landed_.push_back({flow.demand.ticket, flow.demand.fetches, whole_cycles(flow.queued_at_hbm)});
+    const HeldUp held_up{whole_cycles(flow.queued[kHbm]), whole_cycles(flow.queued[kL2]),
+                         whole_cycles(flow.sharing)};
+    landed_.push_back({flow.demand.ticket, flow.demand.fetches, held_up});
     for (Flow& other : flows_) {
       if (other.follows != flow.demand.ticket) continue;
       other.follows = kNobody;

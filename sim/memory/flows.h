@@ -7,6 +7,7 @@
 #include <array>
 #include <vector>
 
+#include "sim/events/moment.h"
 #include "sim/memory/region.h"
 
 namespace cubesim {
@@ -27,7 +28,7 @@ struct Demand {
 struct Landed {
   int ticket;
   bool fetched;  // by itself, or by a load that it had to wait for
-  Cycles queued_at_hbm;
+  HeldUp held_up;
 };
 
 class Flows {
@@ -48,10 +49,11 @@ class Flows {
 
   struct Flow {
     Demand demand;
-    double readers = 1;  // on an average line of it, itself included
-    double left = 1;     // the share still to move
-    double pace = 0;     // the share that it moves in a cycle
-    double queued_at_hbm = 0;
+    double readers = 1;                   // on an average line of it, itself included
+    double left = 1;                      // the share still to move
+    double pace = 0;                      // the share that it moves in a cycle
+    std::array<double, kTiers> queued{};  // cycles so far, as is the next
+    double sharing = 0;
     int follows = kNobody;  // a load that is still fetching most of its bytes
   };
 

@@ -48,11 +48,14 @@ Demand MemorySystem::look_up(TileTransaction& tile) {
     missed_rows += static_cast<double>(rows.count) * part.misses.real() / (part.hits + part.misses).real();
   }
   total.requests = std::llround(requests);
-  tile.transfer = total;
   const Bytes fetched = store ? Bytes() : total.misses;
-  demand.alone = std::max(store ? port.through : time_alone(request.core, port), 1.0);
+  demand.alone =
+      std::max((store ? port.through : time_alone(request.core, port)) / timing.speed[request.pipe], 1.0);
   demand.l2 = l2_cycles(timing, total.hits + total.misses, fetched);
   demand.hbm = hbm_cycles(timing, fetched, store ? 0 : missed_rows, total.written_back);
+  total.l2_busy = demand.l2;
+  total.hbm_busy = demand.hbm;
+  tile.transfer = total;
   if (store || request.rows.empty()) return demand;
 
   const bool paired = on_vector_core(request.port) && timing.paired_vector_reads;
@@ -84,7 +87,7 @@ void MemorySystem::land() {
   for (const Landed& landed : flows_.land(now)) {
     const Cycles latency = chip_.timing.hit_latency + (landed.fetched ? chip_.timing.miss_latency : Cycles());
     TileTransaction& tile = pending_[landed.ticket].tile();
-    tile.transfer.queued_at_hbm = landed.queued_at_hbm;
+    tile.transfer.held_up = landed.held_up;
     if (!is_store(tile.request.port)) spare_[tile.request.core].since = now;
     respond(pending_[landed.ticket], tlm::TLM_OK_RESPONSE, time_.length_of(latency));
     free_tickets_.push_back(landed.ticket);

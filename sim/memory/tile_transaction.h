@@ -15,6 +15,7 @@ namespace cubesim {
 
 struct GmRequest {
   int core = 0;
+  Pipe pipe = Pipe::kMte2;
   Port port = Port::kCubeLoad;
   bool bypasses_l2 = false;
   boost::container::small_vector<Runs, 2> rows;  // at device addresses
