@@ -244,6 +244,10 @@ void ChipFile::set(const std::string& field_name, const std::string& value, cons
   provenance_[field->name()] = provenance;
 }
 
+double ChipFile::number(const std::string& field) const {
+  return pb::Chip::GetReflection()->GetDouble(*fields_, pb::Chip::descriptor()->FindFieldByName(field));
+}
+
 std::vector<FreeParameter> ChipFile::free_parameters() const {
   std::vector<FreeParameter> parameters;
   for (const FieldDescriptor* field : settable_fields()) {

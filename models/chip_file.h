@@ -35,6 +35,8 @@ class ChipFile {
   // `provenance` becomes the comment beside the field.
   void set(const std::string& field, const std::string& value,
            const std::string& provenance = "set by the user");
+  // Of a field that holds a real number.
+  double number(const std::string& field) const;
   std::vector<FreeParameter> free_parameters() const;
   Chip chip() const;
   // A file that stands alone.

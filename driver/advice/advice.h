@@ -5,10 +5,10 @@
 
 namespace cubesim {
 
-// Only a kernel that cubesim lowered can be changed with the flags of a schedule.
+// Only a kernel that the user wrote has lines that mean something to them.
 enum class Author : uint8_t { kUser, kLowering };
 
-// Sets `bound` and `verdict` from the report's own figures: what limits the kernel, and what to try.
+// Sets `bound` and `verdict`: what limits the kernel, and the facts of this run that bear on it.
 void add_verdict(Report& report, const Chip& chip, bool finished, Author author);
 
 }  // namespace cubesim

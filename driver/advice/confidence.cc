@@ -2,18 +2,18 @@
 
 #include <fmt/core.h>
 
+#include "driver/advice/limits.h"
+#include "traces/critical_path.h"
+
 namespace cubesim {
 namespace {
 
 // Of the whole time, launch included.
 constexpr double kLeansOn = 1.0 / 3;
 
-double share_of_time(const Report& report, const std::string& pipe) {
-  int64_t cycles = 0;
-  for (const pb::PathStep& step : report.critical_path()) {
-    if (step.pipe() == pipe) cycles += step.cycles();
-  }
-  return report.time_us() > 0 ? static_cast<double>(cycles) / report.clock_mhz() / report.time_us() : 0;
+double share_of_time(const Report& report, const std::string& pipe, Doing doing) {
+  const double share = path_share(report, pipe, name_of(doing));
+  return share > 0 ? share * (1 - report.launch_us() / report.time_us()) : 0;
 }
 
 }  // namespace
@@ -25,14 +25,14 @@ void set_time_range(Report& report, const TimeRange& range) {
 }
 
 void note_doubts(Report& report) {
-  const double scalar = share_of_time(report, "scalar") + share_of_time(report, "vector_scalar");
+  const double scalar = share_of_time(report, "", Doing::kIssue) + share_of_time(report, "", Doing::kFlag);
   if (scalar > kLeansOn) {
     report.add_notes(
         fmt::format("{:.0f}% of the time is scalar code and flags, whose costs are assumed, so it may fall "
                     "outside its range",
                     100 * scalar));
   }
-  if (const double vector = share_of_time(report, "vector"); vector > kLeansOn) {
+  if (const double vector = share_of_time(report, "vector", Doing::kWork); vector > kLeansOn) {
     report.add_notes(fmt::format(
         "{:.0f}% of the time is vector arithmetic, and no measured kernel is bound by that, so it may "
         "fall outside its range",

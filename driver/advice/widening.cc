@@ -9,7 +9,7 @@ namespace cubesim {
 void explain_widening(Report& report, const Problem& problem, const Chip& chip) {
   const Input& b = problem.gemms[0].b;
   if (!b.widening) return;
-  if (report.bound() != "vector" && report.bound() != "gm_to_ub") return;
+  if (report.bound() != "vector" && report.bound() != "gm_to_ub" && report.bound() != "mte3") return;
   std::string verdict = fmt::format(
       "bound by the vector cores, which widen the weights: their loads are {:.0f}% busy, their arithmetic "
       "{:.0f}% and their stores {:.0f}%",

@@ -42,7 +42,10 @@ class StepKernels {
 class ChainRun {
  public:
   ChainRun(const BoundChain& chain, const Setup& setup, const LaunchOptions& options)
-      : chain_(chain), setup_(setup), whole_{.cores = setup.cores, .listeners = options.listeners} {}
+      : chain_(chain),
+        setup_(setup),
+        kept_(options.kept),
+        whole_{.cores = setup.cores, .listeners = options.listeners} {}
 
   Finished run(ArgumentMemory& given, const ViewRequest& views) {
     Machine* machine = chain_.machine();
@@ -53,6 +56,7 @@ class ChainRun {
                                                   : Device::size_for(whole_, setup_.chip));
     whole_.buffers = memory.place(device);
     if (machine != nullptr) open_kernels();
+    if (machine != nullptr && kept_ != nullptr) kept_->record_all();
     Profiler totals(setup_, views, chain_.program(), whole_);
     if (setup_.warm_l2) warm_up(device);
 
@@ -125,6 +129,8 @@ class ChainRun {
                   .progress = show,
                   .follows_on = index > 0,
                   .sync = setup_.sync};
+    if (kept_ != nullptr && step.code) kept_->record(launch);
+    if (kept_ != nullptr && !step.code) kept_->keep(step.call, setup_.chip, launch);
     Profiler profiler(setup_, {}, step.program, launch);
     Finished finished = profiler.finish(device.run(launch), std::nullopt, Author::kUser);
     if (step.code) name_source_lines(finished.report, *chain_.machine());
@@ -135,6 +141,7 @@ class ChainRun {
 
   const BoundChain& chain_;
   const Setup& setup_;
+  KeptLaunches* kept_;
   std::deque<StepKernels> programs_;
   Launch whole_;  // all the kernels, and those who listen to all of them; it never runs
   Progress progress_{"simulating"};

@@ -32,7 +32,7 @@ struct OneLaunch {
 };
 
 Finished simulate(const OneLaunch& what, Device& device, const Setup& setup, const ViewRequest& views,
-                  const std::vector<Listener*>& listeners) {
+                  const LaunchOptions& options) {
   Progress progress("simulating");
   Launch launch{.kernels = {&what.kernel},
                 .buffers = what.machine.memory.buffers(),
@@ -45,7 +45,9 @@ Finished simulate(const OneLaunch& what, Device& device, const Setup& setup, con
   }
   launch.values = setup.values;
   launch.threads = setup.threads;
-  launch.listeners = listeners;
+  launch.listeners = options.listeners;
+  if (options.kept != nullptr) options.kept->record(launch);
+  if (options.kept != nullptr && dependence_on_values(what.survey)) options.kept->note_steering();
   launch.progress = [&](double fraction) { progress.show(fraction); };
   Profiler profiler(setup, views, what.signature, launch);
   Finished finished = profiler.finish(device.run(launch), std::nullopt, Author::kUser);
@@ -57,17 +59,20 @@ Finished simulate(const OneLaunch& what, Device& device, const Setup& setup, con
 class HostRun {
  public:
   HostRun(const CxxProgram& code, const Program& signature, const Setup& setup, const ViewRequest& views,
-          const std::vector<Listener*>& listeners)
+          const LaunchOptions& options)
       : code_(code),
         machine_(code.machine()),
         signature_(signature),
         setup_(setup),
+        kept_(options.kept),
         whole_{.kernels = {&any_kernel_},
                .buffers = std::vector<Buffer>(kMaxAllocations),
                .cores = setup.cores,
-               .listeners = listeners},
+               .listeners = options.listeners},
         device_(setup.chip, Device::size_for(whole_, setup.chip)),
-        totals_(setup_, views, signature, whole_) {}
+        totals_(setup_, views, signature, whole_) {
+    if (kept_ != nullptr) kept_->warm_each_alone();
+  }
 
   Device& device() { return device_; }
 
@@ -124,8 +129,9 @@ class HostRun {
         end_ + setup_.chip.cycles_in(launches_.empty() ? 0 : setup_.launch_us({.kernels = {&kernel}}));
     InSeriesTime in_series_time(whole_.listeners, start);
     totals_.begin_part(launch_title(launches_.size(), call.name), "", start);
-    Finished& launched = launches_.emplace_back(
-        simulate({machine_, signature_, kernel, survey}, device_, setup_, {}, {&in_series_time}));
+    Finished& launched =
+        launches_.emplace_back(simulate({machine_, signature_, kernel, survey}, device_, setup_, {},
+                                        {.listeners = {&in_series_time}, .kept = kept_}));
     launched.source.clear();
     launched.report.set_name(call.name);
     launched.report.set_tasks(1);
@@ -188,6 +194,7 @@ class HostRun {
   Machine& machine_;
   const Program& signature_;
   Setup setup_;
+  KeptLaunches* kept_;
   AnyKernel any_kernel_;
   Launch whole_;  // those who listen to all the launches; it never runs
   Device device_;
@@ -251,10 +258,9 @@ Finished launch_function(const CxxProgram& code, const BoundCxx& bound, Argument
     guarded.place(device);
     const CallArguments arguments(code, call);
     CompiledKernel kernel(machine, arguments.kernel_call(), bound.survey);
-    finished =
-        simulate({machine, *call.program, kernel, bound.survey}, device, setup, views, options.listeners);
+    finished = simulate({machine, *call.program, kernel, bound.survey}, device, setup, views, options);
   } else {
-    HostRun run(code, *call.program, setup, views, options.listeners);
+    HostRun run(code, *call.program, setup, views, options);
     guarded.place(run.device());
     const CallArguments arguments(code, call);
     HostCode launcher(machine, [&] { arguments.call_launcher(); });
@@ -267,10 +273,10 @@ Finished launch_function(const CxxProgram& code, const BoundCxx& bound, Argument
 }
 
 Finished launch_main(const CxxProgram& code, const Program& signature, const CxxRequest& request,
-                     const Setup& setup, const ViewRequest& views) {
+                     const Setup& setup, const ViewRequest& views, KeptLaunches* kept) {
   Machine& machine = code.machine();
   machine.add_constants();
-  HostRun run(code, signature, setup, views, {});
+  HostRun run(code, signature, setup, views, {.kept = kept});
   int status = 0;
   HostCode main(machine, [&] {
     status = code.call_main(request.main_arguments);

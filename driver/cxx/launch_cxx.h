@@ -10,7 +10,7 @@ namespace cubesim {
 Finished launch_function(const CxxProgram& code, const BoundCxx& bound, ArgumentMemory& memory,
                          const Setup& setup, const ViewRequest& views, const LaunchOptions& options);
 Finished launch_main(const CxxProgram& code, const Program& signature, const CxxRequest& request,
-                     const Setup& setup, const ViewRequest& views);
+                     const Setup& setup, const ViewRequest& views, KeptLaunches* kept);
 
 // Why a launch cannot be timed without values, if it cannot.
 std::optional<std::string> dependence_on_values(const Survey& survey);

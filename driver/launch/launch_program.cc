@@ -51,6 +51,7 @@ Finished launch_program(const ProgramCall& call, ArgumentMemory& memory, const S
   Device& device = options.device != nullptr ? *options.device
                                              : own.emplace(setup.chip, Device::size_for(launch, setup.chip));
   launch.buffers = memory.place(device);
+  if (options.kept != nullptr) options.kept->keep(call, setup.chip, launch);
   Profiler profiler(setup, views, *call.program, launch);
   if (setup.warm_l2) warm_up(device, call, setup.chip, launch);
   const Outcome outcome = device.run(launch);

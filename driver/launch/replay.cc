@@ -25,11 +25,13 @@ void time_on(const Chip& chip, Launch launch, ArgumentMemory& memory, const Setu
 }  // namespace
 
 void replay(const Launch& launch, ArgumentMemory& memory, const Setup& setup, Replays& replays) {
+  int64_t room = kMostRecorded;
   std::deque<Excerpt> excerpts;
   std::deque<RecordedKernel> recordings;
   Launch again{.cores = launch.cores, .values = false, .sync = launch.sync};
   for (KernelSource* kernel : launch.kernels)
-    again.kernels.push_back(&recordings.emplace_back(excerpts.emplace_back(*kernel, replays.instructions)));
+    again.kernels.push_back(
+        &recordings.emplace_back(excerpts.emplace_back(*kernel, replays.instructions), room));
   for (const Replays::Variant& variant : replays.variants) {
     Report report = variant.as_first ? replays.reports.front() : Report();
     report.set_launch_us(variant.chip->timing.launch_us_of(setup.kind_of(launch)));

@@ -34,13 +34,16 @@ ChipFile chip_file(const ChipRequest& request, const std::string& fallback) {
 }
 
 Setup::Setup(const SimulationRequest& request, const std::string& fallback_chip)
-    : chip(chip_file(request.chip, fallback_chip).chip()),
+    : chip_fields(chip_file(request.chip, fallback_chip)),
+      chip(chip_fields.chip()),
       cores(request.cores ? static_cast<int>(request.cores->at_most(chip.cores)) : chip.cores),
       values(!request.timing_only),
       verify(values && !request.no_verify.get()),
       strict(request.strict),
       saturate(request.saturate),
       warm_l2(request.l2 == L2Start::kWarm),
+      what_if(request.what_if),
+      tries_waits(request.tries_waits),
       launch{.library = request.launch == LaunchCost::kLibrary},
       sync(request.sync == SyncTiming::kIdeal ? FlaglessSync::kIdeal : FlaglessSync::kAssembler),
       replays(request.replays),
@@ -60,6 +63,7 @@ Setup Setup::timing_only() const {
   Setup setup = *this;
   setup.values = false;
   setup.verify = false;
+  setup.what_if = false;
   return setup;
 }
 

@@ -14,9 +14,10 @@ ChipFile chip_file(const ChipRequest& request, const std::string& fallback = "")
 struct Setup {
   explicit Setup(const SimulationRequest& request, const std::string& fallback_chip = "");
 
+  ChipFile chip_fields;
   Chip chip;
   int cores;
-  bool values, verify, strict, saturate, warm_l2;
+  bool values, verify, strict, saturate, warm_l2, what_if, tries_waits;
   LaunchKind launch;  // but for what only a kernel can say
   FlaglessSync sync;
   Replays* replays;
@@ -27,6 +28,7 @@ struct Setup {
 
   LaunchKind kind_of(const Launch& of) const;
   double launch_us(const Launch& of) const { return chip.timing.launch_us_of(kind_of(of)); }
+  // And with no experiments of its own.
   Setup timing_only() const;
   // With its arguments still to be given.
   ProgramCall call_of(const Program& program) const;

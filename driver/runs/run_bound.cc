@@ -4,6 +4,7 @@
 #include "driver/runs/runs.h"
 #include "driver/tensors/data.h"
 #include "driver/tensors/host_memory.h"
+#include "driver/what_if/what_if.h"
 
 namespace cubesim {
 namespace {
@@ -68,7 +69,26 @@ bool run_again(const BoundProgram& bound, Setup setup, const std::vector<TensorP
   return !simulation.launch(memory, setup, {}, {}).hung;
 }
 
+void try_changes(Report& report, const KeptLaunches& kept, const Setup& setup, const Simulation& simulation) {
+  if (setup.what_if) {
+    WhatIfScope scope;
+    if (simulation.with_blocks) scope.own = block_experiments(report, kept, setup, simulation.with_blocks);
+    add_what_if(report, kept, setup, scope);
+  } else if (report.bound() == "synchronisation") {
+    add_needless_waits(report, kept, setup);
+  }
+}
+
 }  // namespace
+
+std::pair<SimulationRequest, RunRequest> timing_with_blocks(SimulationRequest simulation, RunRequest request,
+                                                            int64_t blocks) {
+  simulation.timing_only = true;
+  simulation.what_if = false;
+  simulation.tries_waits = false;
+  request.blocks = blocks;
+  return {simulation, request};
+}
 
 Finished run_bound(BoundProgram& bound, Setup setup, const RunRequest& request, const ViewRequest& views,
                    const Simulation& simulation) {
@@ -106,6 +126,10 @@ Finished run_bound(BoundProgram& bound, Setup setup, const RunRequest& request, 
   LaunchOptions options;
   if (setup.verify) options.listeners = expectations.prepare(tensors);
   HostMemory memory(bound.call, tensors, uses);
+  KeptLaunches kept(simulation.is_steered());
+  if (setup.what_if ||
+      (setup.tries_waits && simulation.is_one_interpreted_program && !simulation.is_steered()))
+    options.kept = &kept;
   Finished finished = simulation.launch(memory, setup, views, options);
 
   Report& report = finished.report;
@@ -126,6 +150,7 @@ Finished run_bound(BoundProgram& bound, Setup setup, const RunRequest& request, 
     bound.notes.emplace_back("nothing was saved, because the kernel did not finish");
   for (const std::string& note : bound.notes) report.add_notes(note);
   settle_status(report, setup.strict);
+  try_changes(report, kept, setup, simulation);
 
   for (const auto& [name, path] : views.files.save) {
     const size_t index = argument_index(program, name);

@@ -11,9 +11,18 @@ struct Simulation {
   std::function<Finished(ArgumentMemory&, const Setup&, const ViewRequest&, const LaunchOptions&)> launch;
   // Why it cannot be timed without values, if it cannot.
   std::optional<std::string> dependence_on_values;
+  // Times the same run with so many blocks, if it takes `--blocks`.
+  std::function<Report(int64_t)> with_blocks;
+  bool is_one_interpreted_program = false;
+
+  bool is_steered() const { return dependence_on_values.has_value(); }
 };
 
 Finished run_bound(BoundProgram& bound, Setup setup, const RunRequest& request, const ViewRequest& views,
                    const Simulation& simulation);
+
+// The requests for `with_blocks`.
+std::pair<SimulationRequest, RunRequest> timing_with_blocks(SimulationRequest simulation, RunRequest request,
+                                                            int64_t blocks);
 
 }  // namespace cubesim

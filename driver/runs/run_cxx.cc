@@ -2,6 +2,8 @@
 #include "driver/launch/output_paths.h"
 #include "driver/runs/isolated.h"
 #include "driver/runs/run_bound.h"
+#include "driver/runs/runs.h"
+#include "driver/what_if/what_if.h"
 
 namespace cubesim {
 namespace {
@@ -18,7 +20,8 @@ void refuse_flags_for_a_kernel(const std::string& path, const RunRequest& reques
 }
 
 Finished run_here(const std::string& path, const Setup& setup, const RunRequest& request,
-                  const ViewRequest& views, InputFiles& inputs) {
+                  const ViewRequest& views, InputFiles& inputs,
+                  const std::function<Report(int64_t)>& with_blocks) {
   const std::unique_ptr<Machine> machine = machine_for(setup, request.cxx);
   const CxxProgram code(*machine, path, request);
   Program signature = signature_of(code, request);
@@ -26,8 +29,11 @@ Finished run_here(const std::string& path, const Setup& setup, const RunRequest&
   if (code.entry() == CxxProgram::Entry::kMain) {
     refuse_flags_for_a_kernel(path, request, views);
     check_output_paths(views.files, inputs);
-    Finished finished = launch_main(code, signature, request.cxx, setup, views);
+    KeptLaunches kept(false);
+    Finished finished =
+        launch_main(code, signature, request.cxx, setup, views, setup.what_if ? &kept : nullptr);
     settle_status(finished.report, setup.strict);
+    if (setup.what_if) add_what_if(finished.report, kept, setup, {});
     return finished;
   }
   if (!request.cxx.main_arguments.empty())
@@ -40,7 +46,9 @@ Finished run_here(const std::string& path, const Setup& setup, const RunRequest&
     return launch_function(code, bound, memory, how, shown, options);
   };
   return run_bound(bound.bound, setup, request, views,
-                   {.launch = launch, .dependence_on_values = dependence_on_values(bound.survey)});
+                   {.launch = launch,
+                    .dependence_on_values = dependence_on_values(bound.survey),
+                    .with_blocks = with_blocks});
 }
 
 }  // namespace
@@ -51,7 +59,12 @@ Finished run_cxx(const std::string& path, const SimulationRequest& simulation, c
   const Setup setup(simulation);
   if (setup.replays != nullptr)
     fail("{} is C++, which cannot be used to calibrate; give a tile program", path);
-  return run_isolated(path, views, output, [&] { return run_here(path, setup, request, views, inputs); });
+  const auto with_blocks = [&](int64_t blocks) {
+    const auto [timing, changed] = timing_with_blocks(simulation, request, blocks);
+    return run_cxx(path, timing, changed, {}, {}, CxxOutput::kToStandardError).report;
+  };
+  return run_isolated(path, views, output,
+                      [&] { return run_here(path, setup, request, views, inputs, with_blocks); });
 }
 
 }  // namespace cubesim

@@ -10,6 +10,7 @@
 #include "driver/runs/runs.h"
 #include "driver/tensors/data.h"
 #include "driver/tensors/host_memory.h"
+#include "driver/what_if/what_if.h"
 #include "runtime/schedule/foreign_terms.h"
 
 namespace cubesim {
@@ -106,6 +107,40 @@ std::map<std::string, TensorPtr> outputs_of(const Problem& problem, const Operan
   return outputs;
 }
 
+// A lowered run is changed by lowering it anew.
+WhatIfScope scope_of(const Report& report, const Operation& operation, const Setup& setup,
+                     const LoweringRequest& lowering) {
+  WhatIfScope scope{.hand_written = false, .pinning_flags = report.schedule()};
+  if (report.schedule().empty()) return {.hand_written = false, .pinning_flags = std::nullopt};
+  const auto add = [&](const std::string& change, int cores, const ScheduleRequest& schedule) {
+    const auto run = [&, cores, schedule](pb::WhatIf& entry) {
+      Setup timing = setup.timing_only();
+      timing.cores = cores;
+      try {
+        const Report changed = run_operation(operation, timing, {schedule, lowering.l1_share}, {}).report;
+        entry.set_time_us(changed.time_us());
+        entry.set_flags((cores == setup.cores ? "" : fmt::format("--cores {} ", cores)) + changed.schedule());
+        return !changed.schedule().empty() && entry.flags() != report.schedule();
+      } catch (const InputError&) {
+        return false;  // the tiles do not fit
+      }
+    };
+    scope.own.push_back({users_change(change), 2, run});
+  };
+  if (lowering.schedule.has_tiles() || lowering.schedule.buffers)
+    add("use cubesim's own schedule", setup.cores, {});
+  if (lowering.schedule.buffers == 1) {
+    ScheduleRequest doubled = lowering.schedule;
+    doubled.buffers = 2;
+    add("use two buffers for each stage", setup.cores, doubled);
+  } else if (setup.cores < setup.chip.cores) {
+    add(fmt::format("use all {} cores", setup.chip.cores), setup.chip.cores, lowering.schedule);
+  } else if (const int half = report.cores_used() / 2; half > 0) {
+    add(fmt::format("use only {} cores", half), half, lowering.schedule);
+  }
+  return scope;
+}
+
 }  // namespace
 
 void record(const Verdict& verdict, Report& report) {
@@ -166,8 +201,10 @@ Finished run_operation(const Operation& operation, const Setup& setup, const Low
   for (const Gemm& gemm : problem.gemms) flops += gemm.flops();
   Setup launched = setup;
   launched.launch.grouped = problem.gemms.size() > 1;
+  KeptLaunches kept(false);
   Finished finished =
-      launch_program(call, memory, launched, views, {.flops = flops, .author = Author::kLowering});
+      launch_program(call, memory, launched, views,
+                     {.flops = flops, .author = Author::kLowering, .kept = setup.what_if ? &kept : nullptr});
 
   Report& report = finished.report;
   if (setup.verify) {
@@ -185,6 +222,7 @@ Finished run_operation(const Operation& operation, const Setup& setup, const Low
   if (data.wide_a || data.wide_b || data.quantisation.has_output_relative_rms())
     *report.mutable_quantisation() = data.quantisation;
   settle_status(report, setup.strict);
+  if (setup.what_if) add_what_if(report, kept, launched, scope_of(report, operation, setup, lowering));
   finished.outputs = outputs_of(problem, data);
   emit_program(program, views.files);
   if (views.files.out) save_tensor(*views.files.out, "out", *finished.outputs.at(result.name));

@@ -18,10 +18,17 @@ Finished run_program(const Program& program, const SimulationRequest& simulation
       add_cure(launched.report, bound.call, memory, how);
     return launched;
   };
-  const std::optional<Steering> steering = setup.values ? std::nullopt : find_steering(program);
-  Finished finished = run_bound(
-      bound, setup, request, views,
-      {.launch = launch, .dependence_on_values = steering ? std::optional(steering->text()) : std::nullopt});
+  const auto with_blocks = [&](int64_t blocks) {
+    const auto [timing, changed] = timing_with_blocks(simulation, request, blocks);
+    return run_program(program, timing, changed, {}).report;
+  };
+  const std::optional<Steering> steering = find_steering(program);
+  Finished finished =
+      run_bound(bound, setup, request, views,
+                {.launch = launch,
+                 .dependence_on_values = steering ? std::optional(steering->text()) : std::nullopt,
+                 .with_blocks = with_blocks,
+                 .is_one_interpreted_program = true});
   finished.named_chip = program.chip;
   emit_program(program, request, views.files);
   return finished;

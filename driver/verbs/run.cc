@@ -4,13 +4,15 @@
 #include "driver/programs/binding.h"
 #include "driver/runs/runs.h"
 #include "driver/verbs/verbs.h"
+#include "driver/verbs/yardstick.h"
 
 namespace cubesim {
 
 Finished run_verb(const std::string& program_path, const Options& options) {
   const ViewRequest views = view_request(options);
   const RunRequest request = run_request(options);
-  const SimulationRequest simulation = simulation_request(options);
+  SimulationRequest simulation = simulation_request(options);
+  simulation.tries_waits = true;
   InputFiles inputs(options);
   Finished finished;
   if (is_chain(program_path)) {
@@ -25,6 +27,7 @@ Finished run_verb(const std::string& program_path, const Options& options) {
     check_output_paths(views.files, inputs, {.program = &program});
     finished = run_program(program, simulation, request, views);
   }
+  add_yardstick(finished, options);
   write_views(finished, views.files);
   return finished;
 }

@@ -1,11 +1,13 @@
 #include "sim/stream/recording.h"
 
+#include "base/error.h"
+
 namespace cubesim {
 
 class RecordedKernel::Recorder : public InstructionSource {
  public:
-  Recorder(std::unique_ptr<InstructionSource> original, Stream& stream)
-      : original_(std::move(original)), stream_(stream) {
+  Recorder(std::unique_ptr<InstructionSource> original, Stream& stream, int64_t& room)
+      : original_(std::move(original)), stream_(stream), room_(room) {
     stream_ = {};
   }
 
@@ -14,6 +16,11 @@ class RecordedKernel::Recorder : public InstructionSource {
     if (const auto failed = failed_checks(); !failed.empty())
       stream_.failed_checks[stream_.ops.size()].assign(failed.begin(), failed.end());
     if (more) {
+      if (--room_ < 0)
+        fail(
+            "the run must be recorded to be timed again, and is past the limit of {} instructions for that; "
+            "use a smaller problem",
+            kMostRecorded);
       stream_.ops.push_back(op);
       return true;
     }
@@ -31,6 +38,7 @@ class RecordedKernel::Recorder : public InstructionSource {
  private:
   std::unique_ptr<InstructionSource> original_;
   Stream& stream_;
+  int64_t& room_;
 };
 
 class RecordedKernel::Player : public InstructionSource {
@@ -67,7 +75,7 @@ class RecordedKernel::Player : public InstructionSource {
 std::unique_ptr<InstructionSource> RecordedKernel::open(const BlockId& block) {
   Stream& stream = streams_[block];
   if (stream.complete) return std::make_unique<Player>(stream);
-  return std::make_unique<Recorder>(original_.open(block), stream);
+  return std::make_unique<Recorder>(original_.open(block), stream, room_);
 }
 
 }  // namespace cubesim

@@ -8,13 +8,17 @@
 
 namespace cubesim {
 
+inline constexpr int64_t kMostRecorded = 4'000'000;
+
 // Passes each block of `original` on the first time that it is opened, and replays it from then on. A replay
-// takes the recorded path whatever values it reads. `original` keeps the sites, and so must outlive this.
+// takes the recorded path whatever values it reads. Whoever keeps the sites must outlive this.
 class RecordedKernel : public KernelSource {
  public:
-  explicit RecordedKernel(KernelSource& original) : original_(original) {}
+  // `room` counts down the instructions that may still be kept. Past that, the run is refused.
+  RecordedKernel(KernelSource& original, int64_t& room)
+      : original_(original), info_(original.info()), room_(room) {}
 
-  const KernelInfo& info() const override { return original_.info(); }
+  const KernelInfo& info() const override { return info_; }
   std::unique_ptr<InstructionSource> open(const BlockId& block) override;
 
  private:
@@ -30,6 +34,8 @@ class RecordedKernel : public KernelSource {
   };
 
   KernelSource& original_;
+  KernelInfo info_;
+  int64_t& room_;
   std::map<BlockId, Stream> streams_;
 };
 

@@ -63,12 +63,11 @@ def test_tune_keeps_what_is_given_and_its_winner_reproduces():
     assert report("matmul", *problem, *tuned["schedule"].split())["cycles"] == tuned["cycles"]
 
 
-def test_a_verdict_names_the_flags_of_a_schedule_only_where_they_exist(tmp_path):
-    problem = "--m 2048 --n 2048 --k 2048 --swizzle 1 --emit".split()
-    chip = "--set l2_mib=1 --set hbm_gbps=200 --timing-only".split()
-    lowered = report("matmul", *problem, tmp_path / "k.tile", *chip)["verdict"]
-    assert " (a larger --swizzle)" in lowered
-    assert report("run", tmp_path / "k.tile", *chip)["verdict"] == lowered.replace(" (a larger --swizzle)", "")
+def test_a_verdict_names_lines_only_of_a_kernel_that_the_user_has(tmp_path):
+    lowered = report(*"matmul --m 1024 --n 1024 --k 1024 --dtype f32 --timing-only --emit".split(), tmp_path / "k.tile")
+    assert lowered["bound"] == "cube" and "line" not in lowered["verdict"]
+    line = int(re.search(r"on line (\d+)", report("run", tmp_path / "k.tile", "--timing-only")["verdict"])[1])
+    assert "mmad" in (tmp_path / "k.tile").read_text().splitlines()[line - 1]
 
 
 @pytest.mark.parametrize("gbps", [1000, 1800, 2400, 2700, 3000])

@@ -103,7 +103,8 @@ TEST_F(DeviceTest, ARecordingReplaysUnderOtherTiming) {
   const Chip slow = file.chip();
 
   Counted original(copy.kernel());
-  RecordedKernel recorded(original);
+  int64_t room = kMostRecorded;
+  RecordedKernel recorded(original, room);
   EXPECT_EQ(cycles_on(chip, recorded), cycles_on(chip, copy.kernel()));
   EXPECT_EQ(cycles_on(slow, recorded), cycles_on(slow, copy.kernel()));
   EXPECT_GT(cycles_on(slow, recorded), cycles_on(chip, recorded));

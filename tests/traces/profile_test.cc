@@ -63,8 +63,24 @@ TEST(Profile, SplitsAHandWorkedRun) {
   EXPECT_EQ(std::tuple(cube.busy_cycles(), cube.waiting_cycles(), cube.idle_cycles()),
             std::tuple(535, 257, 3));
   EXPECT_EQ(std::pair(cube.waits(0).for_pipe(), cube.waits(0).line()), std::pair(std::string("mte1"), 4));
-  EXPECT_EQ(std::pair(report.critical_path(1).line(), report.critical_path(1).cycles()),
-            std::pair(2, int64_t{257}));
+  std::vector<std::string> path;
+  for (const pb::PathStep& step : report.critical_path())
+    path.push_back(fmt::format("{} {} {} {}", step.pipe(), step.doing(), step.line(), step.cycles()));
+  EXPECT_THAT(
+      path, testing::ElementsAre("cube work 5 535", "mte1 work 2 257", "cube flag 5 2", "scalar issue 2 1"));
+}
+
+TEST(Profile, TheCriticalPathIsExactHoweverLongAndWhateverItsLines) {
+  // Each of 40 lines runs 300 times, and holds the pipe for a start-up of 1 and 2 cycles for each fractal.
+  std::string text = "kernel k() {\nfor i in 0 to 300 {\n";
+  for (int fractals = 8; fractals < 48; ++fractals)
+    text += fmt::format("move l0a[0]:f16[16, {0}] <- l1[0]:f16[16, {0}]\n", 16 * fractals);
+  const Report report = run_text(text + "}\n}", "--timing-only --set mte1_efficiency=1").report;
+  ASSERT_EQ(report.critical_path_size(), 41);
+  for (const pb::PathStep& step : report.critical_path()) {
+    const int fractals = step.line() - 3 + 8;
+    EXPECT_EQ(step.cycles(), step.doing() == "issue" ? 2 : 300 * (1 + 2 * fractals)) << step.line();
+  }
 }
 
 TEST(Profile, NoViewChangesTheReport) {
@@ -81,11 +97,11 @@ TEST(Verdict, NamesTheLimitAndItsAdviceHolds) {
   };
   for (const Case& one :
        std::vector<Case>{{"--tile-m 32,128 --tile-n 128,256 --tile-k 128,256", "mte1",
-                          "b is read 96 times; an M tile twice as large", "--tile-m 64,128"},
+                          "b is read from L1 96 times, once for each tile along M", "--tile-m 64,128"},
                          {"--tile-m 32 --tile-n 256 --tile-k 64,256", "gm_to_l1",
-                          "b is read 96 times; an M tile twice as large", "--tile-m 64"},
+                          "b is read from GM 96 times, once for each tile along M", "--tile-m 64"},
                          {"--tile-m 128 --tile-n 256 --tile-k 64,256 --buffers 1", "synchronisation",
-                          "double buffering", "--buffers 2"}}) {
+                          "the pipes take turns", "--buffers 2"}}) {
     const Report slow = matmul(square + one.slow);
     EXPECT_EQ(slow.bound(), one.bound);
     EXPECT_THAT(slow.verdict(), HasSubstr(one.advice));

@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kMostFindings = 12;
 constexpr size_t kLongestQuote = 150;
-constexpr int kBarWidth = 20;
+constexpr int kBarWidth = 20, kLabelWidth = 10;
 
 std::string check_line(const Report& report) {
   std::string values = report.sync() == "unchecked" ? "timing only: values and hazards were not checked"
@@ -97,6 +97,44 @@ std::string launch_table(const Report& chain) {
   return text;
 }
 
+std::string sentence_by_line(std::string text) {
+  for (size_t stop = text.find(". "); stop != std::string::npos; stop = text.find(". ", stop + 1))
+    text.replace(stop + 1, 1, "\n" + std::string(kLabelWidth, ' '));
+  return text;
+}
+
+std::string gain_text(double time_us, const Report& report) {
+  return fmt::format("{:>10.2f}{:>+7.0f}%", time_us, 100 * (time_us / report.time_us() - 1));
+}
+
+std::string what_if_table(const Report& report, const std::string& changed_by, const std::string& title) {
+  std::string rows;
+  for (const pb::WhatIf& entry : report.what_if()) {
+    if (entry.changed_by() != changed_by) continue;
+    // A schedule's flags are long, and those of a chip's change only repeat the run's own.
+    std::string flags = entry.flags();
+    if (!report.schedule().empty() && flags.ends_with(" " + report.schedule()))
+      flags.replace(flags.size() - report.schedule().size(), std::string::npos, "and this schedule");
+    rows +=
+        fmt::format("{}  {}{}{}\n", gain_text(entry.time_us(), report), entry.is_bound() ? "at best, " : "",
+                    entry.change(), flags.empty() ? "" : " (" + flags + ")");
+  }
+  return rows.empty() ? "" : fmt::format("\n{:>10}{:>8}  {}\n{}", "us", "time", title, rows);
+}
+
+// But for those that the verdict or the changes show.
+std::string needless_waits_text(const Report& report) {
+  std::string text;
+  for (const pb::NeedlessWait& wait : report.needless_waits()) {
+    const bool is_shown = std::ranges::count(report.what_if(), wait.advice(), &pb::WhatIf::change) > 0 ||
+                          report.verdict().find(wait.advice()) != std::string::npos;
+    if (is_shown) continue;
+    text += fmt::format("{:>18}  {}\n", wait.has_time_us() ? gain_text(wait.time_us(), report) : "not timed",
+                        wait.advice());
+  }
+  return text.empty() ? "" : fmt::format("\n{:>10}{:>8}  other waits that can go\n{}", "us", "time", text);
+}
+
 const std::string& source_of(const pb::Finding& finding, const Sources& sources) {
   const bool of_a_launch = finding.has_launch() && finding.launch() < std::ssize(sources.launches);
   return of_a_launch ? sources.launches[finding.launch()] : sources.program;
@@ -149,7 +187,7 @@ std::string report_text(const Report& report, const Sources& sources) {
   std::string text = fmt::format("{}  {} on {} ({})\n", verdict_word(report), report.operation(),
                                  report.chip(), report.calibrated() ? "calibrated" : "not calibrated");
   const auto row = [&](std::string_view label, const std::string& value) {
-    text += fmt::format("{:<10}{}\n", label, value);
+    text += fmt::format("{:<{}}{}\n", label, kLabelWidth, value);
   };
   row("check", check_line(report));
   if (const pb::Quantisation& lost = report.quantisation(); lost.has_output_relative_rms()) {
@@ -174,13 +212,15 @@ std::string report_text(const Report& report, const Sources& sources) {
     row("vector", fmt::format("{:.4g} G elements a second, on {} vector core(s)",
                               static_cast<double>(report.vector_elements()) / report.time_us() / 1000,
                               report.vector_cores_used()));
-  row("verdict", report.verdict());
+  row("verdict", sentence_by_line(report.verdict()));
   if (!report.schedule().empty()) row("schedule", report.schedule());
   if (report.has_pypto_schedule()) row("PyPTO", report.pypto_schedule());
   if (report.has_catlass_schedule()) row("CATLASS", report.catlass_schedule());
   for (const std::string& note : report.notes()) row("note", note);
   if (!report.launches().empty()) text += launch_table(report);
   text += pipe_table(report) + path_table(report);
+  text += what_if_table(report, "user", "what you can change") + needless_waits_text(report) +
+          what_if_table(report, "chip", "what only another chip could");
   return report.findings().empty() ? text : text + "\n" + findings_text(report, sources);
 }
 

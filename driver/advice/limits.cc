@@ -1,0 +1,108 @@
+#include "driver/advice/limits.h"
+
+#include <algorithm>
+
+#include "traces/critical_path.h"
+#include "traces/time_split.h"
+
+namespace cubesim {
+namespace {
+
+// Where two are level, the one with more of the critical path is the likelier.
+constexpr double kTieBreak = 0.01;
+
+double own_work(const Report& report, const std::string& pipe) {
+  return path_share(report, pipe, name_of(Doing::kWork)) + path_share(report, pipe, name_of(Doing::kIssue));
+}
+
+double held_up(const Report& report, const std::string& pipe) {
+  double share = 0;
+  for (const Doing doing : {Doing::kHbmQueue, Doing::kL2Queue, Doing::kSharedLines})
+    share += path_share(report, pipe, name_of(doing));
+  return share;
+}
+
+void add_pipe(const Report& report, Pipe pipe, bool vector, const std::string& bound,
+              const std::string& title, std::vector<Limit>& limits) {
+  int64_t busiest = 0;
+  for (const pb::CoreReport& core : report.per_core()) {
+    if (core.has_vector() == vector) busiest = std::max(busiest, count_in(core.busy_cycles(), name_of(pipe)));
+  }
+  if (busiest == 0) return;
+  const std::string key = pipe_key(pipe, vector);
+  limits.push_back({.bound = bound,
+                    .title = title,
+                    .pipe = key,
+                    .field = name_of(pipe) + "_speed",
+                    .path = own_work(report, key),
+                    .busy = static_cast<double>(busiest) / static_cast<double>(report.cycles())});
+}
+
+void add_memory(const Report& report, std::vector<Limit>& limits) {
+  const auto add_tier = [&](const std::string& name, const std::string& title, Doing queue) {
+    const pb::PathReport& tier = *std::ranges::find(report.paths(), name, &pb::PathReport::name);
+    if (tier.bytes() == 0) return;
+    limits.push_back({.bound = name,
+                      .title = title,
+                      .field = name + "_gbps",
+                      .path = path_share(report, "", name_of(queue)),
+                      .busy = tier.busy_ratio()});
+  };
+  add_tier("hbm", "HBM", Doing::kHbmQueue);
+  add_tier("l2", "L2", Doing::kL2Queue);
+  if (const double share = path_share(report, "", name_of(Doing::kSharedLines)); share > 0) {
+    limits.push_back({.bound = "shared_lines",
+                      .title = "L2's lines that several cores read at once",
+                      .field = "shared_line_cycles",
+                      .factor = 0.5,
+                      .path = share});
+  }
+}
+
+// A pipe gives up half of its part of the path, and a queue all of its own, unless that is most of the
+// transfers. Then the run is still as long as the busiest of the other parts.
+double gain_of(const Limit& limit, const std::vector<Limit>& limits, const Report& report) {
+  const bool is_pipe = !limit.pipe.empty();
+  double transfers = held_up(report, "");
+  double floor = 0;
+  for (const Limit& other : limits) {
+    const double queued = other.pipe.empty() ? 0 : held_up(report, other.pipe);
+    if (queued > 0) transfers += other.path;
+    if (other.field == limit.field) continue;
+    floor = std::max(floor,
+                     is_pipe || queued == 0 ? other.busy : other.busy * other.path / (other.path + queued));
+  }
+  return std::min(is_pipe ? limit.path / 2 : std::min(limit.path, transfers / 2), 1 - floor);
+}
+
+}  // namespace
+
+double path_share(const Report& report, const std::string& pipe, const std::string& doing) {
+  int64_t cycles = 0;
+  for (const pb::PathStep& step : report.critical_path()) {
+    if ((pipe.empty() || step.pipe() == pipe) && (doing.empty() || step.doing() == doing))
+      cycles += step.cycles();
+  }
+  return report.cycles() > 0 ? static_cast<double>(cycles) / static_cast<double>(report.cycles()) : 0;
+}
+
+std::vector<Limit> limits_of(const Report& report) {
+  std::vector<Limit> limits;
+  add_pipe(report, Pipe::kCube, false, "cube", "the cube", limits);
+  add_pipe(report, Pipe::kMte2, false, "gm_to_l1", "MTE2, GM to L1", limits);
+  add_pipe(report, Pipe::kMte1, false, "mte1", "MTE1, L1 to L0", limits);
+  add_pipe(report, Pipe::kFixpipe, false, "fixpipe", "the fixpipe", limits);
+  add_pipe(report, Pipe::kMte3, false, "mte3", "MTE3, out of L1", limits);
+  add_pipe(report, Pipe::kScalar, false, "scalar", "the scalar unit", limits);
+  add_pipe(report, Pipe::kVector, true, "vector", "the vector unit", limits);
+  add_pipe(report, Pipe::kMte2, true, "gm_to_ub", "MTE2, GM to UB", limits);
+  add_pipe(report, Pipe::kMte3, true, "mte3", "MTE3, out of UB", limits);
+  add_pipe(report, Pipe::kScalar, true, "scalar", "the vector cores' scalar unit", limits);
+  add_memory(report, limits);
+  for (Limit& limit : limits) limit.gain = gain_of(limit, limits, report);
+  std::ranges::stable_sort(limits, std::greater(),
+                           [](const Limit& limit) { return limit.gain + kTieBreak * limit.path; });
+  return limits;
+}
+
+}  // namespace cubesim
