@@ -82,7 +82,7 @@ def test_a_needless_barrier_is_named_with_the_time_without_it(tmp_path):
     run = report("run", EXAMPLES / "slow_gemm.tile", *flags)
     [wait] = run["needless_waits"]
     assert text.splitlines()[wait["line"] - 1].strip() == "barrier all"
-    assert run["bound"] == "synchronisation" and wait["advice"] in run["verdict"] and "what_if" not in run
+    assert run["bound"] == "synchronisation" and wait["advice"] in run["verdict"] and not run["what_if"]
     (tmp_path / "k.tile").write_text(edited(text, wait["advice"]))
     assert report("run", tmp_path / "k.tile", *flags)["time_us"] == pytest.approx(wait["time_us"], rel=1e-9)
 
@@ -147,7 +147,7 @@ def test_a_run_that_values_steer_takes_the_same_path_again():
 
 def test_a_wrong_kernel_gets_no_experiments():
     run = report("run", EXAMPLES / "broken" / "no_flag_back.tile", "--what-if", status=1)
-    assert "what_if" not in run and "yardstick_us" not in run
+    assert not run["what_if"] and "yardstick_us" not in run
     assert any(note.startswith("--what-if tried nothing") for note in run["notes"])
 
 
