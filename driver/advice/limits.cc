@@ -72,6 +72,8 @@ double gain_of(const Limit& limit, const std::vector<Limit>& limits, const Repor
     floor = std::max(floor,
                      is_pipe || queued == 0 ? other.busy : other.busy * other.path / (other.path + queued));
   }
+  // Turns at a line can only shorten until the port sets the pace.
+  if (limit.bound == "shared_lines") return std::min(limit.path / 3, 1 - floor);
   return std::min(is_pipe ? limit.path / 2 : std::min(limit.path, transfers / 2), 1 - floor);
 }
 

@@ -36,12 +36,12 @@ std::vector<std::vector<size_t>> groups_of(const std::vector<Sample>& samples) {
 
 }  // namespace
 
-Samples thinned(const Samples& samples) {
+Samples thinned(const Samples& samples, size_t most) {
   std::map<size_t, Samples> by_file;
   for (const Sample* sample : samples) by_file[sample->file].push_back(sample);
   Samples kept;
   for (const auto& [file, own] : by_file) {
-    const size_t count = std::min(own.size(), kMostRowsOfAFile);
+    const size_t count = std::min(own.size(), most);
     for (size_t i = 0; i < count; ++i) kept.push_back(own[(2 * i + 1) * own.size() / (2 * count)]);
   }
   return kept;

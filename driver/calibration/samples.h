@@ -15,9 +15,8 @@ struct Sample {
 };
 using Samples = std::vector<const Sample*>;
 
-// A fit takes no more rows of one file than this, evenly spaced. More would cost time and teach it little.
-inline constexpr size_t kMostRowsOfAFile = 16;
-Samples thinned(const Samples& samples);
+// At most `most` rows of each file, evenly spaced.
+Samples thinned(const Samples& samples, size_t most);
 
 // Each file counts alike, however many rows it has. They add up to 1.
 std::vector<double> weights_of(const Samples& samples);

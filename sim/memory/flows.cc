@@ -23,7 +23,8 @@ void Flows::advance(Cycles now) {
     flow.left -= moved;
     flow.queued[kL2] += moved * demand.l2 * queues_[kL2];
     flow.queued[kHbm] += moved * demand.hbm * queues_[kHbm];
-    flow.sharing += moved * std::max(demand.for_each_reader * flow.readers - demand.alone, 0.0);
+    if (const double turns = demand.for_each_reader * flow.readers; turns > demand.alone)
+      flow.sharing += moved * turns;
     // A follower that has done its own part waits for whatever holds its leader up.
     if (flow.left == 0 && flow.follows != kNobody)
       (queues_[kHbm] > 0 ? flow.queued[kHbm] : flow.sharing) += elapsed - moved / flow.pace;
