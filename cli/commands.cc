@@ -74,7 +74,7 @@ int dispatch(const Command& command, Invocation& invocation) {
       print(tune_text(tuned), options);
       return tuned.best.empty() ? 1 : 0;
     }
-    case kDiff: print(diff_text(operands[0], operands[1]), options); break;
+    case kDiff: print(diff_verb(operands[0], operands[1], options), options); break;
     case kCalibrate: {
       const Calibration calibration = calibrate_verb(operands, options);
       const OutputRequest files = output_request(options);

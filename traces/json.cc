@@ -54,6 +54,8 @@ Json json_of(const Message& message) {
     if (field->name() == "launches" && fields.FieldSize(message, field) == 0) continue;
     // Only a row of a sweep that varies something has this map.
     if (field->name() == "point" && fields.FieldSize(message, field) == 0) continue;
+    // Only a case of a suite has this list.
+    if (field->name() == "demands" && fields.FieldSize(message, field) == 0) continue;
     Json list = Json::array();
     for (int index = 0; index < fields.FieldSize(message, field); ++index)
       list.push_back(value_of(message, field, index));

@@ -1,175 +1,115 @@
 #include "traces/timeline.h"
 
-#include "base/error.h"
-#include "base/text.h"
+#include <climits>
+
+#include "base/invariant.h"
 #include "traces/json.h"
 
 namespace cubesim {
 namespace {
 
-constexpr Cycles kBinLength{1024};
-constexpr int kMemoryProcess = 0;  // a core's is its index plus 1
-constexpr size_t kRememberedSlices = 16;
-
-int line_of(const Site& site) { return (site.origin ? site.origin->place : site.place).line; }
+const char* stall_word(Stall stall) {
+  switch (stall) {
+    case Stall::kBetweenInstructions: return "order";
+    case Stall::kUnderUnitFlag: return "unit_flag";
+    case Stall::kForRoom: return "room";
+  }
+  broken_invariant("every stall has a word");
+}
 
 }  // namespace
 
-ChromeTrace::ChromeTrace(const std::string& path, const Chip& chip, const std::string& source, Window window)
-    : file_(path), chip_(chip), window_(std::move(window)) {
-  set_source(source);
-  file_.write(fmt::format(
-      R"({{"displayTimeUnit":"ns","traceEvents":[{{"ph":"M","name":"process_name","pid":{},"args":{{"name":"L2 and HBM"}}}})",
-      kMemoryProcess));
-}
+Timeline::Timeline(const Chip& chip, Window window)
+    : cores_per_group_(chip.cores_per_group()), window_(std::move(window)) {}
 
-void ChromeTrace::set_source(const std::string& source) {
-  source_ = split(source, "\n");
-  for (std::string& line : source_) line = dump(line.substr(0, 120));
-}
-
-void ChromeTrace::begin_launch(const std::string& title, const std::string& source, Cycles start) {
-  if (launch_title_.empty())
-    write(fmt::format(R"({{"ph":"M","name":"thread_name","pid":{},"tid":1,"args":{{"name":"launches"}}}})",
-                      kMemoryProcess));
-  set_source(source);
-  launch_title_ = title;
-  launch_start_ = start;
-}
-
-void ChromeTrace::end_launch(Cycles end) {
-  if (end < window_.begin || launch_start_ > window_.end) return;
-  write(fmt::format(
-      R"({{"ph":"X","name":{},"pid":{},"tid":1,"ts":{:.3f},"dur":{:.3f},"args":{{"cycles":{}}}}})",
-      dump(launch_title_), kMemoryProcess, nanoseconds(launch_start_) / 1000,
-      (nanoseconds(end) - nanoseconds(launch_start_)) / 1000, (end - launch_start_).count()));
-}
-
-void ChromeTrace::write(const std::string& event) { file_.write(",\n" + event); }
-
-// Whole ones, so that rounding cannot make neighbouring slices overlap.
-double ChromeTrace::nanoseconds(Cycles time) const { return std::floor(1000 * chip_.microseconds(time)); }
-
-bool ChromeTrace::admit(const CoreId& core, Pipe pipe, Cycles from, Cycles to) {
-  if (events_ >= window_.most_events && !cut_at_) cut_at_ = from;
-  if (cut_at_ || !window_.takes(core, from, to)) return false;
-  if (tracks_.try_emplace({core.index, pipe}).second) {
-    write(fmt::format(R"({{"ph":"M","name":"process_name","pid":{},"args":{{"name":"{}"}}}})", core.index + 1,
-                      core.name()));
-    write(fmt::format(R"({{"ph":"M","name":"thread_name","pid":{},"tid":{},"args":{{"name":"{}"}}}})",
-                      core.index + 1, static_cast<int>(pipe) + 1, name_of(pipe)));
-  }
-  ++events_;
-  return true;
-}
-
-void ChromeTrace::on(const Executed& event) {
-  const Issued& op = event.op;
-  if (!cut_at_) count_bandwidth(event);
-  if (!admit(event.core, op.pipe, event.start.time, event.end)) {
-    ++left_out_;
+void Timeline::make_room(Cycles now) {
+  const int highest = group_of(tracks_.rbegin()->first);
+  if (highest == group_of(tracks_.begin()->first)) {
+    cut_at_ = now;
     return;
   }
-  std::deque<Slice>& track = tracks_[{event.core.index, op.pipe}];
-  track.push_back({event.start.time, event.done});
-  if (track.size() > kRememberedSlices) track.pop_front();
-  std::string quote = op.line() <= std::ssize(source_) ? source_[op.line() - 1] : "\"\"";
-  if (const auto& origin = op.site->origin)
-    quote = dump(origin->place.file + ": " + origin->text.substr(0, 120));
-  write(fmt::format(
-      R"({{"ph":"X","name":"{}","pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f},"args":{{"line":{},"source":{},"bytes":{},"cycles":{},"latency":{}}}}})",
-      op.def->name, event.core.index + 1, static_cast<int>(op.pipe) + 1, nanoseconds(event.start.time) / 1000,
-      (nanoseconds(event.end) - nanoseconds(event.start.time)) / 1000, line_of(*op.site), quote,
-      op.out().size().count(), (event.end - event.start.time).count(), (event.done - event.end).count()));
+  first_given_up_ = highest;
+  const auto first = tracks_.lower_bound({highest * cores_per_group_, Pipe()});
+  for (auto track = first; track != tracks_.end(); ++track) events_ -= track->second.events;
+  tracks_.erase(first, tracks_.end());
 }
 
-void ChromeTrace::on(const Waited& event) {
-  const auto track = tracks_.find({event.from_core, event.from_pipe});
-  const bool between_cores = event.from_core != event.core.index;
-  if (track == tracks_.end() ||
-      (!between_cores && (event.pipe == Pipe::kScalar || event.from_pipe == event.pipe)))
-    return;
-  const auto setter = std::find_if(track->second.rbegin(), track->second.rend(),
-                                   [&](const Slice& slice) { return slice.done <= event.until; });
-  if (setter == track->second.rend() || !admit(event.core, event.pipe, event.since, event.until)) return;
-  // The scalar unit has no later slice of its own for the arrow to end at.
-  if (event.pipe == Pipe::kScalar) {
-    write(fmt::format(
-        R"({{"ph":"X","name":"waiting","pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f},"args":{{"line":{}}}}})",
-        event.core.index + 1, static_cast<int>(event.pipe) + 1, nanoseconds(event.since) / 1000,
-        (nanoseconds(event.until) - nanoseconds(event.since)) / 1000, line_of(event.site)));
-  }
-  ++arrows_;
-  const auto end = [&](char phase, int core, Pipe pipe, Cycles time) {
-    write(fmt::format(
-        R"({{"ph":"{}","name":"flag","cat":"sync","id":{},"pid":{},"tid":{},"ts":{:.3f},"args":{{"line":{}}}}})",
-        phase, arrows_, core + 1, static_cast<int>(pipe) + 1, nanoseconds(time) / 1000, line_of(event.site)));
+Timeline::Track* Timeline::track_for(const CoreId& core, Pipe pipe, Cycles from, Cycles to) {
+  const auto is_wanted = [&] {
+    return !cut_at_ && core.group < first_given_up_.value_or(INT_MAX) && window_.takes(core, from, to);
   };
-  end('s', event.from_core, event.from_pipe, setter->start + Cycles(2));
-  end('f', event.core.index, event.pipe, event.until - Cycles(2));
+  if (is_wanted() && events_ >= window_.most_events) make_room(from);
+  if (!is_wanted()) return nullptr;
+  Track& track = tracks_[{core.index, pipe}];
+  ++track.events;
+  ++events_;
+  return &track;
 }
 
-void ChromeTrace::count_bandwidth(const Executed& event) {
-  const Transfer& transfer = event.transfer;
-  if (transfer.requests == 0 || event.end < window_.begin || event.start.time > window_.end) return;
-  flush_bins(event.start.time);
-  const Bytes hbm = transfer.written_back + (event.op.a().space == Space::kGm ? transfer.misses : Bytes());
-  const int64_t first = event.start.time.count() / kBinLength.count();
-  for (int64_t bin = first; kBinLength * bin < event.end && bin < first + 4096; ++bin) {
-    const double share =
-        (std::min(event.end, kBinLength * (bin + 1)) - std::max(event.start.time, kBinLength * bin)).real() /
-        (event.end - event.start.time).real();
-    bins_[bin].l2 += share * (transfer.hits + transfer.misses).real();
-    bins_[bin].hbm += share * hbm.real();
-    bins_.try_emplace(bin + 1);  // brings the counter back to 0
-  }
-}
-
-void ChromeTrace::flush_bins(Cycles before) {
-  for (; !bins_.empty() && kBinLength * (bins_.begin()->first + 1) <= before; bins_.erase(bins_.begin())) {
-    const auto& [bin, bytes] = *bins_.begin();
-    for (const auto& [name, amount] : {std::pair("L2 GB/s", bytes.l2), {"HBM GB/s", bytes.hbm}}) {
-      write(fmt::format(R"({{"ph":"C","name":"{}","pid":{},"ts":{:.3f},"args":{{"value":{:.1f}}}}})", name,
-                        kMemoryProcess, chip_.microseconds(kBinLength * bin),
-                        amount / chip_.microseconds(kBinLength) / 1000));
-    }
-  }
-}
-
-std::string ChromeTrace::finish() {
-  flush_bins(Cycles(INT64_MAX));
-  std::string note;
-  if (left_out_ > 0)
-    note = fmt::format("the trace was cut to the cores and cycles asked for: it leaves out {} instructions",
-                       left_out_);
-  if (cut_at_ && left_out_ > 0) {
-    note = fmt::format(
-        "the trace was cut at cycle {}, after {} events; choose a part with --trace-cores or --trace-window, "
-        "or raise --trace-limit",
-        cut_at_->count(), events_);
-  }
-  file_.write(fmt::format("\n],\"otherData\":{{\"cut\":{}}}}}\n", note.empty() ? "false" : dump(note)));
-  file_.commit();
-  return note;
+// Only C++ has a file, as in the report.
+int Timeline::place_number(const Site& site) {
+  const auto number = static_cast<int>(places_.size());
+  if (site.origin) return places_.try_emplace(site.origin->place, number).first->second;
+  return places_.try_emplace({.line = site.place.line}, number).first->second;
 }
 
 void Timeline::on(const Executed& event) {
-  if (!window_.takes(event.core, event.start.time, event.end)) return;
-  if (++events_ > window_.most_events) {
-    if (!cut_at_) cut_at_ = event.start.time;
-    return;
-  }
-  auto& [name, slices] = tracks_[{event.core.index, event.op.pipe}];
-  if (name.empty()) name = event.core.name() + " " + name_of(event.op.pipe);
-  slices.insert(slices.end(),
-                {event.start.time.count(), (event.end - event.start.time).count(), event.op.line()});
+  Track* track = track_for(event.core, event.op.pipe, event.start.time, event.end);
+  if (track == nullptr) return;
+  if (track->work.empty()) track->first_serial = event.serial;
+  track->work.insert(track->work.end(),
+                     {(event.start.time - track->work_end).count(), (event.end - event.start.time).count(),
+                      (event.done - event.end).count(), place_number(*event.op.site)});
+  track->work_end = event.end;
+}
+
+void Timeline::on(const Waited& event) {
+  Track* track = track_for(event.core, event.pipe, event.since, event.until);
+  if (track == nullptr) return;
+  const Reason reason{.place = place_number(event.site),
+                      .stall = event.stall,
+                      .from = {event.from_core, event.from_pipe},
+                      .after = {event.after.core, event.after.pipe}};
+  ReasonUse& use = track->reasons.try_emplace(reason, ReasonUse{std::ssize(track->reasons)}).first->second;
+  track->waits.insert(track->waits.end(),
+                      {(event.since - track->waits_end).count(), (event.until - event.since).count(),
+                       use.number, event.after.serial - use.last_serial});
+  track->waits_end = event.until;
+  use.last_serial = event.after.serial;
 }
 
 std::string Timeline::json() const {
+  const auto pipe_json = [&](const PipeId& pipe) {
+    Json id = {{"core", group_of(pipe)}, {"pipe", name_of(pipe.second)}};
+    if (const int position = pipe.first % cores_per_group_; position > 0) id["vector"] = position - 1;
+    return id;
+  };
   Json tracks = Json::array();
-  for (const auto& [key, track] : tracks_)
-    tracks.push_back({{"name", track.first}, {"pipe", name_of(key.second)}, {"slices", track.second}});
-  return dump({{"tracks", tracks}, {"cut_at", cut_at_ ? Json(cut_at_->count()) : Json()}});
+  for (const auto& [pipe, track] : tracks_) {
+    Json reasons = Json::array();
+    for (const auto& [reason, use] : track.reasons) {
+      reasons[use.number] = {{"place", reason.place},
+                             {"stall", stall_word(reason.stall)},
+                             {"from", pipe_json(reason.from)},
+                             {"after", pipe_json(reason.after)}};
+    }
+    tracks.push_back({{"id", pipe_json(pipe)},
+                      {"first_serial", track.first_serial},
+                      {"work", track.work},
+                      {"waits", track.waits},
+                      {"reasons", reasons}});
+  }
+  Json places = Json::array();
+  for (const auto& [place, number] : places_) {
+    places[number] = {{"line", place.line}};
+    if (!place.file.empty()) places[number]["file"] = place.file;
+  }
+  Json timeline = {{"tracks", tracks}, {"places", places}, {"chosen_cores", window_.cores}};
+  if (window_.begin > Cycles()) timeline["begin"] = window_.begin.count();
+  if (window_.end < Window().end) timeline["end"] = window_.end.count();
+  if (first_given_up_) timeline["first_given_up"] = *first_given_up_;
+  if (cut_at_) timeline["cut_at"] = cut_at_->count();
+  return dump(timeline);
 }
 
 }  // namespace cubesim

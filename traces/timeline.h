@@ -1,11 +1,9 @@
-// The two views that record instructions as they run: a Chrome trace on disk, and the page's timeline.
+// Records each pipe's instructions and waits for the page, which traces/page/tracks.js reads.
 #pragma once
 
-#include <deque>
 #include <map>
 #include <set>
 
-#include "base/files.h"
 #include "sim/events/launch.h"
 
 namespace cubesim {
@@ -21,56 +19,52 @@ struct Window {
   }
 };
 
-// Opens in Perfetto: a process for each core, a track for each pipe, and an arrow for each wait.
-class ChromeTrace : public Listener {
- public:
-  ChromeTrace(const std::string& path, const Chip& chip, const std::string& source, Window window);
-  void on(const Executed& event) override;
-  void on(const Waited& event) override;
-  // In a chain, each launch has a slice, and its own program's text.
-  void begin_launch(const std::string& title, const std::string& source, Cycles start);
-  void end_launch(Cycles end);
-  // Returns what was left out, if anything was.
-  std::string finish();
-
- private:
-  struct Slice {
-    Cycles start, done;
-  };
-  struct Bin {
-    double l2 = 0, hbm = 0;  // bytes
-  };
-
-  void set_source(const std::string& source);
-  double nanoseconds(Cycles time) const;
-  bool admit(const CoreId& core, Pipe pipe, Cycles from, Cycles to);
-  void write(const std::string& event);
-  void count_bandwidth(const Executed& event);
-  void flush_bins(Cycles before);
-
-  OutputFile file_;
-  const Chip& chip_;
-  std::vector<std::string> source_;
-  std::string launch_title_;
-  Cycles launch_start_;
-  Window window_;
-  int64_t events_ = 0, arrows_ = 0, left_out_ = 0;
-  std::optional<Cycles> cut_at_;
-  std::map<std::pair<int, Pipe>, std::deque<Slice>> tracks_;  // the latest slices, for arrows to start from
-  std::map<int64_t, Bin> bins_;
-};
-
+// When there are too many events it gives up whole cores, the highest first. Only the last is cut in time.
 class Timeline : public Listener {
  public:
-  explicit Timeline(Window window) : window_(std::move(window)) {}
+  Timeline(const Chip& chip, Window window);
   void on(const Executed& event) override;
+  void on(const Waited& event) override;
   std::string json() const;
 
  private:
+  using PipeId = std::pair<int, Pipe>;  // with its core's index
+
+  // What the waits of a loop have in common.
+  struct Reason {
+    int place;
+    Stall stall;
+    PipeId from, after;
+
+    auto operator<=>(const Reason&) const = default;
+  };
+  struct ReasonUse {
+    int64_t number;
+    int64_t last_serial = 0;
+  };
+  // Times and serials are kept as differences, which take few digits.
+  struct Track {
+    uint32_t first_serial = 0;
+    std::vector<int64_t> work;  // for each: cycles since the last one's end, length, latency and place
+    std::vector<int64_t>
+        waits;  // cycles since the last one's end, length, reason and step in `after`'s serial
+    Cycles work_end, waits_end;
+    std::map<Reason, ReasonUse> reasons;
+    int64_t events = 0;
+  };
+
+  // Null if the event is not to be recorded.
+  Track* track_for(const CoreId& core, Pipe pipe, Cycles from, Cycles to);
+  void make_room(Cycles now);
+  int group_of(const PipeId& pipe) const { return pipe.first / cores_per_group_; }
+  int place_number(const Site& site);
+
+  int cores_per_group_;
   Window window_;
-  std::map<std::pair<int, Pipe>, std::pair<std::string, std::vector<int64_t>>>
-      tracks_;  // start, length and line of each
+  std::map<PipeId, Track> tracks_;
+  std::map<Place, int> places_;
   int64_t events_ = 0;
+  std::optional<int> first_given_up_;
   std::optional<Cycles> cut_at_;
 };
 

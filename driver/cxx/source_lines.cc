@@ -68,12 +68,15 @@ class LineNamer {
 
 void name_lines_of(pb::Finding& finding, const LineNamer& namer) {
   const std::vector<int> numbers(finding.lines().begin(), finding.lines().end());
+  const int root = finding.has_root_place() ? numbers[finding.root_place()] : 0;
+  finding.clear_root_place();
   finding.clear_lines();
   finding.clear_places();
   Dialect dialect = Dialect::kIntrinsics;
   for (const int number : numbers) {
     const CallSite* site = namer.site(number);
     if (site == nullptr) continue;
+    if (number == root && site->chain[0].line != 0) finding.set_root_place(finding.places_size());
     set_place(*site, finding);
     if (dialect == Dialect::kIntrinsics) dialect = site->dialect;
   }
@@ -147,7 +150,6 @@ void add_sources(Finished& finished, Machine& machine) {
     if (std::ranges::count(finished.report.notes(), note) == 0) finished.report.add_notes(note);
   }
   for (const CallSite& site : machine.sites.all()) {
-    finished.cxx.sites.push_back(fmt::format("{}: {}", text_of(site.chain[0]), site.site.origin->text));
     for (const Place& place : site.chain)
       finished.cxx.files.try_emplace(place.file, machine.sites.text_of(place.file));
   }

@@ -21,9 +21,10 @@ void write_views(const Finished& finished, const OutputRequest& files) {
   if (files.json) write_file(*files.json, to_json(finished.report));
 }
 
-void write_views(const pb::Sweep& sweep, const std::string& title, const OutputRequest& files) {
+void write_views(const pb::Sweep& sweep, const std::string& title, const OutputRequest& files,
+                 PageOfRows page) {
   if (files.csv) write_file(*files.csv, sweep_csv(sweep));
-  if (files.html) write_file(*files.html, sweep_html(sweep, title));
+  if (files.html) write_file(*files.html, page(sweep, title));
   if (files.junit) write_file(*files.junit, junit_xml(sweep, title));
   if (files.json) {
     OutputFile file(*files.json);

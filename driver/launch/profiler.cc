@@ -9,8 +9,8 @@
 namespace cubesim {
 namespace {
 
-// At some 16 bytes each, these keep the page to a couple of megabytes.
-constexpr int64_t kPageEvents = 120'000;
+// At some 11 bytes each, these keep the page to about three megabytes.
+constexpr int64_t kPageEvents = 250'000;
 
 Window window_of(const ViewRequest& views, int cores) {
   Window window{
@@ -42,9 +42,8 @@ Profiler::Profiler(const Setup& setup, const ViewRequest& views, const Program& 
   Window window = window_of(views, setup.chip.cores);
   if (views.files.trace)
     launch.listeners.push_back(&trace_.emplace(*views.files.trace, setup.chip, program_.source, window));
-  if (window.cores.empty()) window.cores = {0, 1};
   window.most_events = kPageEvents;
-  if (views.files.html) launch.listeners.push_back(&timeline_.emplace(window));
+  if (views.files.html) launch.listeners.push_back(&timeline_.emplace(setup.chip, window));
 }
 
 void Profiler::begin_part(const std::string& title, const std::string& source, Cycles start) {

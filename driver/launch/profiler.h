@@ -4,6 +4,7 @@
 #include "driver/advice/advice.h"
 #include "driver/launch/setup.h"
 #include "sim/device/outcome.h"
+#include "traces/chrome_trace.h"
 #include "traces/gm_use.h"
 #include "traces/time_split.h"
 #include "traces/timeline.h"

@@ -14,6 +14,7 @@ void add_finding(Report& report, const Finding& finding) {
     mark_as_warning(entry);
   }
   for (const Place& place : finding.places) {
+    if (place == finding.root) entry.set_root_place(entry.places_size());
     entry.add_lines(place.line);
     pb::Place& listed = *entry.add_places();
     listed.set_file(place.file);

@@ -19,7 +19,6 @@ std::string packed(Finished finished) {
                  {"named_chip", finished.named_chip},
                  {"launch_sources", finished.launch_sources},
                  {"files", finished.cxx.files},
-                 {"sites", finished.cxx.sites},
                  {"outputs", Json::object()}};
   for (const auto& [name, tensor] : finished.outputs)
     header["outputs"][name] = {{"type", tensor->type()}, {"shape", tensor->shape()}};
@@ -43,7 +42,7 @@ Finished unpacked(std::string_view bytes) {
                     .hung = header["hung"],
                     .named_chip = header["named_chip"],
                     .launch_sources = header["launch_sources"],
-                    .cxx = {header["files"], header["sites"]}};
+                    .cxx = {.files = header["files"]}};
   finished.report.ParseFromString(header["report"]);
   for (const auto& [name, output] : header["outputs"].items()) {
     const TensorPtr tensor =

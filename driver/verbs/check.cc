@@ -58,6 +58,7 @@ pb::Sweep check_verb(const std::string& suite_path, const Options& options) {
     if (run.has_error()) return run;
     const Demands& demands = suite.demands.at(row.name);
     Report report = run;
+    list_expected_values(report, merged(shared, row));
     judge_findings(report, demands.findings, simulation_request(merged(shared, row)).strict);
     for (const Budget& budget : demands.budgets) judge_budget(report, budget, row);
     if (!suite.baseline.empty() && !updating) baseline.judge(run, row, suite.tolerance, report);
@@ -84,7 +85,7 @@ pb::Sweep check_verb(const std::string& suite_path, const Options& options) {
     baseline.write(suite.baseline);
   }
   pb::Sweep sweep = summarise(std::move(reports));
-  write_views(sweep, suite_path, output_request(options));
+  write_views(sweep, suite_path, output_request(options), suite_html);
   return sweep;
 }
 

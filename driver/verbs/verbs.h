@@ -38,6 +38,9 @@ std::string tune_json(const TunedProgram& tuned);
 pb::Sweep sweep_verb(const std::string& workload_path, const Options& options);
 pb::Sweep check_verb(const std::string& suite_path, const Options& options);
 
+// Returns the text, and writes --html.
+std::string diff_verb(const std::string& before_path, const std::string& after_path, const Options& options);
+
 struct Calibration {
   std::string chip_text, summary;
   pb::Sweep fitted;

@@ -77,7 +77,7 @@ class Comparison {
     for (const auto& [key, cost] : record_.costs) {
       const double value = number_for(run_, key, row_);
       const double most = cost * (1 + tolerance);
-      if (value > most)
+      if (!check_bounds(verdict_, "baseline", {.key = key, .most = most}, value))
         miss("budget", fmt::format("{} is {}, over the baseline's limit of {:.10g}", key, value, most));
     }
   }
@@ -86,7 +86,8 @@ class Comparison {
   void work() {
     std::map<std::string, int64_t> now = work_of(run_, row_);
     for (const auto& [what, amount] : record_.work) {
-      if (now[what] >= amount) continue;
+      const Budget bounds{.key = what, .least = static_cast<double>(amount)};
+      if (check_bounds(verdict_, "baseline", bounds, static_cast<double>(now[what]))) continue;
       add_miss(verdict_, "baseline",
                fmt::format(
                    "the case does less work: {} fell from {} to {}; if that is meant, use --update-baseline",
@@ -109,7 +110,9 @@ class Comparison {
         !other_cause_.empty() && !row_.options.has("program") && run_.verification().passed();
     const auto& now = run_.fingerprint().outputs();
     for (const auto& [name, digest] : record_.outputs) {
-      if (now.contains(name) && now.at(name) == digest) continue;
+      const bool same = now.contains(name) && now.at(name) == digest;
+      add_demand(verdict_, "baseline", fmt::format("the same values of '{}'", name)).set_met(same);
+      if (same) continue;
       const std::string change = fmt::format("the values of '{}' are not those of the baseline", name);
       if (may_differ) {
         verdict_.add_notes(fmt::format("{}, but match the reference; {}", change, other_cause_));

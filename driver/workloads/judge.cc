@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "isa/op/finding_kind.h"
 #include "traces/views/views.h"
 
@@ -17,6 +18,30 @@ void add_miss(Report& report, const std::string& kind, const std::string& messag
   // First, as it is why the case failed.
   std::rotate(report.mutable_findings()->begin(), report.mutable_findings()->end() - 1,
               report.mutable_findings()->end());
+}
+
+pb::Demand& add_demand(Report& report, const std::string& kind, const std::string& name) {
+  pb::Demand& demand = *report.add_demands();
+  demand.set_kind(kind);
+  demand.set_name(name);
+  return demand;
+}
+
+void list_expected_values(Report& report, const Options& options) {
+  const bool stated = options.has("program") && options.has("expect");
+  if (!stated && !report.has_verification()) return;
+  pb::Demand& demand =
+      add_demand(report, "values", stated ? join(options.values().at("expect"), "; ") : "the reference");
+  if (report.has_verification()) demand.set_met(report.verification().passed());
+}
+
+bool check_bounds(Report& report, const std::string& kind, const Budget& bounds, double value) {
+  pb::Demand& demand = add_demand(report, kind, bounds.key);
+  demand.set_value(value);
+  if (bounds.least) demand.set_min(*bounds.least);
+  if (bounds.most) demand.set_max(*bounds.most);
+  demand.set_met(value >= bounds.least.value_or(value) && value <= bounds.most.value_or(value));
+  return demand.met();
 }
 
 bool has_spoilt_values(const Report& report) {
@@ -52,8 +77,11 @@ void judge_findings(Report& report, const std::vector<std::string>& wanted, bool
   };
   std::stable_partition(report.mutable_findings()->begin(), report.mutable_findings()->end(), is_a_surprise);
   for (const std::string& kind : wanted) {
-    if (std::ranges::count(foreseen.findings(), kind, &pb::Finding::kind) > 0) continue;
-    if (std::ranges::count(report.unlisted_kinds(), kind) > 0) {
+    const bool listed = std::ranges::count(foreseen.findings(), kind, &pb::Finding::kind) > 0;
+    const bool unlisted = std::ranges::count(report.unlisted_kinds(), kind) > 0;
+    add_demand(report, "finding", kind).set_met(listed || unlisted);
+    if (listed) continue;
+    if (unlisted) {
       report.add_notes(
           fmt::format("the expected '{0}' is not listed, as it is harmless or follows from another finding; "
                       "take '{0}' out of `findings`",
@@ -75,6 +103,7 @@ double number_for(const Report& report, const std::string& key, const Row& row) 
 
 void judge_budget(Report& report, const Budget& budget, const Row& row) {
   const double value = number_for(report, budget.key, row);
+  if (check_bounds(report, "budget", budget, value)) return;
   if (budget.most && value > *budget.most)
     add_miss(report, "budget",
              fmt::format("{} is {}, over the budget of {:.10g}", budget.key, value, *budget.most));

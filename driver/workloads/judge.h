@@ -9,6 +9,13 @@ namespace cubesim {
 // Fails the case, with a finding that comes before the others.
 void add_miss(Report& report, const std::string& kind, const std::string& message);
 
+// Lists what was asked, met or not, so that a reader can see why the case passed.
+pb::Demand& add_demand(Report& report, const std::string& kind, const std::string& name);
+// The run has judged its values itself. `options` are the case's.
+void list_expected_values(Report& report, const Options& options);
+// Lists the bounds as a demand of this kind, and says whether `value` is within them.
+bool check_bounds(Report& report, const std::string& kind, const Budget& bounds, double value);
+
 // Whether a finding accounts for wrong values, as a race does and a flag left set does not.
 bool has_spoilt_values(const Report& report);
 

@@ -88,7 +88,8 @@ void report_deadlock(const Hung& hung, const CheckContext& context) {
   };
   std::optional<PipePair> root;
   if (!pipes.empty() && pipes[0].sync == Sync::kWaitFlag) root = {pipes[0].flag.from, pipes[0].flag.to};
-  context.findings.add(FindingKind::kDeadlock, Severity::kError, places, describe, root);
+  const auto first_wait = places.empty() ? std::nullopt : std::optional(places[0]);
+  context.findings.add(FindingKind::kDeadlock, Severity::kError, places, describe, root, first_wait);
 }
 
 }  // namespace cubesim

@@ -23,6 +23,7 @@ struct Finding {
   std::string message;
   int64_t count = 1;
   std::optional<PipePair> pipes;  // findings with the same are about one flag, or the lack of one
+  std::optional<Place> root;      // of a deadlock: the wait that holds up the others
 };
 
 class Findings {
@@ -30,12 +31,12 @@ class Findings {
   // `describe` runs only the first time.
   template <class Describe>
   void add(FindingKind kind, Severity severity, std::vector<Place> places, Describe&& describe,
-           std::optional<PipePair> pipes = std::nullopt) {
+           std::optional<PipePair> pipes = std::nullopt, std::optional<Place> root = std::nullopt) {
     std::sort(places.begin(), places.end());
     places.erase(std::unique(places.begin(), places.end()), places.end());
     const auto [entry, is_new] = positions_.try_emplace({kind, severity, places}, list_.size());
     if (is_new) {
-      list_.push_back({kind, severity, std::move(places), describe(), 1, pipes});
+      list_.push_back({kind, severity, std::move(places), describe(), 1, pipes, std::move(root)});
     } else {
       ++list_[entry->second].count;
     }

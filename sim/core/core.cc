@@ -158,6 +158,7 @@ void Core::finish(PipeUnit& unit, const InFlight& op, const std::optional<GmResp
   // A transfer keeps its place in the queue until its last request has gone.
   const Moment left_queue = response ? Moment{response->end, unit.free().after} : start;
   run_->announce(Executed{.core = id_,
+                          .serial = unit.started(),
                           .op = op,
                           .start = start,
                           .end = end,

@@ -25,7 +25,8 @@ void PipeUnit::wake() {
 
 Moment PipeUnit::begin(const Site& site, const Link::Transferring* transferring) const {
   if (!run_->launch.finds_critical_path) return {free_.time};
-  return Link::begin(free_, {site.place.line, pipe_, core_.is_vector()}, transferring);
+  return Link::begin(free_, {site.place.line, pipe_, core_.is_vector()}, transferring,
+                     {static_cast<int16_t>(core_.index), pipe_, started_});
 }
 
 void PipeUnit::occupy(const Site& site, const Cost& cost, const Transfer* transfer) {
@@ -54,7 +55,8 @@ void PipeUnit::stall_until(const Signal& signal, const Site& site, Stall stall) 
                         .until = signal.moment.time,
                         .from_core = signal.core,
                         .from_pipe = signal.pipe,
-                        .stall = stall});
+                        .stall = stall,
+                        .after = Link::cause_of(signal.moment)});
   free_ = signal.moment;
 }
 

@@ -100,7 +100,9 @@ void ScalarUnit::enqueue(PipeUnit& unit) {
                           .since = time_.time,
                           .until = room.time,
                           .from_core = core_.index,
-                          .from_pipe = unit.pipe()});
+                          .from_pipe = unit.pipe(),
+                          .stall = Stall::kForRoom,
+                          .after = Link::cause_of(room)});
     time_ = room;
   }
   entry.issued = time_;

@@ -28,6 +28,7 @@ struct Transfer {
 
 struct Executed {
   CoreId core;
+  uint32_t serial;  // as in an OpId
   const Issued& op;
   Moment start;
   Cycles end;   // the pipe can take the next
@@ -38,6 +39,7 @@ struct Executed {
 enum class Stall : uint8_t {
   kBetweenInstructions,
   kUnderUnitFlag,  // a data instruction has begun, and waits for the blocks of L0C
+  kForRoom,        // the scalar unit has met a full queue
 };
 
 // A pipe stood still at `site` for something of `from_pipe`'s.
@@ -49,6 +51,7 @@ struct Waited {
   int from_core;
   Pipe from_pipe;
   Stall stall = Stall::kBetweenInstructions;
+  OpId after;  // the instruction that was the last to hold it back, if the run keeps chains
 };
 
 struct BlockEnded {

@@ -12,8 +12,9 @@ void charge(CriticalPath& path, Spender spender, Doing doing, Cycles cycles) {
 
 }  // namespace
 
-Moment Link::begin(const Moment& start, const Spender& spender, const Transferring* transferring) {
+Moment Link::begin(const Moment& start, const Spender& spender, const Transferring* transferring, OpId id) {
   const boost::intrusive_ptr<Link> link(new Link(start, spender));
+  link->id_ = id;
   if (transferring != nullptr) link->transferring_ = *transferring;
   if (start.after) {
     if (start.after->depth_ >= kDeepestChain) start.after->fold();

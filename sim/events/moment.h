@@ -39,6 +39,13 @@ struct HeldUp {
   Cycles at_hbm, at_l2, by_sharing;
 };
 
+// The `serial`th data instruction of a pipe, counting from 1. Serial 0 stands for none.
+struct OpId {
+  int16_t core = 0;
+  Pipe pipe = Pipe::kScalar;
+  uint32_t serial = 0;
+};
+
 class Link;
 
 struct Moment {
@@ -68,8 +75,10 @@ class Link : public boost::intrusive_ref_counter<Link, boost::thread_unsafe_coun
   };
 
   // The moment at which it starts, as the first of its own.
-  static Moment begin(const Moment& start, const Spender& spender,
-                      const Transferring* transferring = nullptr);
+  static Moment begin(const Moment& start, const Spender& spender, const Transferring* transferring = nullptr,
+                      OpId id = {});
+  // The last instruction to hold the moment back.
+  static OpId cause_of(const Moment& moment) { return moment.after ? moment.after->id_ : OpId(); }
   // The stretches add up to `end.time`.
   static CriticalPath path_to(const Moment& end);
 
@@ -82,6 +91,7 @@ class Link : public boost::intrusive_ref_counter<Link, boost::thread_unsafe_coun
 
   Moment start_;
   Spender spender_;
+  OpId id_;
   Transferring transferring_;
   int depth_ = 0;                         // at most this many links lie behind it
   std::unique_ptr<CriticalPath> folded_;  // in their place, so that memory does not grow with the run

@@ -1,12 +1,11 @@
 """Counts, the totals of each point, and the sweep's page."""
 
 import csv
-import html
 import re
 
 import pytest
+from browser import ATTACK, browser, rendered
 from command import EXAMPLES, cubesim, report
-from test_views import ATTACK, rendered
 
 COUNTED = 'name,m,n,k,Count\nsmall,16,16,16,"1,000"\nlarge,256,256,256,3.0\nonce,32,32,32,\nnever,64,64,64,0\n'
 VARY = ["--timing-only", "--vary", "cores=1,4", "--vary", "chip=910b2,950pr"]
@@ -75,18 +74,18 @@ def test_identical_rows_run_once_and_keep_their_own_labels(path, tmp_path):
     assert "w.csv:2: " in first["error"] and "w.csv:3: " in second["error"]
 
 
-def click(title):
-    return f'[...document.querySelectorAll("th button")].find((button) => button.textContent === "{title}").click()'
-
-
 def test_the_page_sorts_errors_by_size_and_shows_each_reason(path, tmp_path):
     time = report("matmul", "--m", 8, "--n", 8, "--k", 8)["time_us"]
     lines = [f"{name},8,8,8,{time / factor}\n" for name, factor in [("close", 1.1), ("under", 0.5), ("over", 1.3)]]
     workload = path("name,m,n,k,measured_us\nunknown,8,8,8\n" + "".join(lines))
     sweep = report("sweep", workload, "--html", tmp_path / "p.html")
-    body = rendered(tmp_path / "p.html", click("error")).split("<tbody>")[1]
-    assert re.findall("<tr><td>(\\w+)<", body) == ["under", "over", "close", "unknown"]
-    assert html.unescape(re.sub("<[^>]*>", "", body)).count(sweep["rows"][0]["verdict"]) == 4
+    page = browser().open(tmp_path / "p.html")
+    page.tab_to("th button", "error")
+    page.press("Enter")
+    assert [row[0] for row in page.rows("tbody")[::2]] == ["under", "over", "close", "unknown"]
+    page.click("th button", "error")
+    assert [row[0] for row in page.rows("tbody")[::2]] == ["close", "over", "under", "unknown"]
+    assert page.text("tbody").count(sweep["rows"][0]["verdict"]) == 4
 
 
 def test_the_page_has_the_totals_and_a_line_for_each_row(path, tmp_path):
@@ -106,8 +105,9 @@ def test_the_page_says_where_it_is_cut_short(path, tmp_path):
     cubesim("sweep", path("m,n,k\n" + "8,8,8\n" * 300), "--vary", "cores=1,2", "--html", tmp_path / "p.html")
     body = rendered(tmp_path / "p.html")
     assert "the 10 of 300 lines" in body and "the first 500 of 600 rows" in body and body.count("reason") == 500
-    body = rendered(tmp_path / "p.html", '[...document.querySelectorAll("button")].at(-1).click()')
-    assert "the first 500" not in body and body.count("reason") == 600
+    page = browser()
+    page.click(page.section("Rows") + " button", "Show all")
+    assert "the first 500" not in page.text() and len(page.texts(".reason")) == 600
 
 
 def test_a_profiles_page_has_its_warnings_gains_and_skipped_tasks(tmp_path):

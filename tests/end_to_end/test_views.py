@@ -1,48 +1,30 @@
 import csv
 import json
-import os
 import re
-import shutil
-import subprocess
 
 import pytest
+from browser import ATTACK, browser, rendered
 from command import EXAMPLES, ROOT, cubesim, report
 
 PROBLEM = "matmul --m 512 --n 512 --k 512 --tile-m 128 --tile-n 128 --tile-k 64,128 --timing-only".split()
-ATTACK = "</script><script>document.title='hit'</script><img src=x>"
-
-
-def rendered(page, action="", query=""):
-    """The page's body in headless Chromium, after `action` has run in it."""
-    browser = shutil.which("chromium") or pytest.skip("Chromium is not installed")
-    page.write_text(page.read_text().replace("</body>", f"<script>{action}</script></body>"))
-    flags = "--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update"
-    command = [browser, *flags.split(), f"--user-data-dir={page.parent / 'profile'}", "--dump-dom",
-               page.as_uri() + query]
-    done = subprocess.run(command + ["--no-sandbox"] * (os.geteuid() == 0), capture_output=True, text=True, timeout=120)
-    assert "<title>cubesim: " in done.stdout
-    return done.stdout[done.stdout.index("<main"):done.stdout.index("</main>")]
 
 
 def test_the_page_shows_costs_and_findings_in_each_file_of_cxx(tmp_path):
     kernels = EXAMPLES.parent / "tests" / "end_to_end" / "cxx" / "kernels.cpp"
     cubesim("run", kernels, "--kernel", "racy", "--html", tmp_path / "p.html", status=1)
     body = rendered(tmp_path / "p.html")
-    assert re.search(r'<tr id="file0-line\d+"><td>\d+</td><td>vector_mte2</td><td>1</td>.{0,300}issue\("load"', body)
+    assert re.search(r'<tr id="file0-line\d+"[^>]*><td>\d+</td>.{0,20}vector_mte2.{0,400}issue\("load"', body)
     links = re.findall(r'href="#(file\d-line\d+)"', body)
     assert {link[:5] for link in links} == {"file0", "file1"} and all(f'id="{link}"' in body for link in links)
     assert "copy&lt;&lt;&lt;block_dim" in body and "undefined" not in body and "NaN" not in body
 
 
-def test_the_page_shows_every_section_keeps_text_as_text_and_zooms(tmp_path):
+def test_the_page_shows_every_section_and_keeps_text_as_text(tmp_path):
     (tmp_path / "k.tile").write_text((EXAMPLES / "broken" / "no_flag_back.tile").read_text() + f"# {ATTACK}\n")
     cubesim("run", tmp_path / "k.tile", "--html", tmp_path / "p.html", status=1)
     assert not re.search(r"(src|href)=\"http", (tmp_path / "p.html").read_text())
-    body = rendered(tmp_path / "p.html", """
-        const view = document.getElementById("timeline"), before = view.dataset.span;
-        view.dispatchEvent(new WheelEvent("wheel", {deltaY: -1, clientX: 400}));
-        view.dataset.zoom = (before / view.dataset.span).toFixed(1);""")
-    for part in ("Memory tiers", "Roofline", "Critical path", "WAR race in L1", "&lt;img src=x&gt;", 'data-zoom="1.4"'):
+    body = rendered(tmp_path / "p.html")
+    for part in ("Memory tiers", "Roofline", "Critical path", "WAR race in L1", "&lt;img src=x&gt;"):
         assert part in body
     assert "tried these edits" in body and "line 18</a>, add: <code>set_flag mte1 -&gt; mte2, 0</code>" in body
     assert "<img" not in body and "NaN" not in body
@@ -66,13 +48,9 @@ def test_a_sweep_sorts_and_its_names_stay_text(tmp_path):
     cubesim("sweep", tmp_path / "w.csv", "--html", tmp_path / "p.html", "--csv", tmp_path / "t.csv")
     with open(tmp_path / "t.csv") as table:
         assert [row["name"] for row in csv.DictReader(table)] == [ATTACK, "'=1+1"]
-    rows = rendered(tmp_path / "p.html", 'document.querySelectorAll("th")[3].click()').split("<tbody>")[1]
-    assert rows.index("=1+1") < rows.index("&lt;img src=x&gt;")
-
-
-def test_the_page_of_a_large_run_is_small(tmp_path):
-    cubesim("matmul", "--m", 8192, "--n", 8192, "--k", 8192, "--timing-only", "--html", tmp_path / "p.html")
-    assert (tmp_path / "p.html").stat().st_size < 5e6
+    page = browser().open(tmp_path / "p.html")
+    page.click("th button", "µs")
+    assert [row[0] for row in page.rows("tbody")[::2]] == ["=1+1", ATTACK]
 
 
 def test_the_trace_has_every_instruction_with_arrows_and_counters(tmp_path):

@@ -1,8 +1,7 @@
-// The page for a sweep: its totals, its plots, and a table that sorts by a click on a heading.
+// The page for a sweep: its totals, its plots, and a table that sorts by the button in each heading.
 const summary = data.summary;
 const measured = summary.measured_rows > 0;
-const counted = data.rows.some((row) => (row.count ?? 1) !== 1);
-const signedPercent = (fraction) => `${fraction > 0 ? "+" : ""}${tenthsOfPercent(fraction)}`;
+const hasCounts = data.rows.some((row) => (row.count ?? 1) !== 1);
 
 const column = (title, value, show = String, more = {}) => ({ title, value, show, rank: value, ...more });
 const keyed = (key) => (row) => row[key];
@@ -12,7 +11,8 @@ const columns = [
   column("status", keyed("status")),
   ...(summary.varied.includes("chip") ? [] : [column("chip", keyed("chip"))]),
   column("µs", keyed("time_us"), rounded),
-  ...(counted ? [column("count", keyed("count")), column("total µs", (row) => row.time_us && row.time_us * row.count, rounded)] : []),
+  column("range", keyed("time_range_us"), (range) => range.map(rounded).join(" to "), { rank: (row) => row.time_range_us?.[1] }),
+  ...(hasCounts ? [column("count", keyed("count")), column("total µs", (row) => row.time_us && row.time_us * row.count, rounded)] : []),
   ...(measured ? [
     column("measured µs", keyed("measured_us"), rounded),
     column("error", keyed("time_error"), signedPercent, { rank: (row) => row.time_error && Math.abs(row.time_error), firstSign: -1 }),
@@ -24,8 +24,9 @@ const columns = [
 // A row's figures, and under them its reason and its notes.
 function linesOf(row) {
   const cells = columns.map(({ value, show }) => (value(row) === undefined ? "" : show(value(row))));
+  const reason = [row.message, row.ratios ?? [], row.notes ?? []].flat().join("\n");
   const look = { class: row.status === "ok" ? "reason faint" : "finding error", colspan: columns.length };
-  return [tableRow(cells), html("tr", {}, html("td", look, [row.message, row.ratios ?? [], row.notes ?? []].flat().join("\n")))];
+  return [tableRow(cells), html("tr", {}, html("td", look, html("div", {}, reason)))];
 }
 
 // Rows that lack the value come last, either way.
@@ -36,7 +37,7 @@ function sortedBy(rank, sign) {
 }
 
 function sortableTable() {
-  const header = tableRow(columns.map(({ title }) => html("button", {}, title)), "th");
+  const header = tableRow(columns.map(({ title }) => html("button", {}, title)), [], "th");
   const body = html("tbody", {});
   const showAll = html("button", {}, "Show all");
   const cutNote = html("p", { class: "faint" }, `These are the first ${mostListed} of ${data.rows.length} rows in this order. `, showAll);
@@ -59,7 +60,7 @@ function sortableTable() {
     limit = Infinity;
     fill();
   });
-  const holder = html("div", {}, html("table", { class: "sortable" }, html("thead", {}, header), body), cutNote);
+  const holder = html("div", {}, scroller(html("table", { class: "sortable" }, html("thead", {}, header), body)), cutNote);
   fill();
   return holder;
 }
@@ -72,7 +73,7 @@ addSection("", true, html("h1", {}, data.title),
     summary.over_alternatives ? [] : [figure(`${rounded(summary.time_us ?? 0)} µs`, "in all"), figure(rounded(summary.tflops), "TFLOPS")],
     measured ? ["mean", "median", "worst"].map((kind) => figure(tenthsOfPercent(summary[`${kind}_abs_error`]), `${kind} error`)) : [],
     profile ? figure(tenthsOfPercent(profile.share), "of the profile's time is in its products") : []),
-  summary.notes.map(note), summary.warnings.map((warning) => html("div", { class: "finding" }, `Warning: ${warning}`)));
+  summary.notes.map((text) => note(text)), summary.warnings.map((warning) => html("div", { class: "finding" }, `Warning: ${warning}`)));
 if (summary.points.length > 0) addSection("Totals", true, pointTable(data));
 for (const field of summary.varied) {
   const plot = variedPlot(field, data);

@@ -1,9 +1,5 @@
 // The plots of a sweep's page.
-const seriesColours = ["#2563c9", "#e08a1e", "#15803d", "#b0458b", "#0e9aa7", "#7c5cd6", "#c0262d", "#8a6d3b", "#6b8e23", "#e377c2"];
-const legend = (entries) => html("p", { class: "series-key" },
-  entries.map(({ label, colour }) => html("span", {}, html("span", { style: `color: ${colour}` }, "● "), label)));
-// A plot is drawn at the size that it is shown, so that its text stays legible on a narrow screen.
-const plotWidth = () => Math.max(300, Math.min(1160, document.documentElement.clientWidth - 80));
+const seriesColours = ["#3b7be0", "#e08a1e", "#2c9c56", "#c2569d", "#0e9aa7", "#8c6fe0", "#d9484f", "#a3834c", "#7fa32e", "#e377c2"];
 
 // A dot for each row: predicted against measured time, or else rate against size.
 function scatterPlot(allRows, measured) {
@@ -14,10 +10,10 @@ function scatterPlot(allRows, measured) {
     x: measured ? row.measured_us : row.flops, y: measured ? row.time_us : row.tflops, label: row.name, colour: colourOf(row.chip),
   }));
   const times = points.map((point) => point.x).sort((a, b) => a - b);
-  const diagonal = { colour: "#98a2b3", points: [times[0], times.at(-1)].map((time) => [time, time]) };
+  const diagonal = { colour: "var(--faint)", points: [times[0], times.at(-1)].map((time) => [time, time]) };
   return [
     logPlot({
-      points, lines: measured ? [diagonal] : [], width: plotWidth(), height: 420,
+      points, lines: measured ? [diagonal] : [], height: 420,
       xLabel: measured ? "measured µs" : "FLOP", yLabel: measured ? "predicted µs" : "TFLOPS",
     }),
     legend(chips.map((chip) => ({ label: chip, colour: colourOf(chip) }))),
@@ -54,12 +50,12 @@ function timeTicks(least, most) {
 }
 
 // Positive numbers lie on a logarithmic scale, and anything else is spaced evenly.
-function timeAgainst(field, givenValues, lines) {
+function timeAgainst(field, givenValues, lines, width) {
   const numeric = givenValues.every((value) => typeof value === "number");
   const values = numeric ? [...givenValues].sort((a, b) => a - b) : givenValues;
   const logarithmic = numeric && values[0] > 0;
   const position = (value) => (logarithmic ? Math.log(value) : values.indexOf(value));
-  const width = plotWidth(), height = 380, left = 64, right = width - 36, top = 12, bottom = height - 40;
+  const height = 380, left = 64, right = width - 36, top = 12, bottom = height - 40;
   const between = (value, low, high, from, to) => from + ((value - low) / (high - low)) * (to - from);
   const x = (value) => between(position(value), position(values[0]), position(values.at(-1)), left + 12, right);
   const times = lines.flatMap((line) => [...line.times.values()]);
@@ -93,7 +89,7 @@ function variedPlot(field, { rows, summary }) {
   if (values.length < 2 || lines.length === 0) return [];
   const shown = lines.slice(0, seriesColours.length).map((line, i) => ({ ...line, colour: seriesColours[i] }));
   return [
-    timeAgainst(field, values, shown), legend(shown),
+    fitted((width) => timeAgainst(field, values, shown, width)), legend(shown),
     shown.length < lines.length ? note(`These are the ${shown.length} of ${lines.length} lines with the most time. The table has every row.`) : [],
   ];
 }

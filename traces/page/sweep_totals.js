@@ -1,16 +1,5 @@
 // The sections of a sweep's page that add its rows up: the totals of each point, and what a profile holds.
 const mostListed = 500;
-const tenthsOfPercent = (fraction) => `${(100 * fraction).toFixed(1)}%`;
-
-// The first entries of a long list as `show` draws them, and a button that shows the rest.
-function cutShort(entries, limit, show) {
-  const holder = html("div", {}, show(entries.slice(0, limit)));
-  if (entries.length <= limit) return holder;
-  const button = html("button", {}, "Show all");
-  button.addEventListener("click", () => holder.replaceChildren(show(entries)));
-  holder.append(html("p", { class: "faint" }, `These are the first ${limit} of ${entries.length}. `, button));
-  return holder;
-}
 
 function pointTable({ rows, summary }) {
   const kinds = [...new Set(rows.flatMap((row) => row.layer ?? []))];
@@ -24,7 +13,7 @@ function pointTable({ rows, summary }) {
 }
 
 function skippedTasks(profile) {
-  const header = ["type", "tasks", "µs", "share of the time", "why"];
+  const header = ["type", "tasks", "µs", "share of the time", prose("why")];
   return cutShort(profile.skipped, 12, (list) => table(header, list.map((skipped) => [
     skipped.type, String(skipped.tasks), rounded(skipped.time_us), tenthsOfPercent(skipped.time_us / profile.time_us), skipped.reason,
   ])));
@@ -33,7 +22,7 @@ function skippedTasks(profile) {
 function tuningGains(profile) {
   if (profile.gains.length === 0) return note("No schedule that was tried is predicted to beat a measured time.");
   return [
-    table(["product", "measured µs", "tuned µs", "µs saved in all", "schedule"], profile.gains.map((gain) => [
+    table(["product", "measured µs", "tuned µs", "µs saved in all", prose("schedule")], profile.gains.map((gain) => [
       gain.name, rounded(gain.measured_us), rounded(gain.tuned_us), rounded(gain.saved_us),
       html("code", { class: "flags" }, gain.schedule ?? ""),
     ])),

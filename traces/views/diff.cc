@@ -1,17 +1,20 @@
+#include "traces/views/diff.h"
+
+#include <algorithm>
 #include <cmath>
 #include <set>
 
 #include "base/error.h"
-#include "traces/json.h"
-#include "traces/views/views.h"
+#include "traces/report.h"
 
 namespace cubesim {
 namespace {
 
 constexpr size_t kMostChanges = 40;
 // Detail by line or by core, which does not line up between two programs.
-const std::set<std::string> kSkipped = {"lines", "per_core", "critical_path", "waits",
-                                        "paths", "version",  "name",          "notes"};
+const std::set<std::string> kSkipped = {"lines",   "per_core",       "critical_path", "waits",
+                                        "paths",   "version",        "name",          "notes",
+                                        "what_if", "needless_waits", "demands"};
 
 using Values = std::map<std::string, Json>;
 
@@ -52,40 +55,58 @@ std::string shown(const Json& value) {
   return value.is_number_float() ? fmt::format("{:.5g}", value.get<double>()) : dump(value);
 }
 
+bool is_numeric(const Change& change) { return change.before.is_number() && change.after.is_number(); }
+
+// From 0 to 1 for figures of one sign, whichever way they moved.
+double size_of(const Change& change) {
+  if (!is_numeric(change)) return 0;
+  const auto from = change.before.get<double>();
+  const auto to = change.after.get<double>();
+  return std::abs(to - from) / std::max(std::abs(from), std::abs(to));
+}
+
+std::string figure_line(const Change& change) {
+  std::string growth;
+  if (is_numeric(change) && change.before != 0) {
+    const auto from = change.before.get<double>();
+    growth = fmt::format("{:+.1f}%", 100 * (change.after.get<double>() - from) / std::abs(from));
+  }
+  return fmt::format("{:<40} {:>14} -> {:<14} {}\n", change.key, shown(change.before), shown(change.after),
+                     growth);
+}
+
 }  // namespace
 
-std::string diff_text(const std::string& before_path, const std::string& after_path) {
-  Values before = read_values(before_path);
-  Values after = read_values(after_path);
-  for (const auto& entry : after) before.try_emplace(entry.first);
-  std::string headline;
-  std::string words;
-  std::multimap<double, std::string, std::greater<>> changes;
-  for (const auto& [key, old] : before) {
-    const Json& now = after[key];
+Difference difference_of(const std::string& before_path, const std::string& after_path) {
+  Difference difference{.before = {before_path, read_values(before_path)},
+                        .after = {after_path, read_values(after_path)}};
+  for (const auto& entry : difference.after.values) difference.before.values.try_emplace(entry.first);
+  for (const auto& [key, old] : difference.before.values) {
+    const Json& now = difference.after.values[key];
     if (old == now) continue;
-    const bool numbers = old.is_number() && now.is_number();
     if (old.is_string() || now.is_string() || old.is_array()) {
-      words += fmt::format("{}\n  - {}\n  + {}\n", key, shown(old), shown(now));
-      continue;
-    }
-    const double from = numbers ? old.get<double>() : 0;
-    const double to = numbers ? now.get<double>() : 0;
-    const std::string line =
-        fmt::format("{:<40} {:>14} -> {:<14} {}\n", key, shown(old), shown(now),
-                    from != 0 ? fmt::format("{:+.1f}%", 100 * (to - from) / std::abs(from)) : "");
-    if (key == "time_us" || key == "cycles" || key == "summary.time_us") {
-      headline += line;
+      difference.words.push_back({key, old, now});
+    } else if (key == "time_us" || key == "cycles" || key == "summary.time_us") {
+      difference.times.push_back({key, old, now});
     } else {
-      changes.emplace(numbers ? std::abs(to - from) / std::max(std::abs(from), std::abs(to)) : 0, line);
+      difference.figures.push_back({key, old, now});
     }
   }
-  std::string text = headline.empty() ? "" : headline + "\n";
-  size_t listed = 0;
-  for (auto change = changes.begin(); change != changes.end() && listed < kMostChanges; ++change, ++listed)
-    text += change->second;
-  if (listed < changes.size()) text += fmt::format("and {} smaller changes\n", changes.size() - listed);
-  if (!words.empty()) text += "\n" + words;
+  std::ranges::stable_sort(difference.figures, std::greater(), size_of);
+  return difference;
+}
+
+std::string diff_text(const Difference& difference) {
+  std::string text;
+  for (const Change& change : difference.times) text += figure_line(change);
+  if (!text.empty()) text += "\n";
+  const size_t listed = std::min(difference.figures.size(), kMostChanges);
+  for (size_t i = 0; i < listed; ++i) text += figure_line(difference.figures[i]);
+  if (listed < difference.figures.size())
+    text += fmt::format("and {} smaller changes\n", difference.figures.size() - listed);
+  if (!difference.words.empty()) text += "\n";
+  for (const Change& change : difference.words)
+    text += fmt::format("{}\n  - {}\n  + {}\n", change.key, shown(change.before), shown(change.after));
   return text.empty() ? "no differences\n" : text;
 }
 

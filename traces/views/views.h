@@ -14,12 +14,9 @@ std::string to_json(const google::protobuf::Message& message, int indent = 1);
 void write_json(const pb::Sweep& sweep, OutputFile& file);
 // The number under a dotted key of the JSON report, such as "traffic.gm_to_l1".
 std::optional<double> number_at(const Report& report, const std::string& key);
-// What changed between two stored reports or sweeps, the largest changes first.
-std::string diff_text(const std::string& before_path, const std::string& after_path);
 
 struct CxxSources {
   std::map<std::string, std::string> files;  // by name
-  std::vector<std::string> sites;            // a caption for each, as a timeline numbers them
 };
 
 // The texts whose lines the findings quote.
@@ -40,6 +37,7 @@ std::string junit_xml(const pb::Sweep& sweep, const std::string& suite);
 // `timeline` is JSON from a Timeline.
 std::string report_html(const Report& report, const Sources& sources, const std::string& timeline);
 std::string sweep_html(const pb::Sweep& sweep, const std::string& title);
+std::string suite_html(const pb::Sweep& sweep, const std::string& title);
 // The files of traces/page, by stem. The build generates this.
 const std::map<std::string, std::string_view>& page_files();
 
