@@ -1,7 +1,6 @@
 """Works a page in headless Chromium with real input events, through the DevTools protocol on a pipe."""
 
 import atexit
-import base64
 import functools
 import json
 import os
@@ -125,12 +124,6 @@ class Browser:
         }}""")
         self.settle()
         return box
-
-    def screenshot(self, path, height=None):
-        size = self.call("Page.getLayoutMetrics")["cssContentSize"]
-        clip = {"x": 0, "y": 0, "width": size["width"], "height": min(height or size["height"], size["height"])}
-        image = self.call("Page.captureScreenshot", captureBeyondViewport=True, clip={**clip, "scale": 1})
-        path.write_bytes(base64.b64decode(image["data"]))
 
     # What a person does
 

@@ -61,11 +61,14 @@ def shows(text, value):
 
 SMALLEST_TEXT = """Math.min(...[...document.querySelectorAll("main *")]
     .filter((element) => element.textContent && element.getClientRects().length > 0)
-    .map((element) => parseFloat(getComputedStyle(element).fontSize) * (element.getScreenCTM?.().a ?? 1)))"""
+    .map((element) => {
+      const {a, b} = element.getScreenCTM?.() ?? {a: 1, b: 0};
+      return parseFloat(getComputedStyle(element).fontSize) * Math.hypot(a, b);
+    }))"""
 
 
 @both_widths
-@pytest.mark.parametrize("name", [*COMMANDS, "diff"])
+@pytest.mark.parametrize("name", ["run", "hang", "chain", "sweep", "suite", "diff"])
 def test_every_page_fits_its_screen_and_can_be_read(folder, name, width):
     page = browser().open(folder / f"{name}.html", width)
     assert page.value("document.documentElement.scrollWidth <= document.documentElement.clientWidth")

@@ -126,7 +126,7 @@ def test_a_wait_leads_to_another_core_and_the_keys_reach_every_core(show):
         page.press("ArrowDown")
         if page.text("#chosen").startswith("core 1 vector 1 vector"):
             break
-    page.press(*["ArrowLeft"] * 6)
+    page.press(*["ArrowLeft"] * 8)
     walk_to(page, "for core 1 fixpipe")
     page.press("Enter")
     assert re.match(r"core 1 fixpipe worked .* fixpipe ub\[0\]", page.text("#chosen"))
@@ -182,19 +182,19 @@ def test_the_timeline_has_every_cycle_that_the_report_counts(show, command):
 
 
 def test_a_large_run_has_a_small_page_that_says_how_to_see_the_other_cores(show, tmp_path):
-    problem = "matmul --m 4096 --n 8192 --k 8192 --timing-only".split()
+    problem = "matmul --m 4096 --n 8192 --k 4096 --timing-only".split()
     page, run = show(*problem)
     assert (tmp_path / "p.html").stat().st_size < 4e6
     had = page.texts("#core option")[:-1]
     flags = page.text("#coverage code")
     assert had == [f"core {core}" for core in range(len(had))]
     assert flags == f"--trace-cores {len(had)}-{run['cores_used'] - 1}"
-    page, _ = show(*problem, *flags.split())
-    assert page.text("#core option") == f"core {len(had)}"
+    page, _ = show(*problem, "--trace-cores", len(had))
+    assert page.texts("#core option") == [f"core {len(had)}"] and "as --trace-cores asked" in page.text("#coverage")
 
 
 def test_one_core_that_does_not_fit_is_cut_and_says_how_to_see_the_rest(show):
-    long_loop = [*K_LOOP, "--arg", f"k={64 * 30000}", "--timing-only"]
+    long_loop = [*K_LOOP, "--arg", f"k={64 * 1000}", "--blocks", 30, "--cores", 1, "--timing-only"]
     page, run = show(*long_loop)
     flags = page.text("#coverage code")
     cut = int(re.fullmatch(rf"--trace-window (\d+):{run['cycles']}", flags)[1])

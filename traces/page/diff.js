@@ -33,7 +33,7 @@ function leftOut({ listed, count }) {
 }
 
 function filteredFigures(changes) {
-  const filter = html("input", { type: "search", "aria-label": "Only keys that contain", placeholder: "Only keys that contain…" });
+  const filter = html("input", { type: "search", "aria-label": "Only keys that contain", placeholder: "Filter the keys" });
   const holder = html("div", {}, changeTable("key", changes));
   filter.addEventListener("input", () => refill(holder, changeTable("key", changes.filter(({ key }) => key.includes(filter.value)))));
   return [html("div", { class: "controls" }, filter), holder];

@@ -40,5 +40,7 @@ function spread(cores, sharers) {
       cores.map(column),
       numbered.map((core) => svg("text", { x: place * (core + 0.4), y: tallest + 13, "text-anchor": "middle", class: "faint" }, `${core}`)));
   }
-  return [fitted(draw), note(`From ${grouped(Math.min(...cycles))} cycles at work to ${grouped(slowest.cycles)}, on ${coreName(slowest)}.`)];
+  const least = Math.min(...cycles);
+  const range = least < slowest.cycles ? `from ${grouped(least)} to ${grouped(slowest.cycles)}, on ${coreName(slowest)}` : `${grouped(least)} on each`;
+  return [fitted(draw), note(`Cycles at work: ${range}.`)];
 }

@@ -1,3 +1,13 @@
+// Round numbers, on a logarithmic scale, from below the least to above the most.
+function logTicks(least, most) {
+  const steps = most / least > 300 ? [1] : most / least > 4 ? [1, 2, 5] : [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8];
+  const ticks = [];
+  for (let power = Math.floor(Math.log10(least)) - 1; !(ticks.at(-1) > most); power++) {
+    for (const step of steps) ticks.push(step * 10 ** power);
+  }
+  return ticks.slice(ticks.findLastIndex((tick) => tick < least), ticks.findIndex((tick) => tick > most) + 1);
+}
+
 // A plot with two logarithmic axes. Points are {x, y, label, colour}; lines are {points: [[x, y], ...], colour}.
 function logPlot(plot) {
   return fitted((width) => logPlotOfWidth(width, plot));
@@ -9,23 +19,24 @@ function logPlotOfWidth(width, { points, lines = [], xLabel, yLabel, height, rad
   if (shown.length === 0) return note("Nothing to plot.");
   const corners = [...shown.map((point) => [point.x, point.y]), ...lines.flatMap((line) => line.points)];
 
-  function axis(index, from, to) {
-    const logs = corners.map((corner) => Math.log10(corner[index]));
-    const low = Math.floor(logs.reduce((a, b) => Math.min(a, b)));
-    const high = Math.floor(logs.reduce((a, b) => Math.max(a, b))) + 1;
-    const place = (value) => from + ((Math.log10(value) - low) / (high - low)) * (to - from);
-    return { place, ticks: Array.from({ length: high - low + 1 }, (_, i) => 10 ** (low + i)) };
+  // `room` is the pixels that a tick's label needs.
+  function axis(index, from, to, room) {
+    const values = corners.map((corner) => corner[index]);
+    const ticks = logTicks(values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b)));
+    const place = (value) => from + (Math.log(value / ticks[0]) / Math.log(ticks.at(-1) / ticks[0])) * (to - from);
+    const stride = Math.ceil((room * ticks.length) / Math.abs(to - from));
+    return { place, ticks: ticks.filter((_, i) => i % stride === 0) };
   }
   const bottom = height - margin.bottom;
-  const x = axis(0, margin.left, width - margin.right);
-  const y = axis(1, bottom, margin.top);
+  const x = axis(0, margin.left, width - margin.right, 50);
+  const y = axis(1, bottom, margin.top, 18);
   const rule = (x1, y1, x2, y2) => svg("line", { x1, y1, x2, y2, stroke: "var(--rule)" });
   const label = (text, left, top, anchor, more = {}) =>
     svg("text", { x: left, y: top, "text-anchor": anchor, class: "faint", ...more }, text);
-  const tickText = (tick) => (tick >= 1e5 || tick < 1e-3 ? tick.toExponential(0) : rounded(tick));
+  const tickText = (tick) => (tick >= 1e5 || tick < 1e-3 ? Number(tick.toPrecision(2)).toExponential() : rounded(tick));
 
   return svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${yLabel} against ${xLabel}` },
-    x.ticks.filter((_, i) => i % Math.ceil((50 * x.ticks.length) / width) === 0).map((tick) => [
+    x.ticks.map((tick) => [
       rule(x.place(tick), margin.top, x.place(tick), bottom),
       label(tickText(tick), x.place(tick), bottom + 14, "middle"),
     ]),

@@ -24,7 +24,7 @@ const columns = [
 // A row's figures, and under them its reason and its notes.
 function linesOf(row) {
   const cells = columns.map(({ value, show }) => (value(row) === undefined ? "" : show(value(row))));
-  const reason = [row.message, row.ratios ?? [], row.notes ?? []].flat().join("\n");
+  const reason = [row.message, row.ratios ? `as the profiler counts, ${row.ratios}` : [], row.notes ?? []].flat().join("\n");
   const look = { class: row.status === "ok" ? "reason faint" : "finding error", colspan: columns.length };
   return [tableRow(cells), html("tr", {}, html("td", look, html("div", {}, reason)))];
 }

@@ -39,16 +39,6 @@ function linesAlong(field, rows, varied) {
   return [...lines.values()].filter((line) => line.times.size > 0).sort((a, b) => b.total - a.total);
 }
 
-// Round times, on a logarithmic scale, from below the least to above the most.
-function timeTicks(least, most) {
-  const steps = most / least > 300 ? [1] : most / least > 4 ? [1, 2, 5] : [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8];
-  const ticks = [];
-  for (let power = Math.floor(Math.log10(least)) - 1; !(ticks.at(-1) > most); power++) {
-    for (const step of steps) ticks.push(step * 10 ** power);
-  }
-  return ticks.slice(ticks.findLastIndex((tick) => tick < least), ticks.findIndex((tick) => tick > most) + 1);
-}
-
 // Positive numbers lie on a logarithmic scale, and anything else is spaced evenly.
 function timeAgainst(field, givenValues, lines, width) {
   const numeric = givenValues.every((value) => typeof value === "number");
@@ -59,7 +49,7 @@ function timeAgainst(field, givenValues, lines, width) {
   const between = (value, low, high, from, to) => from + ((value - low) / (high - low)) * (to - from);
   const x = (value) => between(position(value), position(values[0]), position(values.at(-1)), left + 12, right);
   const times = lines.flatMap((line) => [...line.times.values()]);
-  const ticks = timeTicks(times.reduce((a, b) => Math.min(a, b)), times.reduce((a, b) => Math.max(a, b)));
+  const ticks = logTicks(times.reduce((a, b) => Math.min(a, b)), times.reduce((a, b) => Math.max(a, b)));
   const y = (time) => between(Math.log(time), Math.log(ticks[0]), Math.log(ticks.at(-1)), bottom, top);
   const rule = (x1, y1, x2, y2) => svg("line", { x1, y1, x2, y2, stroke: "var(--rule)" });
   const label = (text, across, down, anchor, more = {}) =>

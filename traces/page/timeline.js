@@ -1,6 +1,8 @@
 // The timeline: which cores and cycles are in view, which item is chosen, and how the mouse and the keys change them.
-const TIMELINE_HELP = "Click an instruction or a gap to see what held it back. Ctrl and the wheel zoom; dragging pans. " +
-  "Keys: arrows move, Enter goes to the cause and Backspace returns, L goes to the line, + and - zoom, 0 shows it all.";
+const TIMELINE_HELP = [
+  "Tall bars are instructions, pale ones are results on their way, and thin amber ones are waits. Click any, or a gap, to see why.",
+  "Ctrl and the wheel zoom, as do +, - and 0. Dragging pans. The arrow keys move, Enter goes to the cause, Backspace returns, and L goes to the line.",
+];
 
 class Timeline {
   static FEWEST_CYCLES = 16;
@@ -35,7 +37,7 @@ class Timeline {
   }
 
   view() {
-    return html("div", { class: "timeline" },
+    return html("div", {},
       html("div", { class: "controls" }, this.corePicker,
         button("+", () => this.zoom(0.5), { "aria-label": "Zoom in" }), button("−", () => this.zoom(2), { "aria-label": "Zoom out" }),
         button("Whole run", () => this.show(this.first, Infinity)), this.extent),
@@ -92,7 +94,9 @@ class Timeline {
   choose(item) {
     this.chosen = item;
     this.draw();
-    if (!item) return refill(this.panel, note(TIMELINE_HELP));
+    // Under a tall drawing the words would be out of sight.
+    this.panel.classList.toggle("pinned", Boolean(item) && this.element.offsetHeight > innerHeight / 2);
+    if (!item) return refill(this.panel, TIMELINE_HELP.map((text) => note(text)));
     const cause = causeOf(item, this.tracks);
     const inCanvas = (action) => () => {
       this.element.focus({ preventScroll: true });
@@ -219,5 +223,5 @@ function timelineView() {
   const tracks = unpackTracks(data.timeline, from, to);
   if (tracks.length === 0) return [coverageNote(data.timeline, []), note("There is no instruction to show.")];
   const timeline = new Timeline(tracks);
-  return [coverageNote(data.timeline, timeline.cores), timeline.view(), note("Tall bars are instructions, and thin amber ones are waits.")];
+  return [coverageNote(data.timeline, timeline.cores), timeline.view()];
 }

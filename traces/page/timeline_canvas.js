@@ -8,11 +8,8 @@ class TimelineCanvas {
     this.tracks = [];
     this.from = 0;
     this.to = 1;
-    this.gutter = 0;
-  }
-
-  get width() {
-    return this.element.clientWidth;
+    this.width = 0;
+    this.gutter = 0;  // the width of the labels
   }
 
   get cyclesPerPixel() {
@@ -45,6 +42,7 @@ class TimelineCanvas {
   draw(chosen, cause) {
     const height = TimelineCanvas.RULER + TimelineCanvas.ROW * this.tracks.length;
     this.element.style.height = `${height}px`;
+    this.width = this.element.clientWidth;
     this.element.width = this.width * devicePixelRatio;
     this.element.height = height * devicePixelRatio;
     const style = getComputedStyle(this.element);
@@ -89,39 +87,53 @@ class TimelineCanvas {
     }
   }
 
-  // Work is a tall bar and a wait a thin one. Items narrower than a pixel tint it by the share that they fill.
+  // Bars narrower than two pixels only tint them, by the share that they fill.
   drawTrack(track) {
-    const { pen, width, gutter, from, cyclesPerPixel } = this;
+    const { pen, width } = this;
     const top = this.topOf(track);
+    const lookOf = (down, height, colour, opacity) => ({ top: top + down, height, colour, opacity, shares: new Float32Array(width + 1) });
     const looks = {
-      wait: { top: top + 9, height: 5, colour: this.colour("waiting"), shares: new Float32Array(width + 1) },
-      work: { top: top + 3, height: 17, colour: this.colour(track.id.pipe), shares: new Float32Array(width + 1) },
+      latency: lookOf(3, 17, this.colour(track.id.pipe), 0.3),
+      wait: lookOf(9, 5, this.colour("waiting"), 1),
+      work: lookOf(3, 17, this.colour(track.id.pipe), 1),
     };
-    for (let i = indexAfter(track, from); i < track.items.length && track.items[i].start < this.to; i++) {
-      const item = track.items[i];
-      const look = looks[item.kind];
-      if (!look) continue;
-      const left = gutter + Math.max(item.start - from, 0) / cyclesPerPixel;
-      const length = Math.min(gutter + (item.end - from) / cyclesPerPixel, width) - left;
-      if (length < 2) {
-        const inFirstPixel = Math.min(length, 1 - (left % 1));
-        look.shares[Math.floor(left)] += inFirstPixel;
-        look.shares[Math.floor(left) + 1] += length - inFirstPixel;
-        continue;
-      }
-      pen.fillStyle = look.colour;
-      pen.fillRect(left, look.top, length > 5 ? length - 1 : length, look.height);
-      if (item.kind === "work" && length > 40) this.drawCaption(item, left, top, length);
+    // The result of the last instruction before the view may still be on its way.
+    let first = Math.max(indexAfter(track, this.from) - 1, 0);
+    while (first > 0 && track.items[first].kind !== "work") first--;
+    let paleUntil = 0;
+    for (const item of track.items.slice(first, indexAfter(track, this.to) + 1)) {
+      if (item.kind === "wait") this.drawBar(looks.wait, item.start, item.end);
+      if (item.kind !== "work") continue;
+      this.drawBar(looks.latency, Math.max(item.end, paleUntil), item.done);
+      paleUntil = Math.max(paleUntil, item.done);
+      const { left, length } = this.drawBar(looks.work, item.start, item.end);
+      if (length > 24) this.drawCaption(item, left, top, length);
     }
     for (const look of Object.values(looks)) {
       pen.fillStyle = look.colour;
       look.shares.forEach((share, x) => {
         if (share === 0) return;
-        pen.globalAlpha = Math.min(0.15 + 0.85 * share, 1);
+        pen.globalAlpha = look.opacity * Math.min(0.15 + 0.85 * share, 1);
         pen.fillRect(x, look.top, 1, look.height);
       });
     }
     pen.globalAlpha = 1;
+  }
+
+  // Returns the part that is in view, in pixels.
+  drawBar(look, start, end) {
+    const left = this.xOf(Math.max(start, this.from));
+    const length = this.xOf(Math.min(end, this.to)) - left;
+    if (length >= 2) {
+      this.pen.fillStyle = look.colour;
+      this.pen.globalAlpha = look.opacity;
+      this.pen.fillRect(left, look.top, length > 5 ? length - 1 : length, look.height);
+    } else if (length > 0) {
+      const inFirstPixel = Math.min(length, 1 - (left % 1));
+      look.shares[Math.floor(left)] += inFirstPixel;
+      look.shares[Math.floor(left) + 1] += length - inFirstPixel;
+    }
+    return { left, length };
   }
 
   drawCaption(item, left, top, length) {
@@ -136,14 +148,14 @@ class TimelineCanvas {
   drawChoice(chosen, cause) {
     const pen = this.pen;
     const xOf = (cycle) => Math.min(Math.max(this.xOf(cycle), -1e4), 1e4);
-    const frame = (item) => pen.strokeRect(xOf(item.start), this.topOf(item.track) + 2, Math.max(xOf(item.end) - xOf(item.start), 1), 19);
+    const frame = (item) => pen.strokeRect(xOf(item.start), this.topOf(item.track) + 2, Math.max(xOf(item.done ?? item.end) - xOf(item.start), 1), 19);
     pen.strokeStyle = this.colour("ink");
     pen.lineWidth = 2;
     frame(chosen);
     if (!cause || chosen.kind === "work" || !this.tracks.includes(cause.track)) return;
     pen.lineWidth = 1.5;
     pen.beginPath();
-    pen.moveTo(xOf(cause.end), this.topOf(cause.track) + 11);
+    pen.moveTo(xOf(Math.min(cause.done ?? cause.end, chosen.end)), this.topOf(cause.track) + 11);
     pen.lineTo(xOf(chosen.end), this.topOf(chosen.track) + 11);
     pen.stroke();
     pen.setLineDash([3, 2]);

@@ -34,8 +34,15 @@ function unpackWaits(packed, places, workAt) {
   return items;
 }
 
-function withIdleItems(items) {
-  return items.flatMap((item, i) => (i > 0 && items[i - 1].end < item.start ? [{ kind: "idle", start: items[i - 1].end, end: item.start }, item] : item));
+function withIdleItems(items, from) {
+  const all = [];
+  let occupiedUntil = from;
+  for (const item of items) {
+    if (occupiedUntil < item.start) all.push({ kind: "idle", start: occupiedUntil, end: item.start });
+    all.push(item);
+    occupiedUntil = Math.max(occupiedUntil, item.done ?? item.end);
+  }
+  return all;
 }
 
 // Only what lies between the two cycles. Tracks are in the order in which they are drawn.
@@ -48,7 +55,8 @@ function unpackTracks(timeline, from, to) {
   }
   const tracks = [...recorded.values()].map(({ packed, work }) => {
     const inside = [...work, ...unpackWaits(packed, timeline.places, workAt)].filter((item) => item.start >= from && item.end <= to);
-    const track = { id: packed.id, items: withIdleItems(inside.sort((a, b) => a.start - b.start || a.end - b.end)) };
+    inside.sort((a, b) => a.start - b.start || a.end - b.end);
+    const track = { id: packed.id, items: withIdleItems(inside, Math.max(from, timeline.begin ?? 0)) };
     track.items.forEach((item, index) => Object.assign(item, { track, index }));
     return track;
   });
@@ -68,8 +76,10 @@ function indexAfter(track, cycle) {
 }
 
 function itemAt(track, cycle) {
-  const item = track.items[indexAfter(track, cycle)];
-  return item?.start <= cycle ? item : undefined;
+  const index = indexAfter(track, cycle);
+  const [earlier, item] = [track.items[index - 1], track.items[index]];
+  if (item?.start <= cycle) return item;
+  return earlier?.done > cycle ? earlier : undefined;
 }
 
 const itemNear = (track, cycle) => track.items[Math.min(indexAfter(track, cycle), track.items.length - 1)];
