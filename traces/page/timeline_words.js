@@ -61,7 +61,7 @@ function coverageNote(timeline, cores) {
   if (missing.length > 0) {
     const why = timeline.first_given_up === undefined ? "as --trace-cores asked" : "as no more would fit";
     const had = cores.length === 0 ? "none" : `${cores.length === 1 ? "core" : "cores"} ${rangesOf(cores)}`;
-    parts.push(`Of the ${used.length} cores that ran, this page has ${had}, ${why}. For others, run again with `,
+    parts.push(`Of the ${counted(used.length, "core")} that ran, this page has ${had}, ${why}. For others, run again with `,
       html("code", {}, `--trace-cores ${rangesOf(missing)}`), ". ");
   }
   if (timeline.begin !== undefined || timeline.end !== undefined) {
