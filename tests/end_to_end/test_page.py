@@ -167,8 +167,11 @@ def test_trials_are_listed_with_their_gains_by_who_could_make_them(folder, tmp_p
     time = json.loads((folder / "run.json").read_text())["time_us"]
     added = {
         "what_if": [{"change": "HBM twice as fast", "time_us": time / 2, "changed_by": "chip"},
-                    {"change": ATTACK, "flags": "--split-k=2", "time_us": 0.9 * time, "changed_by": "user"}],
-        "needless_waits": [{"line": 9, "advice": "remove it", "time_us": 0.99 * time}], "yardstick_us": 1.25}
+                    {"change": ATTACK, "flags": "--split-k=2", "time_us": 0.9 * time, "changed_by": "user"},
+                    {"change": "ideal sync", "time_us": 0.95 * time, "changed_by": "user", "is_bound": True},
+                    {"change": "remove it", "line": 9, "time_us": 0.99 * time, "changed_by": "user"}],
+        "needless_waits": [{"line": 9, "advice": "remove it", "time_us": 0.99 * time}, {"line": 8, "advice": "and"}],
+        "yardstick_us": 1.25}
     start, text, end = re.match(r'(.*?application/json">)(.*?)(</script>.*)', markup, re.DOTALL).groups()
     data = json.loads(text)
     data["report"].update(added)
@@ -176,9 +179,9 @@ def test_trials_are_listed_with_their_gains_by_who_could_make_them(folder, tmp_p
     page = browser().open(tmp_path / "p.html", width)
     section = page.section("What if")
     assert page.texts(f"{section} h3") == ["What you can change", "Needless waits", "What only another chip could"]
-    assert [(row[0].split(), row[-1]) for row in page.rows(section)] == [
-        ([*ATTACK.split(), "--split-k=2"], "10.0%"), ("line 9: remove it".split(), "1.0%"),
-        ("HBM twice as fast".split(), "50.0%")]
+    assert [(" ".join(row[0].split()), row[-1]) for row in page.rows(section)] == [
+        (f"{ATTACK} --split-k=2", "10.0%"), ("ideal sync", "at most 5.0%"), ("remove it line 9", "1.0%"),
+        ("and line 8", "not timed"), ("HBM twice as fast", "50.0%")]
     assert "1.25 µs" in page.texts(".figures b")
 
 
