@@ -20,6 +20,7 @@ cases:
 COMMANDS = {
     "run": ("matmul --m 1000 --n 1024 --k 256 --activation gelu --set l2_mib=1 --timing-only", 0),
     "slow": ("matmul --m 1000 --n 1024 --k 256 --tile-m 64 --tile-n 64 --buffers 1 --timing-only", 0),
+    "tried": (f"run {EXAMPLES / 'slow_gemm.tile'} --what-if --trace-cores 0", 0),
     "wrong": ("run k.tile --expect c=matmul(b,a) --arg k=64", 1),
     "hang": ("run hang.tile", 1),
     "chain": (f"run {EXAMPLES / 'two_layers.yaml'} --timing-only", 0),
@@ -68,7 +69,7 @@ SMALLEST_TEXT = """Math.min(...[...document.querySelectorAll("main *")]
 
 
 @both_widths
-@pytest.mark.parametrize("name", ["run", "hang", "chain", "sweep", "suite", "diff"])
+@pytest.mark.parametrize("name", ["run", "tried", "hang", "chain", "sweep", "suite", "diff"])
 def test_every_page_fits_its_screen_and_can_be_read(folder, name, width):
     page = browser().open(folder / f"{name}.html", width)
     assert page.value("document.documentElement.scrollWidth <= document.documentElement.clientWidth")
@@ -162,33 +163,29 @@ def test_a_long_program_is_folded_and_a_link_opens_the_fold(tmp_path):
 
 
 @both_widths
-def test_trials_are_listed_with_their_gains_by_who_could_make_them(folder, tmp_path, width):
-    markup = (folder / "run.html").read_text()
-    time = json.loads((folder / "run.json").read_text())["time_us"]
-    added = {
-        "what_if": [{"change": "HBM twice as fast", "time_us": time / 2, "changed_by": "chip"},
-                    {"change": ATTACK, "flags": "--split-k=2", "time_us": 0.9 * time, "changed_by": "user"},
-                    {"change": "ideal sync", "time_us": 0.95 * time, "changed_by": "user", "is_bound": True},
-                    {"change": "remove it", "line": 9, "time_us": 0.99 * time, "changed_by": "user"}],
-        "needless_waits": [{"line": 9, "advice": "remove it", "time_us": 0.99 * time}, {"line": 8, "advice": "and"}],
-        "yardstick_us": 1.25}
-    start, text, end = re.match(r'(.*?application/json">)(.*?)(</script>.*)', markup, re.DOTALL).groups()
-    data = json.loads(text)
-    data["report"].update(added)
-    (tmp_path / "p.html").write_text(start + json.dumps(data).replace("<", "\\u003c") + end)
-    page = browser().open(tmp_path / "p.html", width)
-    section = page.section("What if")
-    assert page.texts(f"{section} h3") == ["What you can change", "Needless waits", "What only another chip could"]
-    assert [(" ".join(row[0].split()), row[-1]) for row in page.rows(section)] == [
-        (f"{ATTACK} --split-k=2", "10.0%"), ("ideal sync", "at most 5.0%"), ("remove it line 9", "1.0%"),
-        ("and line 8", "not timed"), ("HBM twice as fast", "50.0%")]
-    assert "1.25 µs" in page.texts(".figures b")
+def test_trials_are_listed_with_their_gains_by_who_could_make_them(folder, width):
+    page, run = opened(folder, "tried", width)
+    assert page.texts(".trials h3") == ["What you can change", "Needless waits", "What only another chip could"]
+    assert shows(page.texts(".figures b")[4], run["yardstick_us"])
+    users, waits, chips = (page.rows(f".trials:nth-of-type({position})") for position in (1, 2, 3))
+    advice = [wait["advice"] for wait in run["needless_waits"]]
+    assert [row[0] for row in waits] == advice
+    for rows, who in ((users, "user"), (chips, "chip")):
+        trials = [trial for trial in run["what_if"] if trial["changed_by"] == who and trial["change"] not in advice]
+        assert len(rows) == len(trials) > 0
+        for (change, time, gain), trial in zip(rows, trials):
+            assert change.startswith(trial["change"]) and change.endswith(trial.get("flags", ""))
+            assert shows(time, trial["time_us"]) and gain.startswith("at most") == trial.get("is_bound", False)
+            assert shows(gain.split()[-1], 1 - trial["time_us"] / run["time_us"])
+    page.click(".trials:nth-of-type(2) a")
+    page.settle()
+    assert "wait_flag" in page.text(".reached")
 
 
 def test_a_wrong_kernel_leads_with_its_fault_and_gets_no_advice(folder):
     page, run = opened(folder, "wrong")
     assert run["verification"]["first_mismatch"] in page.text("h1 + * + .finding")
-    assert run["verdict"] not in page.text() and page.text("h2") == "Program"
+    assert run["verdict"][:30] not in page.text() and page.text("h2") == "Program"
 
 
 @both_widths

@@ -35,7 +35,7 @@ const badge = (status) => html("span", { class: `badge ${status}` }, status);
 const grouped = (count) => Math.round(count).toLocaleString("en");
 const rounded = (value) => Number(value.toPrecision(4)).toLocaleString("en", { maximumFractionDigits: 6 });
 const percent = (fraction) => `${Math.round(100 * fraction)}%`;
-const tenthsOfPercent = (fraction) => `${(100 * fraction).toFixed(1)}%`;
+const tenthsOfPercent = (fraction) => `${(Math.round(1000 * fraction) / 10).toFixed(1)}%`;
 const signedPercent = (fraction) => `${fraction > 0 ? "+" : ""}${tenthsOfPercent(fraction)}`;
 const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 const sum = (values) => values.reduce((total, value) => total + value, 0);

@@ -33,6 +33,11 @@ function faults() {
   ];
 }
 
+function verdictLines() {
+  const [first, ...rest] = report.verdict.split(/(?<=\.) /);
+  return [html("p", { class: "verdict" }, first), rest.map((sentence) => html("p", {}, sentence))];
+}
+
 function headline() {
   const title = launches[shownLaunch] ? launchTitle(shownLaunch) : report.operation;
   const checks = [figure(valuesWord(report.verification), "values"), figure(report.sync, "synchronisation")];
@@ -40,7 +45,7 @@ function headline() {
   const schedules = [report.schedule, report.pypto_schedule, report.catlass_schedule].filter(Boolean);
   return [
     html("h1", {}, badge(report.status), `${title} on ${report.chip}`),
-    isSound ? [figures, html("p", { class: "verdict" }, report.verdict), faults()] : [faults(), figures],
+    isSound ? [figures, verdictLines(), faults()] : [faults(), figures],
     schedules.map((schedule) => html("code", { class: "flags faint" }, schedule)),
     cutShort(report.notes, 8, (notes) => notes.map((text) => note(text))),
   ];

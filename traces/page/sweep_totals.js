@@ -24,7 +24,7 @@ function tuningGains(profile) {
   return [
     table(["product", "measured µs", "tuned µs", "µs saved in all", prose("schedule")], profile.gains.map((gain) => [
       gain.name, rounded(gain.measured_us), rounded(gain.tuned_us), rounded(gain.saved_us),
-      html("code", { class: "flags" }, gain.schedule ?? ""),
+      html("code", { class: "flags schedule" }, gain.schedule ?? ""),
     ])),
     note(profile.fits_chip ? "A gain within the model's error may not be real." : "The chip is not the profile's, so these gains may come from the chip."),
   ];
