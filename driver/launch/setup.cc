@@ -43,7 +43,7 @@ Setup::Setup(const SimulationRequest& request, const std::string& fallback_chip)
       saturate(request.saturate),
       warm_l2(request.l2 == L2Start::kWarm),
       what_if(request.what_if),
-      tries_waits(request.tries_waits),
+      stands_alone(request.stands_alone),
       launch{.library = request.launch == LaunchCost::kLibrary},
       sync(request.sync == SyncTiming::kIdeal ? FlaglessSync::kIdeal : FlaglessSync::kAssembler),
       replays(request.replays),
@@ -64,6 +64,7 @@ Setup Setup::timing_only() const {
   setup.values = false;
   setup.verify = false;
   setup.what_if = false;
+  setup.stands_alone = false;
   return setup;
 }
 

@@ -17,7 +17,7 @@ struct Setup {
   ChipFile chip_fields;
   Chip chip;
   int cores;
-  bool values, verify, strict, saturate, warm_l2, what_if, tries_waits;
+  bool values, verify, strict, saturate, warm_l2, what_if, stands_alone;
   LaunchKind launch;  // but for what only a kernel can say
   FlaglessSync sync;
   Replays* replays;

@@ -77,7 +77,7 @@ struct SimulationRequest {
   int64_t seed = 0;
   int64_t max_steps = 0;
   std::optional<Bytes> max_memory;
-  bool tries_waits = false;    // no option: a run on its own may spend time on the waits that it is bound by
+  bool stands_alone = false;   // no option: unlike a row of a table, it may take time for advice
   Replays* replays = nullptr;  // no option: `calibrate` asks for these in place of the run
 };
 SimulationRequest simulation_request(const Options& options);

@@ -81,15 +81,6 @@ void try_changes(Report& report, const KeptLaunches& kept, const Setup& setup, c
 
 }  // namespace
 
-std::pair<SimulationRequest, RunRequest> timing_with_blocks(SimulationRequest simulation, RunRequest request,
-                                                            int64_t blocks) {
-  simulation.timing_only = true;
-  simulation.what_if = false;
-  simulation.tries_waits = false;
-  request.blocks = blocks;
-  return {simulation, request};
-}
-
 Finished run_bound(BoundProgram& bound, Setup setup, const RunRequest& request, const ViewRequest& views,
                    const Simulation& simulation) {
   const Program& program = *bound.call.program;
@@ -128,7 +119,7 @@ Finished run_bound(BoundProgram& bound, Setup setup, const RunRequest& request, 
   HostMemory memory(bound.call, tensors, uses);
   KeptLaunches kept(simulation.is_steered());
   if (setup.what_if ||
-      (setup.tries_waits && simulation.is_one_interpreted_program && !simulation.is_steered()))
+      (setup.stands_alone && simulation.is_one_interpreted_program && !simulation.is_steered()))
     options.kept = &kept;
   Finished finished = simulation.launch(memory, setup, views, options);
 

@@ -21,8 +21,4 @@ struct Simulation {
 Finished run_bound(BoundProgram& bound, Setup setup, const RunRequest& request, const ViewRequest& views,
                    const Simulation& simulation);
 
-// The requests for `with_blocks`.
-std::pair<SimulationRequest, RunRequest> timing_with_blocks(SimulationRequest simulation, RunRequest request,
-                                                            int64_t blocks);
-
 }  // namespace cubesim

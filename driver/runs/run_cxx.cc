@@ -3,6 +3,7 @@
 #include "driver/runs/isolated.h"
 #include "driver/runs/run_bound.h"
 #include "driver/runs/runs.h"
+#include "driver/runs/yardstick.h"
 #include "driver/what_if/what_if.h"
 
 namespace cubesim {
@@ -60,11 +61,15 @@ Finished run_cxx(const std::string& path, const SimulationRequest& simulation, c
   if (setup.replays != nullptr)
     fail("{} is C++, which cannot be used to calibrate; give a tile program", path);
   const auto with_blocks = [&](int64_t blocks) {
-    const auto [timing, changed] = timing_with_blocks(simulation, request, blocks);
-    return run_cxx(path, timing, changed, {}, {}, CxxOutput::kToStandardError).report;
+    RunRequest changed = request;
+    changed.blocks = blocks;
+    const auto run = [&] { return run_here(path, setup.timing_only(), changed, {}, inputs, nullptr); };
+    return run_isolated(path, {}, CxxOutput::kToStandardError, run).report;
   };
-  return run_isolated(path, views, output,
-                      [&] { return run_here(path, setup, request, views, inputs, with_blocks); });
+  Finished finished = run_isolated(
+      path, views, output, [&] { return run_here(path, setup, request, views, inputs, with_blocks); });
+  if (setup.stands_alone) add_yardstick(finished.report, setup);
+  return finished;
 }
 
 }  // namespace cubesim

@@ -2,13 +2,15 @@
 #include "driver/launch/outputs.h"
 #include "driver/runs/run_bound.h"
 #include "driver/runs/runs.h"
+#include "driver/runs/yardstick.h"
 #include "isa/program/steering.h"
 
 namespace cubesim {
 
-Finished run_program(const Program& program, const SimulationRequest& simulation, const RunRequest& request,
-                     const ViewRequest& views) {
-  const Setup setup(simulation, program.chip);
+namespace {
+
+Finished run_set_up(const Program& program, const Setup& setup, const RunRequest& request,
+                    const ViewRequest& views) {
   BoundProgram bound = bind_arguments(program, setup, request);
   bool is_first_launch = true;  // a later one is only for its values
   const auto launch = [&](ArgumentMemory& memory, const Setup& how, const ViewRequest& shown,
@@ -19,16 +21,25 @@ Finished run_program(const Program& program, const SimulationRequest& simulation
     return launched;
   };
   const auto with_blocks = [&](int64_t blocks) {
-    const auto [timing, changed] = timing_with_blocks(simulation, request, blocks);
-    return run_program(program, timing, changed, {}).report;
+    RunRequest changed = request;
+    changed.blocks = blocks;
+    return run_set_up(program, setup.timing_only(), changed, {}).report;
   };
   const std::optional<Steering> steering = find_steering(program);
-  Finished finished =
-      run_bound(bound, setup, request, views,
-                {.launch = launch,
-                 .dependence_on_values = steering ? std::optional(steering->text()) : std::nullopt,
-                 .with_blocks = with_blocks,
-                 .is_one_interpreted_program = true});
+  return run_bound(bound, setup, request, views,
+                   {.launch = launch,
+                    .dependence_on_values = steering ? std::optional(steering->text()) : std::nullopt,
+                    .with_blocks = with_blocks,
+                    .is_one_interpreted_program = true});
+}
+
+}  // namespace
+
+Finished run_program(const Program& program, const SimulationRequest& simulation, const RunRequest& request,
+                     const ViewRequest& views) {
+  const Setup setup(simulation, program.chip);
+  Finished finished = run_set_up(program, setup, request, views);
+  if (setup.stands_alone) add_yardstick(finished.report, setup);
   finished.named_chip = program.chip;
   emit_program(program, request, views.files);
   return finished;

@@ -1,4 +1,4 @@
-#include "driver/verbs/yardstick.h"
+#include "driver/runs/yardstick.h"
 
 #include <cmath>
 
@@ -57,13 +57,12 @@ std::optional<Options> same_product(const Report& report, const GemmTensors& ten
 
 }  // namespace
 
-void add_yardstick(Finished& finished, const Options& options) {
-  Report& report = finished.report;
+void add_yardstick(Report& report, const Setup& of_the_run) {
   if (!is_ok(report) || report.launches_size() > 1 || report.vector_elements() > 0) return;
   const std::optional<GemmTensors> tensors = gemm_tensors(report);
   const std::optional<Options> product = tensors ? same_product(report, *tensors) : std::nullopt;
   if (!product) return;
-  const Setup setup = Setup(simulation_request(options), finished.named_chip).timing_only();
+  const Setup setup = of_the_run.timing_only();
   const MatmulRequest request = matmul_request(*product);
   try {
     const Report own =

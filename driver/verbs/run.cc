@@ -4,7 +4,6 @@
 #include "driver/programs/binding.h"
 #include "driver/runs/runs.h"
 #include "driver/verbs/verbs.h"
-#include "driver/verbs/yardstick.h"
 
 namespace cubesim {
 
@@ -12,7 +11,7 @@ Finished run_verb(const std::string& program_path, const Options& options) {
   const ViewRequest views = view_request(options);
   const RunRequest request = run_request(options);
   SimulationRequest simulation = simulation_request(options);
-  simulation.tries_waits = true;
+  simulation.stands_alone = true;
   InputFiles inputs(options);
   Finished finished;
   if (is_chain(program_path)) {
@@ -27,7 +26,6 @@ Finished run_verb(const std::string& program_path, const Options& options) {
     check_output_paths(views.files, inputs, {.program = &program});
     finished = run_program(program, simulation, request, views);
   }
-  add_yardstick(finished, options);
   write_views(finished, views.files);
   return finished;
 }

@@ -25,9 +25,9 @@ void Flows::advance(Cycles now) {
     flow.queued[kHbm] += moved * demand.hbm * queues_[kHbm];
     if (const double turns = demand.for_each_reader * flow.readers; turns > demand.alone)
       flow.sharing += moved * turns;
-    // A follower that has done its own part waits for whatever holds its leader up.
-    if (flow.left == 0 && flow.follows != kNobody)
-      (queues_[kHbm] > 0 ? flow.queued[kHbm] : flow.sharing) += elapsed - moved / flow.pace;
+    // A follower that has done its own part waits for its leader's fetch.
+    if (flow.left == 0 && flow.follows != kNobody && queues_[kHbm] > 0)
+      flow.queued[kHbm] += elapsed - moved / flow.pace;
   }
 }
 
