@@ -104,7 +104,7 @@ Result Npu::run(const std::string& program_path, const std::map<std::string, uin
   }
   Options all = parts_->options;
   all.overlay(own);
-  for (const char* flag : {"expect", "save", "l2"}) {
+  for (const char* flag : {"expect", "save", "l2", "what-if"}) {
     if (all.has(flag))
       fail("'{}' does not apply inside a platform, whose memory holds the data; drop it", flag);
   }

@@ -12,6 +12,10 @@ constexpr double kCloseEnough = 1e-4;
 constexpr int kMostAdjustments = 24;
 constexpr double kMostOfIt = 0.5;
 
+// Cores that share most of a tile keep step, as they do on the chip. Paced by their exact shares, one would
+// edge ahead and break away, and a shift by one row would halve the time.
+double as_readers(double shared) { return shared > kMostOfIt ? 1 : shared; }
+
 }  // namespace
 
 void Flows::advance(Cycles now) {
@@ -37,8 +41,8 @@ void Flows::count_readers(Flow& flow, double change) {
     if (other.demand.reader == own.reader) continue;
     const double shared = own.region.share_touched_by(other.demand.region, line_);
     if (shared == 0) continue;
-    flow.readers += change * shared;
-    other.readers += change * other.demand.region.share_touched_by(own.region, line_);
+    flow.readers += change * as_readers(shared);
+    other.readers += change * as_readers(other.demand.region.share_touched_by(own.region, line_));
     if (change > 0 && other.demand.fetches && flow.follows == kNobody &&
         own.region.share_touched_by(other.demand.region, sector_) > kMostOfIt)
       flow.follows = other.demand.ticket;

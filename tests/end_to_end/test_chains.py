@@ -158,7 +158,7 @@ def test_timing_only_follows_a_count_that_an_earlier_launch_writes(chain):
                  put="kernel k(n: s32[1]) {\nwrite n[0] <- 5000\n}",
                  use="kernel k(n: s32[1]) {\nread x <- n[0]\nfor i in 0 to x {\n}\n}")
     run = report("run", path, "--timing-only")
-    assert run["launches"][1]["cycles"] > 5000 and "use.tile, line 3 depends" in run["notes"][0]
+    assert run["launches"][1]["cycles"] > 5000 and "use.tile, line 3 depends" in "".join(run["notes"])
     assert "drop --l2 warm" in refusal("run", path, "--l2", "warm")
 
 

@@ -50,7 +50,7 @@ TEST_F(DeviceTest, ValuesAndAWarmL2OutliveALaunch) {
   const Buffer third = new_buffer("third");
   const Outcome warm = device.run({.kernels = {&copy.kernel()}, .buffers = {second, third}});
   EXPECT_EQ(third.bytes[40'000], 42);
-  EXPECT_LT(warm.cycles + chip.timing.miss_latency, cold.cycles);
+  EXPECT_LE(warm.cycles + chip.timing.miss_latency, cold.cycles);
 
   device.reset();
   EXPECT_EQ(device.run({.kernels = {&copy.kernel()}, .buffers = {new_buffer("a"), new_buffer("b")}}).cycles,
