@@ -11,7 +11,7 @@ target_compile_options(unit_tests PRIVATE -O0)  # the time goes into compiling t
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
 
 add_executable(benchmark benchmarks/against_sgemm.cc)
-target_link_libraries(benchmark PRIVATE cubesim_base benchmark::benchmark ${OPENBLAS_LIBRARY})
+target_link_libraries(benchmark PRIVATE cubesim_base benchmark::benchmark PkgConfig::HIGHWAY ${OPENBLAS_LIBRARY})
 target_compile_definitions(benchmark PRIVATE CUBESIM_ROOT="${PROJECT_SOURCE_DIR}")
 
 # Without libFuzzer it is still compiled, so that it cannot rot.
