@@ -10,15 +10,29 @@ namespace {
 
 // Scaled by at most this power of two, no product or block sum of small floats leaves f32's exact range.
 constexpr int kSafeScale = 40;
-// 1024 products of s8 values sum to at most 2^24, which f32 holds exactly.
-constexpr int64_t kExactIntegerTerms = 1024;
-constexpr int64_t kLargestIntegerProduct = 1 << 14;
+constexpr int64_t kLargestByteProduct = 255 * 255;
+constexpr int64_t kHostLine = 64;
 constexpr int kNanScale = 0xFF;
+
+// Only GM is far from the host's cache, and its prefetcher does not follow short rows that lie far apart.
+void add_host_lines(const Tile& tile, const Memories& memories, std::vector<const uint8_t*>& lines) {
+  if (tile.space != Space::kGm || tile.step != 1) return;
+  const uint8_t* bytes = memories.of(tile);
+  Geometry(tile).for_each_runs([&](const Runs& runs) {
+    for (int64_t i = 0, start = runs.start; i < runs.count; ++i, start += runs.stride) {
+      for (int64_t at = start; at < start + runs.length; at = (at | (kHostLine - 1)) + 1)
+        lines.push_back(bytes + at);
+    }
+  });
+}
 
 class Mmad {
  public:
-  Mmad(const Op& op, const Memories& memories)
+  Mmad(const Op& op, const Factors& factors, std::span<const uint8_t* const> wanted_next,
+       const Memories& memories)
       : op_(op),
+        factors_(factors),
+        wanted_next_(wanted_next),
         memories_(memories),
         m_(op.out().rows),
         n_(op.out().cols),
@@ -33,17 +47,17 @@ class Mmad {
     const bool from_zero = op_.on(Attr::kInit) && !op_.tile(Role::kBias);
     if (type == DType::kF32 && !is_mx(op_)) {
       if (!from_zero) start_sums();
-      return multiply(operands<float>(exponent_).panels(0, k_, sums<float>()),
+      return multiply(whole(operands<float>(exponent_), sums<float>()),
                       from_zero ? Chain::kFromZero : Chain::kContinue);
     }
     start_sums();
     if (is_mx(op_)) return multiply_mx();
     if (type == DType::kS32) return multiply_integers();
     if (type == DType::kF64)
-      return multiply(operands<double>(exponent_).panels(0, k_, sums<double>()), Chain::kContinue);
+      return multiply(whole(operands<double>(exponent_), sums<double>()), Chain::kContinue);
     std::vector<double> wide(count_);
     decode_run(type, sums_, count_, wide.data());
-    multiply(operands<double>(exponent_).panels(0, k_, wide.data()), Chain::kHalf);
+    multiply(whole(operands<double>(exponent_), wide.data()), Chain::kHalf);
     encode_run(type, wide.data(), count_, sums_, Overflow::kPropagate);
   }
 
@@ -54,12 +68,19 @@ class Mmad {
   }
   int64_t place(int64_t row, int64_t col) const { return col / 16 * panel_ + row * 16 + col % 16; }
 
-  template <class Real>
-  CubeOperands<Real>& operands(int exponent) const {
-    static thread_local CubeOperands<Real> unpacked;
-    unpacked.unpack(op_, memories_);
-    if (exponent != 0) unpacked.scale_a(std::ldexp(Real{1}, exponent));
+  template <class Value>
+  CubeOperands<Value>& operands(int exponent, const BlockScales& scales = {}) const {
+    static thread_local CubeOperands<Value> unpacked;
+    unpacked.unpack(op_, factors_, memories_, scales);
+    if (exponent != 0) unpacked.scale_a(std::ldexp(Value{1}, exponent));
     return unpacked;
+  }
+
+  template <class Value>
+  Panels<Value> whole(CubeOperands<Value>& unpacked, Value* sums) const {
+    Panels<Value> work = unpacked.panels(0, k_, sums);
+    work.wanted_next = wanted_next_;
+    return work;
   }
 
   void start_sums() const {
@@ -77,18 +98,9 @@ class Mmad {
 
   void multiply_integers() const {
     auto* totals = sums<int32_t>();
-    if (op_.a().type != DType::kS32 && op_.b().type != DType::kS32 &&
-        largest_magnitude(totals, count_) + k_ * kLargestIntegerProduct <= INT32_MAX) {
-      static thread_local AlignedVector<float> terms;
-      terms.resize(count_);
-      CubeOperands<float>& unpacked = operands<float>(0);
-      for (int64_t first = 0; first < k_; first += kExactIntegerTerms) {
-        multiply(unpacked.panels(first, std::min(kExactIntegerTerms, k_ - first), terms.data()),
-                 Chain::kFromZero);
-        for (int64_t at = 0; at < count_; at += panel_) add_whole_numbers(totals + at, &terms[at], 16 * m_);
-      }
-      return;
-    }
+    if (bits_of(op_.a().type) <= 8 && bits_of(op_.b().type) <= 8 &&
+        largest_magnitude(totals, count_) + k_ * kLargestByteProduct <= INT32_MAX)
+      return multiply(whole(operands<int32_t>(0), totals));
     CubeOperands<double>& unpacked = operands<double>(0);
     for (int64_t row = 0; row < m_; ++row) {
       for (int64_t col = 0; col < n_; ++col) {
@@ -103,27 +115,44 @@ class Mmad {
     }
   }
 
-  std::vector<uint8_t> scales(const Role& side, int64_t rows, int64_t cols) const {
+  // Row-major.
+  std::vector<uint8_t> scale_codes(const Tile& side, int64_t rows, int64_t cols) const {
     std::vector<uint8_t> codes(rows * cols);
-    const Tile tile = op_.tile(side).with_extents(rows, cols);
-    const Geometry geometry(tile);
-    const uint8_t* bytes = memories_.of(tile);
+    const Geometry geometry(side);
+    const uint8_t* bytes = memories_.of(side);
     for (int64_t row = 0; row < rows; ++row) {
       for (int64_t col = 0; col < cols; ++col) codes[row * cols + col] = bytes[geometry.offset(row, col)];
     }
     return codes;
   }
 
+  // Of safe scales, whose codes are f32 exponents. Each row is padded with zeros to `pitch`.
+  static std::vector<float> scale_values(const std::vector<uint8_t>& codes, int64_t cols, int64_t pitch) {
+    const int64_t rows = std::ssize(codes) / cols;
+    std::vector<float> values(rows * pitch);
+    for (int64_t row = 0; row < rows; ++row) {
+      for (int64_t col = 0; col < cols; ++col)
+        values[row * pitch + col] = std::bit_cast<float>(uint32_t{codes[row * cols + col]} << 23);
+    }
+    return values;
+  }
+
+  static bool are_safe(const std::vector<uint8_t>& scales) {
+    int farthest = 0;
+    for (const uint8_t code : scales) farthest = std::max(farthest, std::abs(code - 127));
+    return farthest <= kSafeScale;
+  }
+
   void multiply_mx() const {
     const int64_t blocks = k_ / kMxBlock;
-    const std::vector<uint8_t> a_scales = scales(Role::kSideA, m_, blocks);
-    const std::vector<uint8_t> b_scales = scales(Role::kSideB, blocks, n_);
-    CubeOperands<float>& unpacked = operands<float>(0);
-    const auto safe = [](uint8_t code) { return std::abs(code - 127) <= kSafeScale; };
-    if (exponent_ == 0 && std::ranges::all_of(a_scales, safe) && std::ranges::all_of(b_scales, safe)) {
-      scale_elements(unpacked, a_scales, b_scales);
-      return multiply(unpacked.panels(0, k_, sums<float>()), Chain::kBlocks);
+    const std::vector<uint8_t> a_scales = scale_codes(factors_.side_a, m_, blocks);
+    const std::vector<uint8_t> b_scales = scale_codes(factors_.side_b, blocks, n_);
+    if (exponent_ == 0 && are_safe(a_scales) && are_safe(b_scales)) {
+      const std::vector<float> of_a = scale_values(a_scales, blocks, blocks);
+      const std::vector<float> of_b = scale_values(b_scales, n_, round_up(n_, 16));
+      return multiply(whole(operands<float>(0, {of_a.data(), of_b.data()}), sums<float>()), Chain::kBlocks);
     }
+    CubeOperands<float>& unpacked = operands<float>(0);
     std::vector<float> partial(count_);
     for (int64_t block = 0; block < blocks; ++block) {
       multiply(unpacked.panels(block * kMxBlock, kMxBlock, partial.data()), Chain::kFromZero);
@@ -140,29 +169,9 @@ class Mmad {
     }
   }
 
-  void scale_elements(CubeOperands<float>& unpacked, const std::vector<uint8_t>& a_scales,
-                      const std::vector<uint8_t>& b_scales) const {
-    const auto& value_of = value_table(DType::kE8m0);
-    const int64_t blocks = k_ / kMxBlock;
-    for (int64_t block = 0; block < blocks; ++block) {
-      for (int64_t row = 0; row < m_; ++row) {
-        const float scale = value_of[a_scales[row * blocks + block]];
-        float* values = unpacked.a_row(row) + block * kMxBlock;
-        for (int64_t i = 0; i < kMxBlock; ++i) values[i] *= scale;
-      }
-      for (int64_t first = 0; first < n_; first += 16) {
-        std::array<float, 16> factors{};
-        for (int64_t i = 0; i < std::min<int64_t>(16, n_ - first); ++i)
-          factors[i] = value_of[b_scales[block * n_ + first + i]];
-        float* values = unpacked.b_line(first / 16, block * kMxBlock);
-        for (int64_t k = 0; k < kMxBlock; ++k) {
-          for (int64_t i = 0; i < 16; ++i) values[16 * k + i] *= factors[i];
-        }
-      }
-    }
-  }
-
   const Op& op_;
+  const Factors& factors_;
+  std::span<const uint8_t* const> wanted_next_;
   const Memories& memories_;
   int64_t m_, n_, k_;
   int64_t panel_, count_;  // elements in 16 columns of the result, and in all of it
@@ -172,6 +181,24 @@ class Mmad {
 
 }  // namespace
 
-void multiply_tiles(const Op& product, const Memories& memories) { Mmad(product, memories).run(); }
+Factors factors_of(const Op& product) {
+  const auto touched = [&](const Role& role) { return product.tile(role) ? product.touched(role) : Tile(); };
+  return {touched(Role::kA), touched(Role::kB), touched(Role::kSideA), touched(Role::kSideB)};
+}
+
+void multiply_tiles(const Op& product, const Memories& memories) {
+  multiply_factors(product, factors_of(product), nullptr, memories);
+}
+
+void multiply_factors(const Op& product, const Factors& factors, const Factors* next,
+                      const Memories& memories) {
+  static thread_local std::vector<const uint8_t*> lines;
+  lines.clear();
+  if (next != nullptr) {
+    for (const Tile* tile : {&next->side_a, &next->side_b, &next->a, &next->b})
+      add_host_lines(*tile, memories, lines);
+  }
+  Mmad(product, factors, lines, memories).run();
+}
 
 }  // namespace cubesim

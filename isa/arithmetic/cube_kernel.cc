@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/units.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "isa/arithmetic/cube_kernel.cc"
 #include <hwy/foreach_target.h>
@@ -13,20 +15,59 @@ HWY_BEFORE_NAMESPACE();
 namespace cubesim::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
-template <class D, class V>
-HWY_INLINE V fused([[maybe_unused]] D d, V a, V b, V c) {
+// Six rows of sums take 12 of 16 registers, or 24 of 32.
+constexpr int kMostVectors = (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3) || HWY_ARCH_ARM_A64 ? 4 : 2;
+
+// Each kind of step gives a b + c.
+struct Fused {
+  template <class D, class V>
+  HWY_INLINE static V step([[maybe_unused]] D d, V a, V b, V c) {
 #if HWY_NATIVE_FMA
-  return hn::MulAdd(a, b, c);
+    return hn::MulAdd(a, b, c);
 #else
-  // Highway's MulAdd rounds twice on this target.
-  hn::TFromD<D> lanes[3][hn::MaxLanes(D())];
-  hn::StoreU(a, d, lanes[0]);
-  hn::StoreU(b, d, lanes[1]);
-  hn::StoreU(c, d, lanes[2]);
-  for (size_t i = 0; i < hn::Lanes(d); ++i) lanes[2][i] = std::fma(lanes[0][i], lanes[1][i], lanes[2][i]);
-  return hn::LoadU(d, lanes[2]);
+    // Highway's MulAdd rounds twice on this target.
+    hn::TFromD<D> lanes[3][hn::MaxLanes(D())];
+    hn::StoreU(a, d, lanes[0]);
+    hn::StoreU(b, d, lanes[1]);
+    hn::StoreU(c, d, lanes[2]);
+    for (size_t i = 0; i < hn::Lanes(d); ++i) lanes[2][i] = std::fma(lanes[0][i], lanes[1][i], lanes[2][i]);
+    return hn::LoadU(d, lanes[2]);
 #endif
-}
+  }
+};
+
+struct Paired {
+  template <class D, class V>
+  HWY_INLINE static V step(D d, V a, V b, V c) {
+#if HWY_TARGET == HWY_SCALAR
+    const int32_t x = hn::GetLane(a);
+    const int32_t y = hn::GetLane(b);
+    return c + hn::Set(d, static_cast<int16_t>(x) * static_cast<int16_t>(y) + (x >> 16) * (y >> 16));
+#else
+    const hn::Repartition<int16_t, D> terms;
+    V rest = hn::Zero(d);
+    const V some =
+        hn::ReorderWidenMulAccumulate(d, hn::BitCast(terms, a), hn::BitCast(terms, b), hn::Zero(d), rest);
+    V sum = c + hn::RearrangeToOddPlusEven(some, rest);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
+    // Integer sums may be regrouped, which GCC does until it runs out of registers.
+    asm("" : "+v"(sum.raw));
+#endif
+    return sum;
+#endif
+  }
+};
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+// The same in one instruction, which most AVX-512 hosts have and Highway 1.0.3 lacks.
+struct PairedByVnni {
+  template <class D, class V>
+  HWY_INLINE static V step(D /*d*/, V a, V b, V c) {
+    asm("vpdpwssd %2, %1, %0" : "+v"(c.raw) : "v"(a.raw), "v"(b.raw));
+    return c;
+  }
+};
+#endif
 
 // Adding a number whose last place is that of the f16 result does the rounding.
 template <class D, class V>
@@ -39,101 +80,117 @@ HWY_INLINE V round_to_half(D d, V value) {
   return hn::CopySignToAbs(hn::IfThenElse(rounded > hn::Set(d, 65504), infinity, rounded), value);
 }
 
-// kRows rows by two vectors, held in registers. The second vector lies `b_next` and `c_next` further on.
-template <int kRows, Chain kChain, class D, class Real>
-HWY_NOINLINE void multiply_block(D d, const Real* a, int64_t a_pitch, const Real* b, int64_t b_next, Real* c,
-                                 int64_t c_next, int64_t k) {
-  const int64_t span = kChain == Chain::kBlocks ? 32 : k;
-  for (int64_t first = 0; first < k; first += span) {
-    hn::Vec<D> left[kRows];
-    hn::Vec<D> right[kRows];
-    constexpr bool kLoads = kChain == Chain::kContinue || kChain == Chain::kHalf;
-#pragma GCC unroll 6
-    for (int64_t row = 0; row < kRows; ++row) {
-      left[row] = kLoads ? hn::LoadU(d, c + 16 * row) : hn::Zero(d);
-      right[row] = kLoads ? hn::LoadU(d, c + 16 * row + c_next) : hn::Zero(d);
-    }
+// Asks for the lines that are wanted next, in equal shares.
+class Fetcher {
+ public:
+  Fetcher(std::span<const uint8_t* const> lines, int64_t shares)
+      : lines_(lines), share_(ceil_div(std::ssize(lines), std::max<int64_t>(shares, 1))) {}
+
+  HWY_INLINE void fetch_share() {
+    for (const size_t end = std::min(next_ + share_, lines_.size()); next_ < end; ++next_)
+      __builtin_prefetch(lines_[next_], 0, 2);
+  }
+
+ private:
+  std::span<const uint8_t* const> lines_;
+  size_t share_, next_ = 0;
+};
+
+// kRows rows by kVectors vectors, held in registers.
+template <class Step, Chain kChain, int kRows, int kVectors, class Value>
+HWY_INLINE void multiply_block(const Panels<Value>& work, int64_t first_row) {
+  const hn::CappedTag<Value, 16> d;
+  // Vectors lie side by side in a panel, unless one fills it.
+  const auto lanes = static_cast<int64_t>(hn::Lanes(d));
+  const int64_t b_next = lanes == 16 ? work.b_pitch : lanes;
+  const int64_t c_next = lanes == 16 ? work.c_pitch : lanes;
+  const int64_t a_pitch = work.a_pitch;
+  const Value* a = work.a + first_row * a_pitch;
+  const Value* b = work.b;
+  Value* c = work.c + 16 * first_row;
+  constexpr bool kLoads = kChain == Chain::kContinue || kChain == Chain::kHalf;
+  const int64_t span = kChain == Chain::kBlocks ? 32 : work.k;
+  for (const Value* end = a + work.k; a < end;) {
+    hn::Vec<decltype(d)> sums[kRows * kVectors];
+#pragma GCC unroll 24
+    for (int at = 0; at < kRows * kVectors; ++at)
+      sums[at] = kLoads ? hn::LoadU(d, c + at / kVectors * 16 + at % kVectors * c_next) : hn::Zero(d);
 #pragma GCC unroll 4
-    for (int64_t i = first; i < first + span; ++i) {
-      const auto b_left = hn::LoadU(d, b + 16 * i);
-      const auto b_right = hn::LoadU(d, b + 16 * i + b_next);
-#pragma GCC unroll 6
-      for (int64_t row = 0; row < kRows; ++row) {
-        const auto factor = hn::Set(d, a[row * a_pitch + i]);
-        left[row] = fused(d, factor, b_left, left[row]);
-        right[row] = fused(d, factor, b_right, right[row]);
-        if constexpr (kChain == Chain::kHalf) {
-          left[row] = round_to_half(d, left[row]);
-          right[row] = round_to_half(d, right[row]);
-        }
+    for (int64_t i = 0; i < span; ++i, ++a, b += 16) {
+      hn::Vec<decltype(d)> terms[kVectors];
+#pragma GCC unroll 4
+      for (int vector = 0; vector < kVectors; ++vector) terms[vector] = hn::LoadU(d, b + vector * b_next);
+#pragma GCC unroll 24
+      for (int at = 0; at < kRows * kVectors; ++at) {
+        sums[at] = Step::step(d, hn::Set(d, a[at / kVectors * a_pitch]), terms[at % kVectors], sums[at]);
+        if constexpr (kChain == Chain::kHalf) sums[at] = round_to_half(d, sums[at]);
       }
     }
-#pragma GCC unroll 6
-    for (int64_t row = 0; row < kRows; ++row) {
-      if constexpr (kChain == Chain::kBlocks) {
-        left[row] = hn::LoadU(d, c + 16 * row) + left[row];
-        right[row] = hn::LoadU(d, c + 16 * row + c_next) + right[row];
-      }
-      hn::StoreU(left[row], d, c + 16 * row);
-      hn::StoreU(right[row], d, c + 16 * row + c_next);
+#pragma GCC unroll 24
+    for (int at = 0; at < kRows * kVectors; ++at) {
+      Value* place = c + at / kVectors * 16 + at % kVectors * c_next;
+      hn::StoreU(kChain == Chain::kBlocks ? hn::LoadU(d, place) + sums[at] : sums[at], d, place);
     }
   }
 }
 
-template <Chain kChain, class D, class Real>
-void multiply_columns(D d, const Panels<Real>& work, const Real* b, int64_t b_next, Real* c, int64_t c_next) {
-  for (int64_t row = 0; row < work.m;) {
-    const auto take = [&](auto kernel, int64_t rows) {
-      kernel(d, work.a + row * work.a_pitch, work.a_pitch, b, b_next, c + 16 * row, c_next, work.k);
-      row += rows;
-    };
-    // Fewer than four rows leave the multipliers waiting, so the last eight go as four and four.
-    if (const int64_t rest = work.m - row; rest >= 6 && rest != 8) {
-      take(multiply_block<6, kChain, D, Real>, 6);
-    } else if (rest >= 4) {
-      take(multiply_block<4, kChain, D, Real>, 4);
-    } else {
-      take(multiply_block<1, kChain, D, Real>, 1);
-    }
+// All rows of kVectors vectors, from column `col` on.
+template <class Step, Chain kChain, int kVectors, class Value>
+HWY_NOINLINE void multiply_columns(Panels<Value> work, int64_t col, Fetcher& fetcher) {
+  work.b += col / 16 * work.b_pitch + col % 16;
+  work.c += col / 16 * work.c_pitch + col % 16;
+  int64_t row = 0;
+  // Fewer than four rows leave the multipliers waiting, so the last eight go as four and four.
+  for (; row + 6 <= work.m && row + 8 != work.m; row += 6) {
+    fetcher.fetch_share();
+    multiply_block<Step, kChain, 6, kVectors>(work, row);
+  }
+  for (; row + 4 <= work.m; row += 4) {
+    fetcher.fetch_share();
+    multiply_block<Step, kChain, 4, kVectors>(work, row);
+  }
+  for (; row < work.m; ++row) {
+    fetcher.fetch_share();
+    multiply_block<Step, kChain, 1, kVectors>(work, row);
   }
 }
 
-template <Chain kChain, class Real>
-void multiply_panels(const Panels<Real>& work) {
-  int64_t panel = 0;
-  const hn::CappedTag<Real, 16> wide;
-  if constexpr (hn::MaxLanes(wide) == 16) {
-    for (; hn::Lanes(wide) == 16 && panel + 2 <= work.panels; panel += 2) {
-      multiply_columns<kChain>(wide, work, work.b + panel * work.b_pitch, work.b_pitch,
-                               work.c + panel * work.c_pitch, work.c_pitch);
-    }
-  }
-  const hn::CappedTag<Real, 8> narrow;
-  const auto lanes = static_cast<int64_t>(hn::Lanes(narrow));
-  for (; panel < work.panels; ++panel) {
-    for (int64_t col = 0; col < 16; col += 2 * lanes) {
-      multiply_columns<kChain>(narrow, work, work.b + panel * work.b_pitch + col, lanes,
-                               work.c + panel * work.c_pitch + col, lanes);
-    }
+template <class Step, Chain kChain, class Value>
+void multiply_panels(const Panels<Value>& work) {
+  constexpr hn::CappedTag<Value, 16> kTag;
+  constexpr int kMostLanes = hn::MaxLanes(kTag);
+  constexpr int kVectors = kMostLanes == 8 ? 2 : kMostVectors;  // a block never takes parts of two panels
+  const auto lanes = static_cast<int64_t>(hn::Lanes(kTag));
+  const int64_t cols = 16 * work.panels;
+  Fetcher fetcher(work.wanted_next, cols / (kVectors * lanes) * ceil_div(work.m, 6));
+  int64_t col = 0;
+  for (; (lanes == 16 || kVectors * lanes <= 16) && col + kVectors * lanes <= cols; col += kVectors * lanes)
+    multiply_columns<Step, kChain, kVectors>(work, col, fetcher);
+  if constexpr (kMostLanes == 16) {
+    for (; col + 2 * lanes <= cols; col += 2 * lanes) multiply_columns<Step, kChain, 2>(work, col, fetcher);
+    if (col < cols) multiply_columns<Step, kChain, 1>(work, col, fetcher);
   }
 }
 
 void multiply_floats(const Panels<float>& work, Chain chain) {
-  if (chain == Chain::kFromZero) return multiply_panels<Chain::kFromZero>(work);
-  if (chain == Chain::kBlocks) return multiply_panels<Chain::kBlocks>(work);
-  multiply_panels<Chain::kContinue>(work);
+  if (chain == Chain::kFromZero) return multiply_panels<Fused, Chain::kFromZero>(work);
+  if (chain == Chain::kBlocks) return multiply_panels<Fused, Chain::kBlocks>(work);
+  multiply_panels<Fused, Chain::kContinue>(work);
 }
 
 void multiply_doubles(const Panels<double>& work, Chain chain) {
-  if (chain == Chain::kHalf) return multiply_panels<Chain::kHalf>(work);
-  multiply_panels<Chain::kContinue>(work);
+  if (chain == Chain::kHalf) return multiply_panels<Fused, Chain::kHalf>(work);
+  multiply_panels<Fused, Chain::kContinue>(work);
 }
 
-// The compiler vectorises these two for each target.
-void add_terms(int32_t* HWY_RESTRICT sums, const float* HWY_RESTRICT terms, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) sums[i] += static_cast<int32_t>(terms[i]);
+void multiply_pairs(const Panels<int32_t>& work) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  if (__builtin_cpu_supports("avx512vnni")) return multiply_panels<PairedByVnni, Chain::kContinue>(work);
+#endif
+  multiply_panels<Paired, Chain::kContinue>(work);
 }
 
+// The compiler vectorises this loop for each target.
 int64_t find_largest(const int32_t* sums, int64_t count) {
   int32_t least = 0;
   int32_t most = 0;
@@ -153,16 +210,14 @@ namespace cubesim {
 
 HWY_EXPORT(multiply_floats);
 HWY_EXPORT(multiply_doubles);
-HWY_EXPORT(add_terms);
+HWY_EXPORT(multiply_pairs);
 HWY_EXPORT(find_largest);
 
 void multiply(const Panels<float>& work, Chain chain) { HWY_DYNAMIC_DISPATCH(multiply_floats)(work, chain); }
 void multiply(const Panels<double>& work, Chain chain) {
   HWY_DYNAMIC_DISPATCH(multiply_doubles)(work, chain);
 }
-void add_whole_numbers(int32_t* sums, const float* terms, int64_t count) {
-  HWY_DYNAMIC_DISPATCH(add_terms)(sums, terms, count);
-}
+void multiply(const Panels<int32_t>& work) { HWY_DYNAMIC_DISPATCH(multiply_pairs)(work); }
 int64_t largest_magnitude(const int32_t* sums, int64_t count) {
   return HWY_DYNAMIC_DISPATCH(find_largest)(sums, count);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 namespace cubesim {
 
@@ -13,20 +14,23 @@ enum class Chain : uint8_t {
 };
 
 // Columns come in panels of 16, as in L0C.
-template <class Real>
+template <class Value>
 struct Panels {
-  const Real* a;  // [m][a_pitch]
-  const Real* b;  // [panels][b_pitch / 16][16]
-  Real* c;        // [panels][c_pitch / 16][16]
+  const Value* a;  // [m][a_pitch]
+  const Value* b;  // [panels][b_pitch / 16][16]
+  Value* c;        // [panels][c_pitch / 16][16]
   int64_t m, k, panels;
   int64_t a_pitch, b_pitch, c_pitch;
+  // The host's memory is idle during a product, so the loops fetch these lines into its cache, a few at a
+  // time.
+  std::span<const uint8_t* const> wanted_next = {};
 };
 
 void multiply(const Panels<float>& work, Chain chain);
 void multiply(const Panels<double>& work, Chain chain);
+// Each word of a and b is two s16 terms. The products are added to c, which must have room for them.
+void multiply(const Panels<int32_t>& work);
 
-// Adds whole numbers to s32 sums that have room for them; and the largest magnitude among such sums.
-void add_whole_numbers(int32_t* sums, const float* terms, int64_t count);
 int64_t largest_magnitude(const int32_t* sums, int64_t count);
 
 }  // namespace cubesim

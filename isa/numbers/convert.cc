@@ -9,40 +9,27 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-// Highway's own f16 and bf16 conversions round wrongly on some targets, so these use its integer operations.
+#include "isa/numbers/widen_lanes.h"
+
 // Each kernel converts whole vectors and returns how many elements that was.
 HWY_BEFORE_NAMESPACE();
 namespace cubesim::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
-constexpr hn::ScalableTag<float> kFloats;
-constexpr hn::ScalableTag<int32_t> kWords;
 constexpr hn::Rebind<uint16_t, decltype(kWords)> kHalves;
 
-int64_t widen_halves(bool brain, const uint8_t* codes, int64_t count, float* values) {
+template <class Lanes>
+int64_t widen_with(Lanes decoded, const uint8_t* codes, int64_t count, float* values) {
   const auto lanes = static_cast<int64_t>(hn::Lanes(kFloats));
   int64_t i = 0;
-  for (; i + lanes <= count; i += lanes) {
-    const auto code = hn::PromoteTo(kWords, hn::LoadU(kHalves, reinterpret_cast<const uint16_t*>(codes) + i));
-    const auto high = hn::ShiftLeft<16>(code);
-    if (brain) {
-      hn::StoreU(hn::BitCast(kFloats, high), kFloats, values + i);
-      continue;
-    }
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-    const hn::Rebind<hwy::float16_t, decltype(kFloats)> native;
-    const auto value =
-        hn::PromoteTo(kFloats, hn::LoadU(native, reinterpret_cast<const hwy::float16_t*>(codes) + i));
-#else
-    const auto fields = hn::ShiftLeft<13>(code & hn::Set(kWords, 0x7FFF));
-    const auto finite = hn::BitCast(kWords, hn::BitCast(kFloats, fields) * hn::Set(kFloats, 0x1p112F));
-    const auto special =
-        hn::IfThenElseZero(fields > hn::Set(kWords, 0x7BFF << 13), hn::Set(kWords, 0x7F800000));
-    const auto value = hn::BitCast(kFloats, finite | special | (high & hn::Set(kWords, INT32_MIN)));
-#endif
-    hn::StoreU(value, kFloats, values + i);
-  }
+  for (; i + lanes <= count; i += lanes) hn::StoreU(decoded(codes, i), kFloats, values + i);
   return i;
+}
+
+int64_t widen_run(DType type, const uint8_t* codes, int64_t count, float* values) {
+  int64_t done = 0;
+  if (has_lanes(type))
+    with_lanes_of(type, [&](auto lanes) { done = widen_with(lanes, codes, count, values); });
+  return done;
 }
 
 // Drops the low bits, rounding ties to even.
@@ -52,6 +39,7 @@ Words round_off(Words bits) {
   return hn::ShiftRight<kDropped>(bits + odd + hn::Set(kWords, (1 << (kDropped - 1)) - 1));
 }
 
+// Highway's own conversions round wrongly on some targets, so this uses its integer operations.
 int64_t narrow_halves(bool brain, const float* values, int64_t count, uint8_t* codes, bool saturate) {
   const auto lanes = static_cast<int64_t>(hn::Lanes(kFloats));
   const int32_t infinity = brain ? 0x7F80 : 0x7C00;
@@ -78,37 +66,6 @@ int64_t narrow_halves(bool brain, const float* values, int64_t count, uint8_t* c
   return i;
 }
 
-// For the FP8s. It stops before a vector with an infinity or a NaN in it, which are left to the table.
-int64_t widen_minifloats(DType type, const uint8_t* codes, int64_t count, float* values) {
-  const DTypeInfo& format = info(type);
-  const auto lanes = static_cast<int64_t>(hn::Lanes(kFloats));
-  const hn::Rebind<uint8_t, decltype(kWords)> bytes;
-  const auto least_normal = hn::Set(kWords, 1 << format.mantissa_bits);
-  const auto largest = hn::Set(kWords, format.encoding == Encoding::kIeee     ? 0x7B
-                                       : format.encoding == Encoding::kOneNan ? 0x7E
-                                                                              : 0x7F);
-  const auto lone_nan = hn::Set(kWords, format.encoding == Encoding::kFnuz ? 0x80 : 0x100);
-  const auto rebias = hn::Set(kWords, (127 - format.bias) << 23);
-  const auto last_place =
-      hn::BitCast(kFloats, hn::Set(kWords, (128 - format.bias - format.mantissa_bits) << 23));
-  const int shift = 23 - format.mantissa_bits;
-  int64_t i = 0;
-  for (; i + lanes <= count; i += lanes) {
-    const auto code = hn::PromoteTo(kWords, hn::LoadU(bytes, codes + i));
-    const auto size = code & hn::Set(kWords, 0x7F);
-    if (!hn::AllFalse(kWords, hn::Or(size > largest, code == lone_nan))) break;
-    const auto subnormal = hn::BitCast(kWords, hn::ConvertTo(kFloats, size) * last_place);
-    const auto bits = hn::IfThenElse(size < least_normal, subnormal, hn::ShiftLeftSame(size, shift) + rebias);
-    hn::StoreU(hn::BitCast(kFloats, bits | hn::ShiftLeft<24>(code ^ size)), kFloats, values + i);
-  }
-  return i;
-}
-
-// The compiler vectorises this loop for each target.
-void widen_bytes(const uint8_t* HWY_RESTRICT codes, int64_t count, float* HWY_RESTRICT values) {
-  for (int64_t i = 0; i < count; ++i) values[i] = static_cast<int8_t>(codes[i]);
-}
-
 }  // namespace cubesim::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -116,10 +73,8 @@ HWY_AFTER_NAMESPACE();
 namespace cubesim {
 namespace {
 
-HWY_EXPORT(widen_halves);
+HWY_EXPORT(widen_run);
 HWY_EXPORT(narrow_halves);
-HWY_EXPORT(widen_bytes);
-HWY_EXPORT(widen_minifloats);
 
 constexpr int64_t kChunk = 512;
 
@@ -148,18 +103,11 @@ const std::array<float, 256>& value_table(DType type) {
 void decode_run(DType type, const uint8_t* codes, int64_t count, float* values) {
   if (type == DType::kF32) {
     std::memcpy(values, codes, count * sizeof(float));
-  } else if (type == DType::kS8) {
-    HWY_DYNAMIC_DISPATCH(widen_bytes)(codes, count, values);
-  } else if (bits_of(type) <= 8) {
-    const auto& table = value_table(type);
-    const bool fp8 = type >= DType::kE4m3 && type <= DType::kE5m2Fnuz;
-    for (int64_t i = fp8 ? HWY_DYNAMIC_DISPATCH(widen_minifloats)(type, codes, count, values) : 0; i < count;
-         ++i)
-      values[i] = table[codes[i]];
-  } else {
-    int64_t i =
-        is_half(type) ? HWY_DYNAMIC_DISPATCH(widen_halves)(type == DType::kBf16, codes, count, values) : 0;
-    for (; i < count; ++i) values[i] = static_cast<float>(decode(type, load_code(type, codes, i)));
+    return;
+  }
+  for (int64_t i = HWY_DYNAMIC_DISPATCH(widen_run)(type, codes, count, values); i < count; ++i) {
+    values[i] = bits_of(type) <= 8 ? value_table(type)[codes[i]]
+                                   : static_cast<float>(decode(type, load_code(type, codes, i)));
   }
 }
 

@@ -3,6 +3,36 @@
 #include <algorithm>
 
 namespace cubesim::reference {
+namespace {
+
+// The codes are fetched first and decoded together, so that many fetches can be under way at once.
+template <class Real, class Index>
+void read_scattered(const Tensor& from, int64_t count, Real* values, Index&& index) {
+  static thread_local std::vector<uint8_t> codes;
+  codes.resize(count * host_bytes(from.type()));
+  const auto fetch = [&]<class Code>(Code /*of_this_size*/) {
+    const uint8_t* source = from.data();
+    uint8_t* target = codes.data();
+    for (int64_t i = 0; i < count; ++i)
+      std::memcpy(target + i * sizeof(Code), source + index(i) * sizeof(Code), sizeof(Code));
+  };
+  switch (host_bytes(from.type())) {
+    case 1: fetch(uint8_t{}); break;
+    case 2: fetch(uint16_t{}); break;
+    case 4: fetch(uint32_t{}); break;
+    default: fetch(uint64_t{});
+  }
+  decode_run(from.type(), codes.data(), count, values);
+}
+
+}  // namespace
+
+bool Operands::fit_f32() const {
+  const auto fits = [&](const Input& input) {
+    return fits_f32(input.type) && fits_f32(tensor(input.view).type());
+  };
+  return fits(gemm.a) && fits(gemm.b);
+}
 
 int64_t Operands::base(const View& view) const {
   int64_t offset =
@@ -20,7 +50,8 @@ double Operands::value(const View& view, int64_t row, int64_t col, int64_t part)
   return from.value(is_complex(from.type()) ? 2 * index(view, row, col) + part : index(view, row, col));
 }
 
-void Operands::read_complex(bool left, int64_t first, int64_t first_k, Block& block) const {
+template <class Real>
+void Operands::read_complex(bool left, int64_t first, int64_t first_k, BlockOf<Real>& block) const {
   for (int64_t w = 0; w < block.width; ++w) {
     for (int64_t k = 0; k < block.depth; ++k) {
       const int64_t term = (first_k + k) / 2;
@@ -39,7 +70,8 @@ void Operands::read_complex(bool left, int64_t first, int64_t first_k, Block& bl
   }
 }
 
-void Operands::widen(int64_t first, int64_t first_k, Block& block) const {
+template <class Real>
+void Operands::widen(int64_t first, int64_t first_k, BlockOf<Real>& block) const {
   const Widening& widening = *gemm.b.widening;
   for (int64_t w = 0; w < block.width; ++w) {
     const int64_t col = (first + w) / widening.group_n;
@@ -53,8 +85,9 @@ void Operands::widen(int64_t first, int64_t first_k, Block& block) const {
   }
 }
 
+template <class Real>
 void Operands::read(bool left, int64_t first, int64_t width, int64_t first_k, int64_t depth,
-                    Block& block) const {
+                    BlockOf<Real>& block) const {
   const Input& input = left ? gemm.a : gemm.b;
   const Tensor& from = tensor(input.view);
   block.width = width;
@@ -68,13 +101,20 @@ void Operands::read(bool left, int64_t first, int64_t width, int64_t first_k, in
   const auto [outer_first, outers, inner_first, inners] =
       block.depth_inner ? std::tuple(first, width, first_k, depth) : std::tuple(first_k, depth, first, width);
   const int64_t origin = base(input.view);
-  for (int64_t line = 0; line < outers; ++line) {
+  if (inners == 1) {
+    const int64_t start = origin + offset_of(inner, inner_first);
+    read_scattered(from, outers, block.values.data(), [&, lowest = outer_first](int64_t line) {
+      return start + offset_of(outer, lowest + line);
+    });
+  }
+  for (int64_t line = 0; line < outers && inners > 1; ++line) {
     const int64_t start = origin + offset_of(outer, outer_first + line);
-    double* values = block.values.data() + line * inners;
-    if (inner.size() == 1 && inner[0].stride == 1 && inners > 1) {
+    Real* values = block.values.data() + line * inners;
+    if (inner.size() == 1 && inner[0].stride == 1) {
       decode_run(from.type(), from.data(start + inner_first), inners, values);
     } else {
-      for (int64_t i = 0; i < inners; ++i) values[i] = from.value(start + offset_of(inner, inner_first + i));
+      read_scattered(from, inners, values,
+                     [&, lowest = inner_first](int64_t i) { return start + offset_of(inner, lowest + i); });
     }
   }
   if (input.widening && input.widening->scales) {
@@ -82,15 +122,18 @@ void Operands::read(bool left, int64_t first, int64_t width, int64_t first_k, in
   } else if (from.type() != input.type) {
     const Overflow overflow = gemm.conversion.saturate ? Overflow::kSaturate : Overflow::kPropagate;
     const double scale = input.prescale ? value(input.prescale, 0, 0) : 1;
-    for (double& x : block.values)
+    for (Real& x : block.values)
       x = round_to(input.type, input.prescale ? round_to(DType::kF32, round_to(DType::kF32, x) * scale) : x,
                    overflow);
   }
   if (gemm.hf32 != Hf32::kOff) {
-    for (double& x : block.values)
+    for (Real& x : block.values)
       x = round_hf32(static_cast<float>(x), summation.hf32_mantissa_bits, gemm.hf32);
   }
 }
+
+template void Operands::read(bool, int64_t, int64_t, int64_t, int64_t, BlockOf<float>&) const;
+template void Operands::read(bool, int64_t, int64_t, int64_t, int64_t, BlockOf<double>&) const;
 
 int Operands::scale_code(bool left, int64_t w, int64_t group) const {
   const View& scales = left ? gemm.a.scales : gemm.b.scales;

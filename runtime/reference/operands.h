@@ -7,13 +7,15 @@
 namespace cubesim::reference {
 
 // Part of A, or of B turned so that it too is [width, k].
-struct Block {
-  std::vector<double> values;
+template <class Real>
+struct BlockOf {
+  std::vector<Real> values;
   int64_t width = 0, depth = 0;
   bool depth_inner = true;
 
-  double& at(int64_t w, int64_t k) { return values[depth_inner ? w * depth + k : k * width + w]; }
+  Real& at(int64_t w, int64_t k) { return values[depth_inner ? w * depth + k : k * width + w]; }
 };
+using Block = BlockOf<double>;
 
 class Operands {
  public:
@@ -37,14 +39,20 @@ class Operands {
   }
   double value(const View& view, int64_t row, int64_t col, int64_t part = 0) const;
 
+  // Whether f32 holds both operands, as they are stored and as they are multiplied.
+  bool fit_f32() const;
   // The values that the cube multiplies, before any MX scale or exponent.
-  void read(bool left, int64_t first, int64_t width, int64_t first_k, int64_t depth, Block& block) const;
+  template <class Real>
+  void read(bool left, int64_t first, int64_t width, int64_t first_k, int64_t depth,
+            BlockOf<Real>& block) const;
   // The E8M0 code for 32 elements of K. A padding block that has no scale has code 0.
   int scale_code(bool left, int64_t w, int64_t group) const;
 
  private:
-  void widen(int64_t first, int64_t first_k, Block& block) const;
-  void read_complex(bool left, int64_t first, int64_t first_k, Block& block) const;
+  template <class Real>
+  void widen(int64_t first, int64_t first_k, BlockOf<Real>& block) const;
+  template <class Real>
+  void read_complex(bool left, int64_t first, int64_t first_k, BlockOf<Real>& block) const;
 
   std::span<const Tensor* const> tensors_;
 };

@@ -18,6 +18,9 @@ constexpr int64_t kBlockSide = 1024;
 constexpr int64_t kSamplesPerTile = 2;
 // Past this many true mismatches in a block, the rest are counted on the tolerance alone.
 constexpr int64_t kMostRechecks = 32;
+// One element's product alone takes as long as this many take in a block.
+constexpr int64_t kCostOfOneAlone = 512;
+constexpr size_t kFurthestRechecked = 8;
 
 // Whether a stored value can be the rounding of one within the bounds.
 class Tolerance {
@@ -32,11 +35,16 @@ class Tolerance {
 
   double nearest(const Bounded& x) const { return clamps_ ? std::clamp(x.value, least_, largest_) : x.value; }
 
-  bool allows(double got, const Bounded& x) const {
+  bool allows_finite(double got, const Bounded& x) const {
     const double size = std::abs(x.value) + x.error;
     const double rounding =
         type_ == DType::kHif8 ? spacing_at(type_, size) : std::max(size * relative_, absolute_);
-    if (std::abs(got - nearest(x)) <= x.error + rounding) return size < HUGE_VAL;
+    return std::abs(got - nearest(x)) <= x.error + rounding && size < HUGE_VAL;
+  }
+
+  bool allows(double got, const Bounded& x) const {
+    if (allows_finite(got, x)) return true;
+    const double size = std::abs(x.value) + x.error;
     const bool surely_overflows = !clamps_ && std::abs(x.value) - x.error > 2 * largest_ && size < 1e30;
     return surely_overflows && encode(type_, got) == encode(type_, x.value);
   }
@@ -76,37 +84,96 @@ class BlockChecker {
         operands_(operands),
         gemm_(operands.gemm),
         out_(operands.tensor(gemm_.out)),
-        tolerance_(out_.type(), gemm_.conversion.saturate) {}
+        tolerance_(out_.type(), gemm_.conversion.saturate),
+        plain_(gemm_.steps.empty() && !gemm_.scaled() && !gemm_.conversion.stochastic_seed &&
+               operands.parts == 1 && gemm_.out.cols.size() == 1 && gemm_.out.cols[0].stride == 1) {}
 
   Totals check(int64_t first_row, int64_t first_col, uint64_t seed) {
     static thread_local WideProduct product;
-    const int64_t parts = operands_.parts;
-    const int64_t rows = std::min(kBlockSide, gemm_.m - first_row);
-    const int64_t cols = std::min(kBlockSide, gemm_.n - first_col);
-    product.compute(operands_, first_row, rows, first_col * parts, cols * parts);
-    const bool plain = gemm_.steps.empty() && !gemm_.scaled() && !gemm_.conversion.stochastic_seed &&
-                       parts == 1 && gemm_.out.cols.size() == 1 && gemm_.out.cols[0].stride == 1;
-    std::vector<double> got(cols);
-    for (int64_t row = 0; row < rows; ++row) {
-      if (plain)
-        decode_run(out_.type(), out_.data(operands_.index(gemm_.out, first_row + row, first_col)), cols,
-                   got.data());
-      for (int64_t col = 0; col < cols; ++col) {
-        Element sum = {product.at(row, col * parts), parts == 2 ? product.at(row, col * 2 + 1) : Bounded()};
-        if (plain && gemm_.conversion.relu && sum[0].value < 0) sum[0].value = 0;
-        if (plain && tolerance_.allows(got[col], sum[0])) {
-          note_error(got[col], sum[0]);
-        } else {
-          check_element(first_row + row, first_col + col, sum);
-        }
-      }
-    }
-    totals_.verdict.compared = rows * cols;
-    sample(first_row, rows, first_col, cols, seed);
+    const Window block{first_row, std::min(kBlockSide, gemm_.m - first_row), first_col,
+                       std::min(kBlockSide, gemm_.n - first_col)};
+    if (!(plain_ && WideProduct::can_estimate(operands_) && screen(block, product)))
+      compare_all(block, product);
+    totals_.verdict.compared = block.rows * block.cols;
+    sample(first_row, block.rows, first_col, block.cols, seed);
     return std::move(totals_);
   }
 
  private:
+  struct Window {
+    int64_t first_row, rows, first_col, cols;
+  };
+  struct Suspect {
+    int64_t row, col;
+    double error;
+  };
+
+  // These two are for a plain result.
+  void read_row(const Window& window, int64_t row, std::vector<double>& got) const {
+    got.resize(window.cols);
+    decode_run(out_.type(), out_.data(operands_.index(gemm_.out, window.first_row + row, window.first_col)),
+               window.cols, got.data());
+  }
+  Bounded activated(Bounded sum) const {
+    if (gemm_.conversion.relu && sum.value < 0) sum.value = 0;
+    return sum;
+  }
+
+  void compare_all(const Window& window, WideProduct& product) {
+    const int64_t parts = operands_.parts;
+    product.compute(operands_, window.first_row, window.rows, window.first_col * parts, window.cols * parts);
+    std::vector<double> got;
+    for (int64_t row = 0; row < window.rows; ++row) {
+      if (plain_) read_row(window, row, got);
+      for (int64_t col = 0; col < window.cols; ++col) {
+        Element sum = {product.at(row, col * parts), parts == 2 ? product.at(row, col * 2 + 1) : Bounded()};
+        if (plain_) sum[0] = activated(sum[0]);
+        if (plain_ && tolerance_.allows(got[col], sum[0])) {
+          note_error(got[col], sum[0]);
+        } else {
+          check_element(window.first_row + row, window.first_col + col, sum);
+        }
+      }
+    }
+  }
+
+  // Gives the verdict of `compare_all`, which it asks only about the elements that an estimate leaves in
+  // doubt, and about the furthest ones, for the largest error. If too many are in doubt, it gives none and
+  // returns false.
+  bool screen(const Window& window, WideProduct& product) {
+    product.estimate(operands_, window.first_row, window.rows, window.first_col, window.cols);
+    std::vector<Suspect> doubtful;
+    std::vector<Suspect> furthest;  // of each row
+    std::vector<double> got;
+    int64_t nonzero = 0;
+    for (int64_t row = 0; row < window.rows; ++row) {
+      read_row(window, row, got);
+      Suspect worst{.row = row, .error = -1};
+      for (int64_t col = 0; col < window.cols; ++col) {
+        const Bounded rough = product.at(row, col);
+        const Bounded sum = activated(rough);
+        if (std::isinf(rough.value) || !tolerance_.allows_finite(got[col], sum)) {
+          doubtful.push_back({row, col});
+          continue;
+        }
+        nonzero += got[col] != 0 ? 1 : 0;
+        const double error = std::abs(got[col] - tolerance_.nearest(sum));
+        if (error > worst.error) worst = {row, col, error};
+      }
+      if (worst.error >= 0) furthest.push_back(worst);
+      if (std::ssize(doubtful) * kCostOfOneAlone > window.rows * window.cols) return false;
+    }
+    const auto compare_one = [&](const Suspect& one) {
+      compare_all({window.first_row + one.row, 1, window.first_col + one.col, 1}, product);
+    };
+    std::ranges::stable_sort(furthest, std::greater(), &Suspect::error);
+    furthest.resize(std::min(furthest.size(), kFurthestRechecked));
+    std::ranges::for_each(furthest, compare_one);
+    totals_.nonzero = nonzero;  // which has those already
+    std::ranges::for_each(doubtful, compare_one);
+    return true;
+  }
+
   void note_error(double got, const Bounded& wanted) {
     const double error = std::abs(got - tolerance_.nearest(wanted));
     if (error > totals_.verdict.max_abs_error && error < HUGE_VAL) totals_.verdict.max_abs_error = error;
@@ -176,6 +243,7 @@ class BlockChecker {
   const Gemm& gemm_;
   const Tensor& out_;
   Tolerance tolerance_;
+  bool plain_;  // the result is rows of rounded sums, with at most a ReLU
   Totals totals_;
 };
 

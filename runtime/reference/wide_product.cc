@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/interrupt.h"
+#include "runtime/reference/float_product.h"
 
 namespace cubesim::reference {
 namespace {
@@ -13,12 +14,41 @@ namespace {
 constexpr int64_t kDepthAtOnce = 256;
 constexpr int64_t kMxBlock = 32;
 
-void apply_scales(const Operands& operands, bool left, int64_t first, int64_t first_k, Block& block) {
+// An estimate from shorter sums than this spends its time adding them up.
+constexpr int64_t kLeastEstimateStep = 64;
+
+// K roundings can add up to K units, and seldom to more than the root of that. The
+// tighter figure is safe, because an element outside it is then worked out exactly.
+double units_allowed(double terms) { return std::min(terms, 4 * std::sqrt(terms)); }
+
+// A sum of n terms is wrong by at most n units, so this leaves a quarter of the tolerance or more.
+int64_t estimate_step(const Gemm& gemm) {
+  const auto step = static_cast<int64_t>(0.75 * units_allowed(static_cast<double>(gemm.k)));
+  return std::min(step / kMxBlock * kMxBlock, kDepthAtOnce);
+}
+
+// kDepthAtOnce products of bytes sum to less than 2^24.
+bool sums_exactly_in_f32(const Operands& operands) {
+  const auto is_byte = [](const Input& input) { return is_integer(input.type) && bits_of(input.type) <= 8; };
+  return is_byte(operands.gemm.a) && is_byte(operands.gemm.b) && operands.fit_f32();
+}
+
+template <class Real>
+void apply_scales(const Operands& operands, bool left, int64_t first, int64_t first_k, BlockOf<Real>& block) {
+  const auto& value_of = value_table(DType::kE8m0);
+  std::vector<Real> scales(block.width);
   for (int64_t start = 0; start < block.depth; start += kMxBlock) {
-    for (int64_t w = 0; w < block.width; ++w) {
-      const double scale =
-          decode(DType::kE8m0, operands.scale_code(left, first + w, (first_k + start) / kMxBlock));
-      for (int64_t k = start; k < std::min(start + kMxBlock, block.depth); ++k) block.at(w, k) *= scale;
+    for (int64_t w = 0; w < block.width; ++w)
+      scales[w] = value_of[operands.scale_code(left, first + w, (first_k + start) / kMxBlock)];
+    const int64_t count = std::min(kMxBlock, block.depth - start);
+    for (int64_t line = 0; line < (block.depth_inner ? block.width : count); ++line) {
+      if (block.depth_inner) {
+        const Real scale = scales[line];
+        for (Real& value : std::span(&block.at(line, start), count)) value *= scale;
+      } else {
+        Real* values = &block.at(0, start + line);
+        for (int64_t w = 0; w < block.width; ++w) values[w] *= scales[w];
+      }
     }
   }
 }
@@ -47,8 +77,11 @@ void add_product(const Block& a, const Block& b, double scale, std::vector<doubl
 
 }  // namespace
 
-void WideProduct::compute(const Operands& operands, int64_t first_row, int64_t rows, int64_t first_col,
-                          int64_t cols) {
+template <class Real>
+void WideProduct::sum_in_steps(const Operands& operands, const Region& region, int64_t step) {
+  static thread_local BlockOf<Real> a;
+  static thread_local BlockOf<Real> b;
+  const auto [first_row, rows, first_col, cols] = region;
   const Gemm& gemm = operands.gemm;
   const int64_t depth = gemm.k * operands.parts;
   const double scale = std::ldexp(1.0, gemm.exponent);
@@ -58,20 +91,20 @@ void WideProduct::compute(const Operands& operands, int64_t first_row, int64_t r
   row_norms_.assign(rows, 0);
   col_norms_.assign(cols, 0);
   bias_.assign(cols, 0);
-  for (int64_t first_k = 0; first_k < depth; first_k += kDepthAtOnce) {
+  for (int64_t first_k = 0; first_k < depth; first_k += step) {
     poll_interrupt();
-    const int64_t count = std::min(kDepthAtOnce, depth - first_k);
-    operands.read(true, first_row, rows, first_k, count, a_);
-    operands.read(false, first_col, cols, first_k, count, b_);
-    if (gemm.a.scales) apply_scales(operands, true, first_row, first_k, a_);
-    if (gemm.b.scales) apply_scales(operands, false, first_col, first_k, b_);
-    add_squares(a_, row_norms_);
-    add_squares(b_, col_norms_);
-    add_product(a_, b_, scale, sums_);
+    const int64_t count = std::min(step, depth - first_k);
+    operands.read(true, first_row, rows, first_k, count, a);
+    operands.read(false, first_col, cols, first_k, count, b);
+    if (gemm.a.scales) apply_scales(operands, true, first_row, first_k, a);
+    if (gemm.b.scales) apply_scales(operands, false, first_col, first_k, b);
+    add_squares(a, row_norms_);
+    add_squares(b, col_norms_);
+    add_product(a, b, scale, sums_);
     if (extra_ == Extra::kSquares) {
-      for (double& value : a_.values) value *= value;
-      for (double& value : b_.values) value *= value;
-      add_product(a_, b_, scale * scale, squares_);
+      for (Real& value : a.values) value *= value;
+      for (Real& value : b.values) value *= value;
+      add_product(a, b, scale * scale, squares_);
     }
   }
   for (double& norm : row_norms_) norm = std::sqrt(norm) * scale;
@@ -79,12 +112,34 @@ void WideProduct::compute(const Operands& operands, int64_t first_row, int64_t r
   for (int64_t col = 0; col < cols && gemm.bias; ++col)
     bias_[col] = operands.value(gemm.bias, 0, first_col + col);
 
-  // K roundings can add up to K units, and seldom to more than the root of that. The
-  // tighter figure is safe, because an element outside it is then worked out exactly.
   const auto terms = static_cast<double>(depth + 2);
-  relative_ = unit_roundoff(gemm.sum) * std::min(terms, 4 * std::sqrt(terms));
+  relative_ = unit_roundoff(gemm.sum) * units_allowed(terms);
   if (gemm.sum == DType::kF64) relative_ *= 2;  // this product's own error
   absolute_ = is_integer(gemm.sum) ? 0 : terms * spacing_at(gemm.sum, 0);
+}
+
+void WideProduct::compute(const Operands& operands, int64_t first_row, int64_t rows, int64_t first_col,
+                          int64_t cols) {
+  const Region region{first_row, rows, first_col, cols};
+  if (extra_ == Extra::kNone && sums_exactly_in_f32(operands))
+    return sum_in_steps<float>(operands, region, kDepthAtOnce);
+  sum_in_steps<double>(operands, region, kDepthAtOnce);
+}
+
+bool WideProduct::can_estimate(const Operands& operands) {
+  const Gemm& gemm = operands.gemm;
+  return (gemm.sum == DType::kF32 || gemm.sum == DType::kF16) && operands.fit_f32() &&
+         estimate_step(gemm) >= kLeastEstimateStep;
+}
+
+void WideProduct::estimate(const Operands& operands, int64_t first_row, int64_t rows, int64_t first_col,
+                           int64_t cols) {
+  const Gemm& gemm = operands.gemm;
+  const int64_t step = estimate_step(gemm);
+  sum_in_steps<float>(operands, {first_row, rows, first_col, cols}, step);
+  // One more unit covers the errors of errors, and the sums in f64.
+  relative_ -= unit_roundoff(DType::kF32) * static_cast<double>(step + 1);
+  absolute_ -= std::ldexp(static_cast<double>(gemm.k) * spacing_at(DType::kF32, 0), gemm.exponent);
 }
 
 }  // namespace cubesim::reference

@@ -1,4 +1,4 @@
-// A block of the product in f64, by OpenBLAS, with a bound on how far the chip's sums may lie from it.
+// A block of the product in f64, with a bound on how far the chip's sums may lie from it.
 #pragma once
 
 #include "runtime/reference/definition.h"
@@ -12,6 +12,11 @@ class WideProduct {
 
   // Columns count real parts.
   void compute(const Operands& operands, int64_t first_row, int64_t rows, int64_t first_col, int64_t cols);
+  // The same in half the time, from short sums in f32. The most that those can be wrong by is taken off each
+  // bound, so a value within these bounds is within those of `compute`. One outside them may be too.
+  // An infinite estimate says nothing.
+  void estimate(const Operands& operands, int64_t first_row, int64_t rows, int64_t first_col, int64_t cols);
+  static bool can_estimate(const Operands& operands);
 
   Bounded at(int64_t row, int64_t col) const {
     return {sums_[row * cols_ + col] + bias_[col],
@@ -21,8 +26,13 @@ class WideProduct {
   double squares_at(int64_t row, int64_t col) const { return squares_[row * cols_ + col]; }
 
  private:
+  struct Region {
+    int64_t first_row, rows, first_col, cols;
+  };
+  template <class Real>
+  void sum_in_steps(const Operands& operands, const Region& region, int64_t step);
+
   Extra extra_;
-  Block a_, b_;
   std::vector<double> sums_, squares_, bias_, row_norms_, col_norms_;
   int64_t cols_ = 0;
   double relative_ = 0, absolute_ = 0;

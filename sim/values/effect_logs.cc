@@ -16,7 +16,8 @@ EffectLogs::EffectLogs(const Chip& chip, int groups, std::vector<uint8_t*> argum
     : arguments_(std::move(arguments)), logs_(groups) {
   Bytes total = chip.capacity[Space::kUb] * (chip.vectors_per_core - 1);
   for (const Space space : kLocalSpaces) total += chip.capacity[space];
-  for (Log& log : logs_) {
+  for (int group = 0; group < groups; ++group) {
+    Log& log = logs_[group];
     log.buffers = Storage(total);
     uint8_t* next = log.buffers.data();
     const auto take = [&](Space space) { return std::exchange(next, next + chip.capacity[space].count()); };
@@ -25,6 +26,8 @@ EffectLogs::EffectLogs(const Chip& chip, int groups, std::vector<uint8_t*> argum
     log.views.assign(chip.cores_per_group(), view);
     for (int vector = 1; vector < chip.vectors_per_core; ++vector)
       log.views[1 + vector].buffers[Space::kUb] = take(Space::kUb);
+    log.copies.emplace(log.views[0],
+                       [this, group](const Op& copy) { record({.group = group, .vector = -1}, copy, {}); });
   }
   for (int i = 1; i < std::min(threads, groups + 1); ++i) {
     workers_.emplace_back([this] {
@@ -45,6 +48,20 @@ EffectLogs::~EffectLogs() {
   for (std::thread& worker : workers_) worker.join();
 }
 
+void EffectLogs::apply(std::span<const Effect> effects, const Log& log) {
+  for (auto effect = effects.begin(); effect != effects.end(); ++effect) {
+    const Memories& memories = log.views[1 + effect->vector];
+    if (!effect->factors) {
+      effect->op.def->execute(effect->op, memories);
+      continue;
+    }
+    const auto next = std::find_if(effect + 1, effects.end(),
+                                   [](const Effect& later) { return later.factors.has_value(); });
+    multiply_factors(effect->op, *effect->factors, next == effects.end() ? nullptr : &*next->factors,
+                     memories);
+  }
+}
+
 bool EffectLogs::apply_one(std::unique_lock<std::mutex>& lock, int group) {
   const auto found = std::ranges::find_if(
       waiting_, [&](int other) { return (group < 0 || other == group) && !logs_[other].busy; });
@@ -57,8 +74,7 @@ bool EffectLogs::apply_one(std::unique_lock<std::mutex>& lock, int group) {
   lock.unlock();
   std::exception_ptr failure;
   try {
-    for (const Effect& effect : std::span(batch.places).first(batch.used))
-      effect.op.def->execute(effect.op, log.views[1 + effect.vector]);
+    apply(std::span(batch.places).first(batch.used), log);
   } catch (...) {
     failure = std::current_exception();
   }
@@ -103,10 +119,19 @@ void EffectLogs::append(const CoreId& core, const Op& op) {
     drain(core.group);
     return op.def->execute(op, log.views[1 + core.vector]);
   }
+  if (log.copies->defer(op)) return;
+  if (op.def->flow == Flow::kProduct) return record(core, op, log.copies->make_way_for_product(op));
+  log.copies->make_way_for(op);
+  record(core, op, {});
+}
+
+void EffectLogs::record(const CoreId& core, const Op& op, const std::optional<Factors>& factors) {
+  Log& log = logs_[core.group];
   if (log.open.used == log.open.places.size()) log.open.places.emplace_back();
   Effect& effect = log.open.places[log.open.used++];
   effect.op = op;
   effect.vector = core.vector;
+  effect.factors = factors;
   if (log.open.used < (workers_.empty() ? kBatchSizeAlone : kBatchSize)) return;
   close(core.group);
   help_until(-1, [&] { return unfinished_ <= logs_.size() + 2 * workers_.size(); });
@@ -127,12 +152,16 @@ const Memories& EffectLogs::caught_up(const CoreId& core) {
 }
 
 void EffectLogs::drain(int group) {
+  logs_[group].copies->perform_all();
   close(group);
   help_until(group, [&] { return logs_[group].closed.empty() && !logs_[group].busy; });
 }
 
 void EffectLogs::drain() {
-  for (int group = 0; group < std::ssize(logs_); ++group) close(group);
+  for (int group = 0; group < std::ssize(logs_); ++group) {
+    logs_[group].copies->perform_all();
+    close(group);
+  }
   help_until(-1, [&] { return unfinished_ == 0; });
 }
 

@@ -6,11 +6,13 @@
 #include <deque>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include "base/storage.h"
 #include "models/chip.h"
 #include "sim/events/events.h"
+#include "sim/values/deferred_copies.h"
 
 namespace cubesim {
 
@@ -38,6 +40,7 @@ class EffectLogs {
   struct Effect {
     Op op;
     int vector;
+    std::optional<Factors> factors;  // of a product
   };
   // Its places are used again and again, so that an Op's operands need no new memory.
   struct Batch {
@@ -47,11 +50,14 @@ class EffectLogs {
   struct Log {
     Storage buffers;
     std::vector<Memories> views;  // of the cube core, then of each vector core
+    std::optional<DeferredCopies> copies;
     Batch open;
     std::deque<Batch> closed;
     bool busy = false;
   };
 
+  void record(const CoreId& core, const Op& op, const std::optional<Factors>& factors);
+  static void apply(std::span<const Effect> effects, const Log& log);
   void close(int group);
   // Applies the oldest batch of `group`, or of any free log if that is negative. Returns false if there is
   // none.
