@@ -11,24 +11,19 @@ namespace {
 // Scaled by at most this power of two, no product or block sum of small floats leaves f32's exact range.
 constexpr int kSafeScale = 40;
 constexpr int64_t kLargestByteProduct = 255 * 255;
-constexpr int64_t kHostLine = 64;
 constexpr int kNanScale = 0xFF;
 
 // Only GM is far from the host's cache, and its prefetcher does not follow short rows that lie far apart.
-void add_host_lines(const Tile& tile, const Memories& memories, std::vector<const uint8_t*>& lines) {
+void add_far_runs(const Tile& tile, const Memories& memories, std::vector<HostRuns>& list) {
   if (tile.space != Space::kGm || tile.step != 1) return;
-  const uint8_t* bytes = memories.of(tile);
   Geometry(tile).for_each_runs([&](const Runs& runs) {
-    for (int64_t i = 0, start = runs.start; i < runs.count; ++i, start += runs.stride) {
-      for (int64_t at = start; at < start + runs.length; at = (at | (kHostLine - 1)) + 1)
-        lines.push_back(bytes + at);
-    }
+    list.push_back({memories.of(tile) + runs.start, runs.length, runs.stride, runs.count});
   });
 }
 
 class Mmad {
  public:
-  Mmad(const Op& op, const Factors& factors, std::span<const uint8_t* const> wanted_next,
+  Mmad(const Op& op, const Factors& factors, std::span<const HostRuns> wanted_next,
        const Memories& memories)
       : op_(op),
         factors_(factors),
@@ -171,7 +166,7 @@ class Mmad {
 
   const Op& op_;
   const Factors& factors_;
-  std::span<const uint8_t* const> wanted_next_;
+  std::span<const HostRuns> wanted_next_;
   const Memories& memories_;
   int64_t m_, n_, k_;
   int64_t panel_, count_;  // elements in 16 columns of the result, and in all of it
@@ -192,13 +187,13 @@ void multiply_tiles(const Op& product, const Memories& memories) {
 
 void multiply_factors(const Op& product, const Factors& factors, const Factors* next,
                       const Memories& memories) {
-  static thread_local std::vector<const uint8_t*> lines;
-  lines.clear();
+  static thread_local std::vector<HostRuns> wanted;
+  wanted.clear();
   if (next != nullptr) {
     for (const Tile* tile : {&next->side_a, &next->side_b, &next->a, &next->b})
-      add_host_lines(*tile, memories, lines);
+      add_far_runs(*tile, memories, wanted);
   }
-  Mmad(product, factors, lines, memories).run();
+  Mmad(product, factors, wanted, memories).run();
 }
 
 }  // namespace cubesim

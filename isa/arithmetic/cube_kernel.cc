@@ -80,20 +80,39 @@ HWY_INLINE V round_to_half(D d, V value) {
   return hn::CopySignToAbs(hn::IfThenElse(rounded > hn::Set(d, 65504), infinity, rounded), value);
 }
 
-// Asks for the lines that are wanted next, in equal shares.
+// Asks for the bytes that are wanted next, in equal shares of the cache's lines.
 class Fetcher {
  public:
-  Fetcher(std::span<const uint8_t* const> lines, int64_t shares)
-      : lines_(lines), share_(ceil_div(std::ssize(lines), std::max<int64_t>(shares, 1))) {}
+  Fetcher(std::span<const HostRuns> wanted, int64_t shares) : wanted_(wanted) {
+    int64_t lines = 0;
+    for (const HostRuns& runs : wanted) lines += runs.count * ceil_div(runs.length, kLine);
+    share_ = lines / std::max<int64_t>(shares, 1) + 1;
+  }
 
   HWY_INLINE void fetch_share() {
-    for (const size_t end = std::min(next_ + share_, lines_.size()); next_ < end; ++next_)
-      __builtin_prefetch(lines_[next_], 0, 2);
+    for (int64_t i = 0; i < share_ && (line_ < end_ || start_next_run()); ++i, line_ += kLine)
+      __builtin_prefetch(reinterpret_cast<const void*>(line_), 0, 2);  // NOLINT(performance-no-int-to-ptr)
   }
 
  private:
-  std::span<const uint8_t* const> lines_;
-  size_t share_, next_ = 0;
+  static constexpr int64_t kLine = 64;
+
+  HWY_INLINE bool start_next_run() {
+    if (wanted_.empty()) return false;
+    const HostRuns& runs = wanted_.front();
+    const auto start = reinterpret_cast<uintptr_t>(runs.start + run_ * runs.stride);
+    line_ = start / kLine * kLine;
+    end_ = start + runs.length;
+    if (++run_ == runs.count) {
+      run_ = 0;
+      wanted_ = wanted_.subspan(1);
+    }
+    return true;
+  }
+
+  std::span<const HostRuns> wanted_;
+  int64_t share_, run_ = 0;
+  uintptr_t line_ = 0, end_ = 0;
 };
 
 // kRows rows by kVectors vectors, held in registers.

@@ -13,6 +13,12 @@ enum class Chain : uint8_t {
   kHalf,      // from what c holds, rounding to f16 at each step
 };
 
+// Equally spaced runs of the host's memory. None is empty.
+struct HostRuns {
+  const uint8_t* start;
+  int64_t length, stride, count;
+};
+
 // Columns come in panels of 16, as in L0C.
 template <class Value>
 struct Panels {
@@ -21,9 +27,8 @@ struct Panels {
   Value* c;        // [panels][c_pitch / 16][16]
   int64_t m, k, panels;
   int64_t a_pitch, b_pitch, c_pitch;
-  // The host's memory is idle during a product, so the loops fetch these lines into its cache, a few at a
-  // time.
-  std::span<const uint8_t* const> wanted_next = {};
+  // The host's memory is idle during a product, so the loops fetch these into its cache, a little at a time.
+  std::span<const HostRuns> wanted_next = {};
 };
 
 void multiply(const Panels<float>& work, Chain chain);

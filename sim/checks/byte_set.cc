@@ -31,21 +31,26 @@ void ByteSet::assign(const Tile& tile, bool value) {
   if (tile.empty() || (value && tile == last_set_)) return;
   last_set_ = value ? tile : Tile();
   const Geometry geometry(tile);
+  if (value && in_full_words(geometry)) return;
   words_.resize(std::max<size_t>(words_.size(), ceil_div(geometry.end_byte(), 64)));
   const uint64_t pattern = value ? ~uint64_t{0} : 0;
   for_each_word(
       geometry,
       [&](int64_t word, uint64_t mask) { words_[word] = (words_[word] & ~mask) | (pattern & mask); },
       [&](int64_t first, int64_t end) { std::fill(&words_[first], &words_[end], pattern); });
+  if (!value) full_words_ = std::min(full_words_, geometry.first_byte() / 64);
+  while (full_words_ < std::ssize(words_) && words_[full_words_] == ~uint64_t{0}) ++full_words_;
 }
 
 bool ByteSet::all(const Tile& tile, bool value) const {
   if (value && tile == last_set_) return true;
+  const Geometry geometry(tile);
+  if (value && in_full_words(geometry)) return true;
   const uint64_t pattern = value ? ~uint64_t{0} : 0;
   const int64_t size = std::ssize(words_);
   uint64_t different = 0;
   for_each_word(
-      Geometry(tile),
+      geometry,
       [&](int64_t word, uint64_t mask) { different |= ((word < size ? words_[word] : 0) ^ pattern) & mask; },
       [&](int64_t first, int64_t end) {
         uint64_t seen = end > size ? pattern : 0;
