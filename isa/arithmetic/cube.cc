@@ -10,7 +10,7 @@ namespace {
 
 // Scaled by at most this power of two, no product or block sum of small floats leaves f32's exact range.
 constexpr int kSafeScale = 40;
-constexpr int64_t kLargestByteProduct = 255 * 255;
+constexpr int64_t kLargestByteProduct = 128 * 128;
 constexpr int kNanScale = 0xFF;
 
 // Only GM is far from the host's cache, and its prefetcher does not follow short rows that lie far apart.
@@ -23,8 +23,7 @@ void add_far_runs(const Tile& tile, const Memories& memories, std::vector<HostRu
 
 class Mmad {
  public:
-  Mmad(const Op& op, const Factors& factors, std::span<const HostRuns> wanted_next,
-       const Memories& memories)
+  Mmad(const Op& op, const Factors& factors, std::span<const HostRuns> wanted_next, const Memories& memories)
       : op_(op),
         factors_(factors),
         wanted_next_(wanted_next),
@@ -71,9 +70,9 @@ class Mmad {
     return unpacked;
   }
 
-  template <class Value>
-  Panels<Value> whole(CubeOperands<Value>& unpacked, Value* sums) const {
-    Panels<Value> work = unpacked.panels(0, k_, sums);
+  template <class Value, class Sum>
+  Panels<Value, Sum> whole(CubeOperands<Value>& unpacked, Sum* sums) const {
+    Panels<Value, Sum> work = unpacked.panels(0, k_, sums);
     work.wanted_next = wanted_next_;
     return work;
   }
@@ -93,7 +92,7 @@ class Mmad {
 
   void multiply_integers() const {
     auto* totals = sums<int32_t>();
-    if (bits_of(op_.a().type) <= 8 && bits_of(op_.b().type) <= 8 &&
+    if (makes_pairs(op_.a().type) && makes_pairs(op_.b().type) &&
         largest_magnitude(totals, count_) + k_ * kLargestByteProduct <= INT32_MAX)
       return multiply(whole(operands<int32_t>(0), totals));
     CubeOperands<double>& unpacked = operands<double>(0);
@@ -115,8 +114,17 @@ class Mmad {
     std::vector<uint8_t> codes(rows * cols);
     const Geometry geometry(side);
     const uint8_t* bytes = memories_.of(side);
-    for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t col = 0; col < cols; ++col) codes[row * cols + col] = bytes[geometry.offset(row, col)];
+    const int64_t lines = by_column(side.layout) ? cols : rows;
+    const int64_t length = by_column(side.layout) ? rows : cols;
+    const int64_t line_step = by_column(side.layout) ? 1 : cols;
+    const int64_t inner_step = by_column(side.layout) ? cols : 1;
+    std::vector<int64_t> starts(lines);
+    for (int64_t line = 0; line < lines; ++line) starts[line] = geometry.line_offset(line);
+    for (int64_t inner = 0; inner < length; ++inner) {
+      const uint8_t* from = bytes + geometry.inner_offset(inner);
+      uint8_t* to = &codes[inner * inner_step];
+      const int64_t* start = starts.data();
+      for (int64_t line = 0; line < lines; ++line) to[line * line_step] = from[start[line]];
     }
     return codes;
   }
@@ -133,9 +141,13 @@ class Mmad {
   }
 
   static bool are_safe(const std::vector<uint8_t>& scales) {
-    int farthest = 0;
-    for (const uint8_t code : scales) farthest = std::max(farthest, std::abs(code - 127));
-    return farthest <= kSafeScale;
+    uint8_t least = UINT8_MAX;
+    uint8_t most = 0;
+    for (const uint8_t code : scales) {
+      least = std::min(least, code);
+      most = std::max(most, code);
+    }
+    return least >= 127 - kSafeScale && most <= 127 + kSafeScale;
   }
 
   void multiply_mx() const {
@@ -143,9 +155,16 @@ class Mmad {
     const std::vector<uint8_t> a_scales = scale_codes(factors_.side_a, m_, blocks);
     const std::vector<uint8_t> b_scales = scale_codes(factors_.side_b, blocks, n_);
     if (exponent_ == 0 && are_safe(a_scales) && are_safe(b_scales)) {
-      const std::vector<float> of_a = scale_values(a_scales, blocks, blocks);
+      std::vector<float> of_a = scale_values(a_scales, blocks, blocks);
       const std::vector<float> of_b = scale_values(b_scales, n_, round_up(n_, 16));
-      return multiply(whole(operands<float>(0, {of_a.data(), of_b.data()}), sums<float>()), Chain::kBlocks);
+      const BlockScales scales{of_a.data(), of_b.data()};
+      if (!makes_pairs(op_.a().type) || !makes_pairs(op_.b().type))
+        return multiply(whole(operands<float>(0, scales), sums<float>()), Chain::kBlocks);
+      // No sum of 32 products of FP4s is rounded, so integers give the same.
+      for (float& scale : of_a) scale *= kFp4Step * kFp4Step;
+      Panels<int32_t, float> work = whole(operands<int32_t>(0), sums<float>());
+      work.scales = scales;
+      return multiply(work);
     }
     CubeOperands<float>& unpacked = operands<float>(0);
     std::vector<float> partial(count_);

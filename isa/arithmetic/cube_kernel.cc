@@ -116,9 +116,10 @@ class Fetcher {
 };
 
 // kRows rows by kVectors vectors, held in registers.
-template <class Step, Chain kChain, int kRows, int kVectors, class Value>
-HWY_INLINE void multiply_block(const Panels<Value>& work, int64_t first_row) {
+template <class Step, Chain kChain, int kRows, int kVectors, class Value, class Sum>
+HWY_INLINE void multiply_block(const Panels<Value, Sum>& work, int64_t first_row) {
   const hn::CappedTag<Value, 16> d;
+  const hn::CappedTag<Sum, 16> d_sum;
   // Vectors lie side by side in a panel, unless one fills it.
   const auto lanes = static_cast<int64_t>(hn::Lanes(d));
   const int64_t b_next = lanes == 16 ? work.b_pitch : lanes;
@@ -126,14 +127,18 @@ HWY_INLINE void multiply_block(const Panels<Value>& work, int64_t first_row) {
   const int64_t a_pitch = work.a_pitch;
   const Value* a = work.a + first_row * a_pitch;
   const Value* b = work.b;
-  Value* c = work.c + 16 * first_row;
-  constexpr bool kLoads = kChain == Chain::kContinue || kChain == Chain::kHalf;
-  const int64_t span = kChain == Chain::kBlocks ? 32 : work.k;
-  for (const Value* end = a + work.k; a < end;) {
+  Sum* c = work.c + 16 * first_row;
+  const auto place = [&](int at) { return c + at / kVectors * 16 + at % kVectors * c_next; };
+  constexpr int64_t kBlock = std::is_integral_v<Value> ? 16 : 32;
+  const int64_t spans = kChain == Chain::kBlocks ? work.k / kBlock : 1;
+  const int64_t span = kChain == Chain::kBlocks ? kBlock : work.k;
+  for (int64_t block = 0; block < spans; ++block) {
     hn::Vec<decltype(d)> sums[kRows * kVectors];
 #pragma GCC unroll 24
-    for (int at = 0; at < kRows * kVectors; ++at)
-      sums[at] = kLoads ? hn::LoadU(d, c + at / kVectors * 16 + at % kVectors * c_next) : hn::Zero(d);
+    for (int at = 0; at < kRows * kVectors; ++at) {
+      sums[at] = hn::Zero(d);
+      if constexpr (kChain == Chain::kContinue || kChain == Chain::kHalf) sums[at] = hn::LoadU(d, place(at));
+    }
 #pragma GCC unroll 4
     for (int64_t i = 0; i < span; ++i, ++a, b += 16) {
       hn::Vec<decltype(d)> terms[kVectors];
@@ -147,17 +152,25 @@ HWY_INLINE void multiply_block(const Panels<Value>& work, int64_t first_row) {
     }
 #pragma GCC unroll 24
     for (int at = 0; at < kRows * kVectors; ++at) {
-      Value* place = c + at / kVectors * 16 + at % kVectors * c_next;
-      hn::StoreU(kChain == Chain::kBlocks ? hn::LoadU(d, place) + sums[at] : sums[at], d, place);
+      if constexpr (!std::is_same_v<Value, Sum>) {
+        const auto of_a = hn::Set(d_sum, work.scales.of_a[(first_row + at / kVectors) * spans + block]);
+        const auto of_b =
+            hn::LoadU(d_sum, work.scales.of_b + 16 * work.panels * block + at % kVectors * lanes);
+        hn::StoreU(hn::MulAdd(hn::ConvertTo(d_sum, sums[at]) * of_a, of_b, hn::LoadU(d_sum, place(at))),
+                   d_sum, place(at));
+      } else {
+        hn::StoreU(kChain == Chain::kBlocks ? hn::LoadU(d, place(at)) + sums[at] : sums[at], d, place(at));
+      }
     }
   }
 }
 
 // All rows of kVectors vectors, from column `col` on.
-template <class Step, Chain kChain, int kVectors, class Value>
-HWY_NOINLINE void multiply_columns(Panels<Value> work, int64_t col, Fetcher& fetcher) {
+template <class Step, Chain kChain, int kVectors, class Value, class Sum>
+HWY_NOINLINE void multiply_columns(Panels<Value, Sum> work, int64_t col, Fetcher& fetcher) {
   work.b += col / 16 * work.b_pitch + col % 16;
   work.c += col / 16 * work.c_pitch + col % 16;
+  if constexpr (!std::is_same_v<Value, Sum>) work.scales.of_b += col;
   int64_t row = 0;
   // Fewer than four rows leave the multipliers waiting, so the last eight go as four and four.
   for (; row + 6 <= work.m && row + 8 != work.m; row += 6) {
@@ -174,16 +187,16 @@ HWY_NOINLINE void multiply_columns(Panels<Value> work, int64_t col, Fetcher& fet
   }
 }
 
-template <class Step, Chain kChain, class Value>
-void multiply_panels(const Panels<Value>& work) {
+template <class Step, Chain kChain, class Value, class Sum>
+void multiply_panels(const Panels<Value, Sum>& work) {
   constexpr hn::CappedTag<Value, 16> kTag;
   constexpr int kMostLanes = hn::MaxLanes(kTag);
-  constexpr int kVectors = kMostLanes == 8 ? 2 : kMostVectors;  // a block never takes parts of two panels
+  constexpr int kVectors = kMostLanes == 16 ? kMostVectors : std::min(kMostVectors, 16 / kMostLanes);
   const auto lanes = static_cast<int64_t>(hn::Lanes(kTag));
   const int64_t cols = 16 * work.panels;
   Fetcher fetcher(work.wanted_next, cols / (kVectors * lanes) * ceil_div(work.m, 6));
   int64_t col = 0;
-  for (; (lanes == 16 || kVectors * lanes <= 16) && col + kVectors * lanes <= cols; col += kVectors * lanes)
+  for (; col + kVectors * lanes <= cols; col += kVectors * lanes)
     multiply_columns<Step, kChain, kVectors>(work, col, fetcher);
   if constexpr (kMostLanes == 16) {
     for (; col + 2 * lanes <= cols; col += 2 * lanes) multiply_columns<Step, kChain, 2>(work, col, fetcher);
@@ -202,12 +215,15 @@ void multiply_doubles(const Panels<double>& work, Chain chain) {
   multiply_panels<Fused, Chain::kContinue>(work);
 }
 
-void multiply_pairs(const Panels<int32_t>& work) {
+template <Chain kChain, class Sum>
+void multiply_pairs(const Panels<int32_t, Sum>& work) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
-  if (__builtin_cpu_supports("avx512vnni")) return multiply_panels<PairedByVnni, Chain::kContinue>(work);
+  if (__builtin_cpu_supports("avx512vnni")) return multiply_panels<PairedByVnni, kChain>(work);
 #endif
-  multiply_panels<Paired, Chain::kContinue>(work);
+  multiply_panels<Paired, kChain>(work);
 }
+void multiply_integers(const Panels<int32_t>& work) { multiply_pairs<Chain::kContinue>(work); }
+void multiply_scaled(const Panels<int32_t, float>& work) { multiply_pairs<Chain::kBlocks>(work); }
 
 // The compiler vectorises this loop for each target.
 int64_t find_largest(const int32_t* sums, int64_t count) {
@@ -229,14 +245,16 @@ namespace cubesim {
 
 HWY_EXPORT(multiply_floats);
 HWY_EXPORT(multiply_doubles);
-HWY_EXPORT(multiply_pairs);
+HWY_EXPORT(multiply_integers);
+HWY_EXPORT(multiply_scaled);
 HWY_EXPORT(find_largest);
 
 void multiply(const Panels<float>& work, Chain chain) { HWY_DYNAMIC_DISPATCH(multiply_floats)(work, chain); }
 void multiply(const Panels<double>& work, Chain chain) {
   HWY_DYNAMIC_DISPATCH(multiply_doubles)(work, chain);
 }
-void multiply(const Panels<int32_t>& work) { HWY_DYNAMIC_DISPATCH(multiply_pairs)(work); }
+void multiply(const Panels<int32_t>& work) { HWY_DYNAMIC_DISPATCH(multiply_integers)(work); }
+void multiply(const Panels<int32_t, float>& work) { HWY_DYNAMIC_DISPATCH(multiply_scaled)(work); }
 int64_t largest_magnitude(const int32_t* sums, int64_t count) {
   return HWY_DYNAMIC_DISPATCH(find_largest)(sums, count);
 }

@@ -27,7 +27,8 @@ class CubeOperands {
     for (Value& value : a_) value *= factor;
   }
   // The product over [first, first + count) of k, into `c`.
-  Panels<Value> panels(int64_t first, int64_t count, Value* c) {
+  template <class Sum>
+  Panels<Value, Sum> panels(int64_t first, int64_t count, Sum* c) {
     return {.a = &a(0, first / kTerms),
             .b = &b(first / kTerms, 0),
             .c = c,

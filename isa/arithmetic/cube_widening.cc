@@ -23,30 +23,43 @@ class NibbleLanes {
       const auto bits = std::bit_cast<uint32_t>(values_[code]);
       top_[code] = bits >> 24;
       second_[code] = bits >> 16;
-      shifts_[code] = code % 8 * 4;
+      whole_[code] = static_cast<int8_t>(is_integer(type) ? values_[code] : values_[code] / kFp4Step);
     }
   }
 
-  HWY_INLINE Floats operator()(const uint8_t* codes, int64_t first) const {
 #if HWY_TARGET == HWY_SCALAR
-    return hn::Set(kFloats, values_[codes[first / 2] >> first % 2 * 4 & 15]);
-#else
-    Words word = word_at(codes, first / 8);
-    if (hn::Lanes(kWords) == 16) word = hn::IfThenElse(hn::FirstN(kWords, 8), word, word_at(codes, 1));
-    const Words code = (word >> hn::LoadU(kWords, shifts_.data() + first % 8)) & hn::Set(kWords, 15);
-    if (hn::Lanes(kWords) == 16)
-      return hn::TableLookupLanes(hn::LoadU(kFloats, values_), hn::IndicesFromVec(kFloats, code));
-    // Two bytes hold all of a value's bits. A word's other bytes look up code 0, which is +0.
-    return hn::BitCast(kFloats,
-                       hn::ShiftLeft<24>(look_up(top_, code)) | hn::ShiftLeft<16>(look_up(second_, code)));
-#endif
+  Floats operator()(const uint8_t* codes, int64_t first) const {
+    return hn::Set(kFloats, values_[code_at(codes, first)]);
+  }
+  Words whole(const uint8_t* codes, int64_t first) const {
+    return hn::Set(kWords, static_cast<int8_t>(whole_[code_at(codes, first)]));
   }
 
  private:
-#if HWY_TARGET != HWY_SCALAR
+  static int code_at(const uint8_t* codes, int64_t index) { return codes[index / 2] >> index % 2 * 4 & 15; }
+#else
+  // Two bytes hold all of a value's bits.
+  HWY_INLINE Floats operator()(const uint8_t* codes, int64_t first) const {
+    const Words code = codes_from(codes, first);
+    return hn::BitCast(kFloats,
+                       hn::ShiftLeft<24>(look_up(top_, code)) | hn::ShiftLeft<16>(look_up(second_, code)));
+  }
+  HWY_INLINE Words whole(const uint8_t* codes, int64_t first) const {
+    return hn::ShiftRight<24>(hn::ShiftLeft<24>(look_up(whole_, codes_from(codes, first))));
+  }
+
+ private:
   HWY_INLINE static Words word_at(const uint8_t* codes, int64_t index) {
     return hn::Set(kWords, static_cast<int32_t>(load_code(DType::kS32, codes, index)));
   }
+  HWY_INLINE static Words codes_from(const uint8_t* codes, int64_t first) {
+    static constexpr std::array<int32_t, 16> kShifts = {0, 4, 8, 12, 16, 20, 24, 28,
+                                                        0, 4, 8, 12, 16, 20, 24, 28};
+    Words word = word_at(codes, first / 8);
+    if (hn::Lanes(kWords) == 16) word = hn::IfThenElse(hn::FirstN(kWords, 8), word, word_at(codes, 1));
+    return (word >> hn::LoadU(kWords, kShifts.data() + first % 8)) & hn::Set(kWords, 15);
+  }
+  // A word's other bytes look up code 0, which is +0 in every type.
   HWY_INLINE static Words look_up(const std::array<uint8_t, 16>& table, Words code) {
     return hn::TableLookupBytes(hn::LoadDup128(hn::Repartition<uint8_t, decltype(kWords)>(), table.data()),
                                 code);
@@ -54,14 +67,14 @@ class NibbleLanes {
 #endif
 
   const float* values_;
-  alignas(16) std::array<uint8_t, 16> top_{}, second_{};
-  std::array<int32_t, 16> shifts_{};
+  alignas(16) std::array<uint8_t, 16> top_{}, second_{}, whole_{};
 };
 
-template <class Lanes>
-HWY_INLINE Words whole_numbers(const Lanes& lanes, const uint8_t* codes, int64_t first) {
-  if constexpr (std::is_same_v<Lanes, S8Lanes>) return load_codes<int8_t>(codes, first);
-  return hn::ConvertTo(kWords, lanes(codes, first));
+HWY_INLINE Words whole_numbers(const S8Lanes& /*lanes*/, const uint8_t* codes, int64_t first) {
+  return load_codes<int8_t>(codes, first);
+}
+HWY_INLINE Words whole_numbers(const NibbleLanes& lanes, const uint8_t* codes, int64_t first) {
+  return lanes.whole(codes, first);
 }
 
 // The grids and the decoders are taken by value, so that the stores cannot alias them.
@@ -138,8 +151,7 @@ void pair_grid(const CodeGrid& from, const ValueGrid<int32_t>& to, bool rows) {
     pair_columns_with(lanes, GridView(from), to);
   };
   if (from.type == DType::kS8) return pair_all(S8Lanes());
-  if (bits_of(from.type) == 4) return pair_all(NibbleLanes(from.type));
-  pair_all(ByteLanes(from.type));
+  pair_all(NibbleLanes(from.type));
 }
 
 }  // namespace cubesim::HWY_NAMESPACE

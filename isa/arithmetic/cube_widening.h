@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "isa/arithmetic/cube_kernel.h"
 #include "isa/numbers/dtype.h"
 
 namespace cubesim {
@@ -21,16 +22,13 @@ struct ValueGrid {
   int64_t row_pitch, piece_pitch;
 };
 
-// An MX operand's factors: A's are [rows][pieces / 2], and B's [rows / 32][16 * pieces].
-struct BlockScales {
-  const float* of_a = nullptr;
-  const float* of_b = nullptr;
-};
-
+// The grid is A if it is given A's scales, and B if B's.
 void widen(const CodeGrid& from, const ValueGrid<float>& to, const BlockScales& scales = {});
 void widen(const CodeGrid& from, const ValueGrid<double>& to);
-// Integers of at most 8 bits become s16, and two that are neighbours along K share a word. So a piece of A
-// takes 8 words, and two rows of B make one.
+// s8 and 4-bit values become s16; an FP4 counts steps of kFp4Step. Two that are neighbours along K
+// share a word, so a piece of A takes 8 words, and two rows of B make one.
+constexpr bool makes_pairs(DType type) { return type == DType::kS8 || bits_of(type) == 4; }
+inline constexpr float kFp4Step = 0.25;
 void pair_columns(const CodeGrid& from, const ValueGrid<int32_t>& to);
 void pair_rows(const CodeGrid& from, const ValueGrid<int32_t>& to);
 

@@ -8,7 +8,17 @@
 namespace cubesim {
 namespace {
 
-using Line = std::array<uint8_t, 32>;
+// A fractal's line has one of a few sizes, and goes through registers with no call.
+template <int64_t kBytes>
+using Size = std::integral_constant<int64_t, kBytes>;
+
+template <int64_t kBytes>
+void move_bytes(uint8_t* to, const uint8_t* from, Size<kBytes> /*size*/) {
+  std::array<uint8_t, kBytes> line;
+  std::memcpy(&line, from, kBytes);
+  std::memcpy(to, &line, kBytes);
+}
+void move_bytes(uint8_t* to, const uint8_t* from, int64_t size) { std::memmove(to, from, size); }
 
 void store_nibble(uint8_t* bytes, int64_t index, unsigned code) {
   const int shift = index % 2 == 0 ? 0 : 4;
@@ -100,16 +110,14 @@ class Copy {
         }
         const int64_t target = to_.inner_offset(inner) * bits_ >> 3;
         const int64_t source = from_.inner_offset(inner) * bits_ >> 3;
-        if (piece * bits_ != 8 * sizeof(Line)) {
-          for (int64_t i = 0; i < lines; ++i)
-            std::memmove(targets[i] + target, sources[i] + source, piece * bits_ / 8);
-          continue;
-        }
-        // A whole line goes through registers, with no call.
-        for (int64_t i = 0; i < lines; ++i) {
-          Line line;
-          std::memcpy(&line, sources[i] + source, sizeof line);
-          std::memcpy(targets[i] + target, &line, sizeof line);
+        const auto move_pieces = [&](auto size) {
+          for (int64_t i = 0; i < lines; ++i) move_bytes(targets[i] + target, sources[i] + source, size);
+        };
+        switch (const int64_t size = piece * bits_ / 8) {
+          case 2: move_pieces(Size<2>()); break;
+          case 32: move_pieces(Size<32>()); break;
+          case 64: move_pieces(Size<64>()); break;
+          default: move_pieces(size);
         }
       }
     }

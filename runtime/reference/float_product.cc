@@ -50,61 +50,61 @@ const float* rows_from(const BlockOf<float>& a, int64_t first, std::vector<float
   return spare.data();
 }
 
-HWY_INLINE void multiply_patch(const float* rows, const float* strip, int64_t depth, float* patch) {
-  hn::Vec<decltype(kTag)> sums[kRows * kVectors];
+// Only `height` rows and `width` columns of the patch are wanted.
+HWY_INLINE void add_patch(const float* rows, const float* strip, int64_t depth, int64_t height, int64_t width,
+                          float* sums, int64_t pitch) {
+  hn::Vec<decltype(kTag)> patch[kRows * kVectors];
 #pragma GCC unroll 24
-  for (auto& sum : sums) sum = hn::Zero(kTag);
+  for (auto& sum : patch) sum = hn::Zero(kTag);
 #pragma GCC unroll 4
   for (int64_t k = 0; k < depth; ++k, ++rows, strip += kCols) {
 #pragma GCC unroll 24
     for (int64_t at = 0; at < kRows * kVectors; ++at) {
-      sums[at] = hn::MulAdd(hn::Set(kTag, rows[at / kVectors * depth]),
-                            hn::Load(kTag, strip + at % kVectors * kLanes), sums[at]);
+      patch[at] = hn::MulAdd(hn::Set(kTag, rows[at / kVectors * depth]),
+                             hn::Load(kTag, strip + at % kVectors * kLanes), patch[at]);
     }
   }
+  if (height == kRows && width == kCols) {
 #pragma GCC unroll 24
-  for (int64_t at = 0; at < kRows * kVectors; ++at) hn::Store(sums[at], kTag, patch + at * kLanes);
-}
-
-// The compiler vectorises this, and the squares below, for each target.
-HWY_INLINE void add_patch(const float* HWY_RESTRICT patch, int64_t rows, int64_t cols, double scale,
-                          double* HWY_RESTRICT sums, int64_t pitch) {
-  for (int64_t row = 0; row < rows; ++row) {
-#pragma GCC unroll 1
-    for (int64_t col = 0; col < cols; ++col) sums[row * pitch + col] += patch[row * kCols + col] * scale;
+    for (int64_t at = 0; at < kRows * kVectors; ++at) {
+      float* place = sums + at / kVectors * pitch + at % kVectors * kLanes;
+      hn::StoreU(hn::LoadU(kTag, place) + patch[at], kTag, place);
+    }
+    return;
+  }
+  HWY_ALIGN float edge[kRows * kCols];
+#pragma GCC unroll 24
+  for (int64_t at = 0; at < kRows * kVectors; ++at) hn::Store(patch[at], kTag, edge + at * kLanes);
+  for (int64_t row = 0; row < height; ++row) {
+    for (int64_t col = 0; col < width; ++col) sums[row * pitch + col] += edge[row * kCols + col];
   }
 }
 
-HWY_NOINLINE void add_rows(const float* left, int64_t rows, const float* strips, int64_t cols, int64_t depth,
-                           double scale, double* sums, int64_t pitch) {
-  HWY_ALIGN float patch[kRows * kCols];
+HWY_NOINLINE void add_rows(const float* rows, int64_t height, const float* strips, int64_t cols,
+                           int64_t depth, float* sums, int64_t pitch) {
   for (int64_t col = 0; col < cols; col += kCols) {
     const int64_t width = std::min(kCols, cols - col);
-    for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t at = 0; at < width; at += 8) __builtin_prefetch(sums + row * pitch + col + at);
+    for (int64_t row = 0; row < height; ++row) {
+      for (int64_t at = width - 1; at >= 0; at -= 16) __builtin_prefetch(sums + row * pitch + col + at, 1, 2);
     }
-    multiply_patch(left, strips + col * depth, depth, patch);
-    if (width == kCols) {
-      add_patch(patch, rows, kCols, scale, sums + col, pitch);
-    } else {
-      add_patch(patch, rows, width, scale, sums + col, pitch);
-    }
+    add_patch(rows, strips + col * depth, depth, height, width, sums + col, pitch);
   }
 }
 
-void add_float_product(const BlockOf<float>& a, const BlockOf<float>& b, double scale, double* sums) {
+void add_float_product(const BlockOf<float>& a, const BlockOf<float>& b, float* sums) {
   const auto strips = hwy::AllocateAligned<float>(std::min(kColsAtOnce, round_up(b.width, kCols)) * b.depth);
   std::vector<float> spare;
   for (int64_t first = 0; first < b.width; first += kColsAtOnce) {
     const int64_t cols = std::min(kColsAtOnce, b.width - first);
     for (int64_t col = 0; col < cols; col += kCols) pack_strip(b, first + col, strips.get() + col * b.depth);
     for (int64_t row = 0; row < a.width; row += kRows) {
-      add_rows(rows_from(a, row, spare), std::min(kRows, a.width - row), strips.get(), cols, b.depth, scale,
+      add_rows(rows_from(a, row, spare), std::min(kRows, a.width - row), strips.get(), cols, b.depth,
                sums + row * b.width + first, b.width);
     }
   }
 }
 
+// The compiler vectorises this for each target.
 HWY_INLINE void add_each_square(const float* HWY_RESTRICT values, int64_t count,
                                 double* HWY_RESTRICT squares) {
   for (int64_t i = 0; i < count; ++i) squares[i] += double{values[i]} * values[i];
@@ -136,8 +136,8 @@ namespace cubesim::reference {
 HWY_EXPORT(add_float_product);
 HWY_EXPORT(add_float_squares);
 
-void add_product(const BlockOf<float>& a, const BlockOf<float>& b, double scale, std::vector<double>& sums) {
-  HWY_DYNAMIC_DISPATCH(add_float_product)(a, b, scale, sums.data());
+void add_product(const BlockOf<float>& a, const BlockOf<float>& b, std::vector<float>& sums) {
+  HWY_DYNAMIC_DISPATCH(add_float_product)(a, b, sums.data());
 }
 
 void add_squares(const BlockOf<float>& block, std::vector<double>& squares) {

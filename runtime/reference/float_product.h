@@ -6,9 +6,8 @@
 
 namespace cubesim::reference {
 
-// Each element's terms are summed in f32, from zero. That sum, times `scale`, is added to the row-major
-// `sums`.
-void add_product(const BlockOf<float>& a, const BlockOf<float>& b, double scale, std::vector<double>& sums);
+// Each element's terms are summed from zero, and that sum is added to the row-major `sums`.
+void add_product(const BlockOf<float>& a, const BlockOf<float>& b, std::vector<float>& sums);
 
 // Adds the squares of each row of A or column of B to that one's total.
 void add_squares(const BlockOf<float>& block, std::vector<double>& squares);

@@ -111,6 +111,11 @@ void Operands::read(bool left, int64_t first, int64_t width, int64_t first_k, in
     const int64_t start = origin + offset_of(outer, outer_first + line);
     Real* values = block.values.data() + line * inners;
     if (inner.size() == 1 && inner[0].stride == 1) {
+      // The host does not foresee short rows that lie far apart.
+      const int64_t later =
+          origin + offset_of(outer, outer_first + std::min(line + 4, outers - 1)) + inner_first;
+      for (int64_t at = 0; at < inners * host_bytes(from.type()); at += 64)
+        __builtin_prefetch(from.data(later) + at);
       decode_run(from.type(), from.data(start + inner_first), inners, values);
     } else {
       read_scattered(from, inners, values,

@@ -21,6 +21,7 @@ constexpr int64_t kMostRechecks = 32;
 // One element's product alone takes as long as this many take in a block.
 constexpr int64_t kCostOfOneAlone = 512;
 constexpr size_t kFurthestRechecked = 8;
+constexpr double kInDoubt = -1;  // in place of an error
 
 // Whether a stored value can be the rounding of one within the bounds.
 class Tolerance {
@@ -33,13 +34,15 @@ class Tolerance {
         clamps_(saturate || is_integer(type_) || info(type_).encoding == Encoding::kFinite),
         least_(info(type_).encoding == Encoding::kUnsigned ? 0 : -largest_ - (is_integer(type_) ? 1 : 0)) {}
 
-  double nearest(const Bounded& x) const { return clamps_ ? std::clamp(x.value, least_, largest_) : x.value; }
+  double nearest(const Bounded& x) const {
+    return clamps_ ? std::min(std::max(x.value, least_), largest_) : x.value;
+  }
 
   bool allows_finite(double got, const Bounded& x) const {
     const double size = std::abs(x.value) + x.error;
     const double rounding =
         type_ == DType::kHif8 ? spacing_at(type_, size) : std::max(size * relative_, absolute_);
-    return std::abs(got - nearest(x)) <= x.error + rounding && size < HUGE_VAL;
+    return (std::abs(got - nearest(x)) <= x.error + rounding) & (size < HUGE_VAL);
   }
 
   bool allows(double got, const Bounded& x) const {
@@ -108,31 +111,40 @@ class BlockChecker {
     double error;
   };
 
-  // These two are for a plain result.
-  void read_row(const Window& window, int64_t row, std::vector<double>& got) const {
-    got.resize(window.cols);
+  // For a row of a plain result: the error of each element that is finite and within its bounds, and
+  // otherwise kInDoubt. Returns how many of the former are not zero. No branch depends on the data.
+  int64_t measure_row(const Window& window, int64_t row, const WideProduct& product,
+                      std::vector<double>& errors) const {
+    errors.resize(window.cols);
     decode_run(out_.type(), out_.data(operands_.index(gemm_.out, window.first_row + row, window.first_col)),
-               window.cols, got.data());
-  }
-  Bounded activated(Bounded sum) const {
-    if (gemm_.conversion.relu && sum.value < 0) sum.value = 0;
-    return sum;
+               window.cols, errors.data());
+    const Tolerance tolerance = tolerance_;  // which the stores cannot alias
+    const double floor = gemm_.conversion.relu ? 0 : -HUGE_VAL;
+    int64_t nonzero = 0;
+    for (int64_t col = 0; col < window.cols; ++col) {
+      const double got = errors[col];
+      Bounded sum = product.at(row, col);
+      const bool finite = std::abs(sum.value) < HUGE_VAL;
+      sum.value = std::max(sum.value, floor);
+      const bool sure = finite & tolerance.allows_finite(got, sum);
+      const double error = std::abs(got - tolerance.nearest(sum));
+      errors[col] = sure ? error : kInDoubt;
+      nonzero += sure & (got != 0);
+    }
+    return nonzero;
   }
 
   void compare_all(const Window& window, WideProduct& product) {
     const int64_t parts = operands_.parts;
     product.compute(operands_, window.first_row, window.rows, window.first_col * parts, window.cols * parts);
-    std::vector<double> got;
+    std::vector<double> errors(window.cols, kInDoubt);
     for (int64_t row = 0; row < window.rows; ++row) {
-      if (plain_) read_row(window, row, got);
+      if (plain_) totals_.nonzero += measure_row(window, row, product, errors);
       for (int64_t col = 0; col < window.cols; ++col) {
-        Element sum = {product.at(row, col * parts), parts == 2 ? product.at(row, col * 2 + 1) : Bounded()};
-        if (plain_) sum[0] = activated(sum[0]);
-        if (plain_ && tolerance_.allows(got[col], sum[0])) {
-          note_error(got[col], sum[0]);
-        } else {
-          check_element(window.first_row + row, window.first_col + col, sum);
-        }
+        if (errors[col] > totals_.verdict.max_abs_error) totals_.verdict.max_abs_error = errors[col];
+        if (errors[col] != kInDoubt) continue;
+        check_element(window.first_row + row, window.first_col + col,
+                      {product.at(row, col * parts), parts == 2 ? product.at(row, col * 2 + 1) : Bounded()});
       }
     }
   }
@@ -144,23 +156,16 @@ class BlockChecker {
     product.estimate(operands_, window.first_row, window.rows, window.first_col, window.cols);
     std::vector<Suspect> doubtful;
     std::vector<Suspect> furthest;  // of each row
-    std::vector<double> got;
+    std::vector<double> errors;
     int64_t nonzero = 0;
     for (int64_t row = 0; row < window.rows; ++row) {
-      read_row(window, row, got);
-      Suspect worst{.row = row, .error = -1};
+      nonzero += measure_row(window, row, product, errors);
+      Suspect worst{.row = row, .error = kInDoubt};
       for (int64_t col = 0; col < window.cols; ++col) {
-        const Bounded rough = product.at(row, col);
-        const Bounded sum = activated(rough);
-        if (std::isinf(rough.value) || !tolerance_.allows_finite(got[col], sum)) {
-          doubtful.push_back({row, col});
-          continue;
-        }
-        nonzero += got[col] != 0 ? 1 : 0;
-        const double error = std::abs(got[col] - tolerance_.nearest(sum));
-        if (error > worst.error) worst = {row, col, error};
+        if (errors[col] == kInDoubt) doubtful.push_back({row, col});
+        if (errors[col] > worst.error) worst = {row, col, errors[col]};
       }
-      if (worst.error >= 0) furthest.push_back(worst);
+      if (worst.error != kInDoubt) furthest.push_back(worst);
       if (std::ssize(doubtful) * kCostOfOneAlone > window.rows * window.cols) return false;
     }
     const auto compare_one = [&](const Suspect& one) {

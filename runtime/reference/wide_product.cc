@@ -21,16 +21,21 @@ constexpr int64_t kLeastEstimateStep = 64;
 // tighter figure is safe, because an element outside it is then worked out exactly.
 double units_allowed(double terms) { return std::min(terms, 4 * std::sqrt(terms)); }
 
-// A sum of n terms is wrong by at most n units, so this leaves a quarter of the tolerance or more.
+// A sum of n terms is wrong by at most n units, so this leaves room for adding those sums up, and
+// for the chip's own error.
 int64_t estimate_step(const Gemm& gemm) {
   const auto step = static_cast<int64_t>(0.75 * units_allowed(static_cast<double>(gemm.k)));
   return std::min(step / kMxBlock * kMxBlock, kDepthAtOnce);
 }
 
-// kDepthAtOnce products of bytes sum to less than 2^24.
+// So many products of s8 values sum to at most 2^24, which f32 holds exactly.
+constexpr int64_t kExactIntegerTerms = 1024;
+
 bool sums_exactly_in_f32(const Operands& operands) {
-  const auto is_byte = [](const Input& input) { return is_integer(input.type) && bits_of(input.type) <= 8; };
-  return is_byte(operands.gemm.a) && is_byte(operands.gemm.b) && operands.fit_f32();
+  const auto is_small = [](const Input& input) {
+    return input.type == DType::kS8 || input.type == DType::kS4;
+  };
+  return is_small(operands.gemm.a) && is_small(operands.gemm.b) && operands.fit_f32();
 }
 
 template <class Real>
@@ -77,8 +82,8 @@ void add_product(const Block& a, const Block& b, double scale, std::vector<doubl
 
 }  // namespace
 
-template <class Real>
-void WideProduct::sum_in_steps(const Operands& operands, const Region& region, int64_t step) {
+template <class Real, class Add>
+void WideProduct::walk(const Operands& operands, const Region& region, int64_t step, Add&& add) {
   static thread_local BlockOf<Real> a;
   static thread_local BlockOf<Real> b;
   const auto [first_row, rows, first_col, cols] = region;
@@ -87,7 +92,6 @@ void WideProduct::sum_in_steps(const Operands& operands, const Region& region, i
   const double scale = std::ldexp(1.0, gemm.exponent);
   cols_ = cols;
   sums_.assign(rows * cols, 0);
-  if (extra_ == Extra::kSquares) squares_.assign(rows * cols, 0);
   row_norms_.assign(rows, 0);
   col_norms_.assign(cols, 0);
   bias_.assign(cols, 0);
@@ -100,12 +104,7 @@ void WideProduct::sum_in_steps(const Operands& operands, const Region& region, i
     if (gemm.b.scales) apply_scales(operands, false, first_col, first_k, b);
     add_squares(a, row_norms_);
     add_squares(b, col_norms_);
-    add_product(a, b, scale, sums_);
-    if (extra_ == Extra::kSquares) {
-      for (Real& value : a.values) value *= value;
-      for (Real& value : b.values) value *= value;
-      add_product(a, b, scale * scale, squares_);
-    }
+    add(a, b, first_k + count == depth);
   }
   for (double& norm : row_norms_) norm = std::sqrt(norm) * scale;
   for (double& norm : col_norms_) norm = std::sqrt(norm);
@@ -118,12 +117,32 @@ void WideProduct::sum_in_steps(const Operands& operands, const Region& region, i
   absolute_ = is_integer(gemm.sum) ? 0 : terms * spacing_at(gemm.sum, 0);
 }
 
+void WideProduct::sum_in_f32(const Operands& operands, const Region& region, int64_t step, int64_t steps) {
+  static thread_local std::vector<float> partial;
+  partial.assign(region.rows * region.cols, 0);
+  const double scale = std::ldexp(1.0, operands.gemm.exponent);
+  int64_t taken = 0;
+  walk<float>(operands, region, step, [&](const BlockOf<float>& a, const BlockOf<float>& b, bool is_last) {
+    add_product(a, b, partial);
+    if (++taken % steps != 0 && !is_last) return;
+    for (size_t i = 0; i < partial.size(); ++i) sums_[i] += std::exchange(partial[i], 0) * scale;
+  });
+}
+
 void WideProduct::compute(const Operands& operands, int64_t first_row, int64_t rows, int64_t first_col,
                           int64_t cols) {
   const Region region{first_row, rows, first_col, cols};
   if (extra_ == Extra::kNone && sums_exactly_in_f32(operands))
-    return sum_in_steps<float>(operands, region, kDepthAtOnce);
-  sum_in_steps<double>(operands, region, kDepthAtOnce);
+    return sum_in_f32(operands, region, kDepthAtOnce, kExactIntegerTerms / kDepthAtOnce);
+  const double scale = std::ldexp(1.0, operands.gemm.exponent);
+  if (extra_ == Extra::kSquares) squares_.assign(rows * cols, 0);
+  walk<double>(operands, region, kDepthAtOnce, [&](Block& a, Block& b, bool /*is_last*/) {
+    add_product(a, b, scale, sums_);
+    if (extra_ != Extra::kSquares) return;
+    for (double& value : a.values) value *= value;
+    for (double& value : b.values) value *= value;
+    add_product(a, b, scale * scale, squares_);
+  });
 }
 
 bool WideProduct::can_estimate(const Operands& operands) {
@@ -136,9 +155,10 @@ void WideProduct::estimate(const Operands& operands, int64_t first_row, int64_t 
                            int64_t cols) {
   const Gemm& gemm = operands.gemm;
   const int64_t step = estimate_step(gemm);
-  sum_in_steps<float>(operands, {first_row, rows, first_col, cols}, step);
+  const int64_t steps = step / 8;
+  sum_in_f32(operands, {first_row, rows, first_col, cols}, step, steps);
   // One more unit covers the errors of errors, and the sums in f64.
-  relative_ -= unit_roundoff(DType::kF32) * static_cast<double>(step + 1);
+  relative_ -= unit_roundoff(DType::kF32) * static_cast<double>(step + steps + 1);
   absolute_ -= std::ldexp(static_cast<double>(gemm.k) * spacing_at(DType::kF32, 0), gemm.exponent);
 }
 

@@ -29,8 +29,11 @@ class WideProduct {
   struct Region {
     int64_t first_row, rows, first_col, cols;
   };
-  template <class Real>
-  void sum_in_steps(const Operands& operands, const Region& region, int64_t step);
+  // Calls add(a, b, is_last) for each `step` of K, and works out the bounds.
+  template <class Real, class Add>
+  void walk(const Operands& operands, const Region& region, int64_t step, Add&& add);
+  // So many f32 sums of a `step` are added up in f32 before they join those in f64.
+  void sum_in_f32(const Operands& operands, const Region& region, int64_t step, int64_t steps);
 
   Extra extra_;
   std::vector<double> sums_, squares_, bias_, row_norms_, col_norms_;

@@ -25,7 +25,7 @@ class DrawnProduct {
         random_(seed),
         m_(1 + below(20)),
         n_(1 + below(120)),
-        k_(types.mx ? 64 : 1 + below(70)) {
+        k_(types.mx ? 64 * (1 + below(2)) : 1 + below(70)) {
     op_.def = op_named("mmad");
     add(Role::kOut, Space::kL0c, types.sum, Layout::kNz, m_, n_);
     add(Role::kA, Space::kL0a, types.input, Layout::kZz, m_, k_);
@@ -137,8 +137,8 @@ TEST(Cube, GivesTheDefinedChainOnEveryTargetWhereverItsFactorsLie) {
   const Chip chip = ChipFile::load("generic").chip();
   const std::vector<ProductTypes> kinds = {
       {kF16, kF32},  {kBf16, kF32}, {kF32, kF32},        {kE5m2, kF32},       {kHif8, kF32},
-      {kE1m2, kF32}, {kE2m1, kF16}, {kE2m1, kF32, true}, {kE4m3, kF32, true}, {kS8, kS32},
-      {kS4, kS32},   {kF16, kF16},  {kF64, kF64}};
+      {kE1m2, kF32}, {kE2m1, kF16}, {kE2m1, kF32, true}, {kE4m3, kF32, true}, {kE1m2, kF32, true},
+      {kS8, kS32},   {kS4, kS32},   {kF16, kF16},        {kF64, kF64}};
   for (uint32_t seed = 0; seed < 10 * kinds.size(); ++seed) {
     DrawnProduct product(kinds[seed % kinds.size()], seed);
     const std::vector<double> wanted = product.by_definition();

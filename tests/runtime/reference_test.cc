@@ -116,7 +116,7 @@ void expect_estimate_within_f64(const BareProduct& product) {
       const reference::Bounded outer = wide.at(i / gemm.n, i % gemm.n);
       const reference::Bounded inner = rough.at(i / gemm.n, i % gemm.n);
       ASSERT_LE(std::abs(inner.value - outer.value) + inner.error, outer.error) << i;
-      ASSERT_GT(inner.error, outer.error / 5) << i;
+      ASSERT_GT(inner.error, outer.error / 8) << i;
     }
   });
 }
