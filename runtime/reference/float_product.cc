@@ -1,8 +1,7 @@
 #include "runtime/reference/float_product.h"
 
-#include <hwy/aligned_allocator.h>
-
 #include <algorithm>
+#include <cstring>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "runtime/reference/float_product.cc"
@@ -17,9 +16,9 @@ namespace hn = hwy::HWY_NAMESPACE;
 constexpr hn::CappedTag<float, 16> kTag;
 constexpr int64_t kLanes = hn::MaxLanes(kTag);
 // A patch of the result, whose sums take three quarters of the registers.
-constexpr int64_t kRows = 6, kVectors = kLanes == 16 ? 4 : 2, kCols = kVectors * kLanes;
-// So many columns of B stay in the host's cache while all of A passes.
-constexpr int64_t kColsAtOnce = 256;
+constexpr int64_t kRows = kLanes == 16 ? 12 : 6, kCols = 2 * kLanes;
+// So many rows of A stay in the host's cache while all of B passes.
+constexpr int64_t kRowsAtOnce = 192;
 
 // Columns [first, first + kCols) as [depth][kCols], with zeros past the last.
 void pack_strip(const BlockOf<float>& b, int64_t first, float* HWY_RESTRICT strip) {
@@ -39,67 +38,63 @@ void pack_strip(const BlockOf<float>& b, int64_t first, float* HWY_RESTRICT stri
   }
 }
 
-// Rows [first, first + kRows) as [kRows][depth]: where they lie, or else in `spare`.
-const float* rows_from(const BlockOf<float>& a, int64_t first, std::vector<float>& spare) {
-  if (a.depth_inner && first + kRows <= a.width) return a.values.data() + first * a.depth;
-  spare.resize(kRows * a.depth);
-  for (int64_t k = 0; k < a.depth; ++k) {
-    for (int64_t row = first; row < std::min(first + kRows, a.width); ++row)
-      spare[(row - first) * a.depth + k] = a.values[a.depth_inner ? row * a.depth + k : k * a.width + row];
+// Rows [first, first + count) as [rows][depth], in whole patches: where they lie, or else in `spare`.
+const float* rows_from(const BlockOf<float>& a, int64_t first, int64_t count, std::vector<float>& spare) {
+  if (a.depth_inner && count % kRows == 0) return a.values.data() + first * a.depth;
+  spare.assign(round_up(count, kRows) * a.depth, 0);
+  if (a.depth_inner) std::copy_n(a.values.data() + first * a.depth, count * a.depth, spare.data());
+  for (int64_t k = 0; k < a.depth && !a.depth_inner; ++k) {
+    for (int64_t row = 0; row < count; ++row) spare[row * a.depth + k] = a.values[k * a.width + first + row];
   }
   return spare.data();
 }
 
-// Only `height` rows and `width` columns of the patch are wanted.
-HWY_INLINE void add_patch(const float* rows, const float* strip, int64_t depth, int64_t height, int64_t width,
-                          float* sums, int64_t pitch) {
-  hn::Vec<decltype(kTag)> patch[kRows * kVectors];
+HWY_NOINLINE void add_patch(const float* rows, const float* strip, int64_t depth, float* sums) {
+  hn::Vec<decltype(kTag)> patch[2 * kRows];
 #pragma GCC unroll 24
-  for (auto& sum : patch) sum = hn::Zero(kTag);
+  for (int64_t at = 0; at < 2 * kRows; ++at) {
+    patch[at] = hn::Zero(kTag);
+    if (at * kLanes % 16 == 0) __builtin_prefetch(sums + at * kLanes);
+  }
 #pragma GCC unroll 4
   for (int64_t k = 0; k < depth; ++k, ++rows, strip += kCols) {
 #pragma GCC unroll 24
-    for (int64_t at = 0; at < kRows * kVectors; ++at) {
-      patch[at] = hn::MulAdd(hn::Set(kTag, rows[at / kVectors * depth]),
-                             hn::Load(kTag, strip + at % kVectors * kLanes), patch[at]);
-    }
+    for (int64_t at = 0; at < 2 * kRows; ++at)
+      patch[at] =
+          hn::MulAdd(hn::Set(kTag, rows[at / 2 * depth]), hn::Load(kTag, strip + at % 2 * kLanes), patch[at]);
   }
-  if (height == kRows && width == kCols) {
 #pragma GCC unroll 24
-    for (int64_t at = 0; at < kRows * kVectors; ++at) {
-      float* place = sums + at / kVectors * pitch + at % kVectors * kLanes;
-      hn::StoreU(hn::LoadU(kTag, place) + patch[at], kTag, place);
+  for (int64_t at = 0; at < 2 * kRows; ++at)
+    hn::Store(hn::Load(kTag, sums + at * kLanes) + patch[at], kTag, sums + at * kLanes);
+}
+
+void add_to_strips(const BlockOf<float>& a, const BlockOf<float>& b, float* b_strips, float* sums) {
+  static thread_local std::vector<float> spare;
+  for (int64_t col = 0; col < b.width; col += kCols) pack_strip(b, col, b_strips + col * b.depth);
+  const int64_t height = round_up(a.width, kRows);
+  for (int64_t first = 0; first < a.width; first += kRowsAtOnce) {
+    const int64_t count = std::min(kRowsAtOnce, a.width - first);
+    const float* rows = rows_from(a, first, count, spare);
+    for (int64_t col = 0; col < b.width; col += kCols) {
+      for (int64_t row = 0; row < count; row += kRows)
+        add_patch(rows + row * a.depth, b_strips + col * b.depth, b.depth,
+                  sums + col * height + (first + row) * kCols);
     }
-    return;
-  }
-  HWY_ALIGN float edge[kRows * kCols];
-#pragma GCC unroll 24
-  for (int64_t at = 0; at < kRows * kVectors; ++at) hn::Store(patch[at], kTag, edge + at * kLanes);
-  for (int64_t row = 0; row < height; ++row) {
-    for (int64_t col = 0; col < width; ++col) sums[row * pitch + col] += edge[row * kCols + col];
   }
 }
 
-HWY_NOINLINE void add_rows(const float* rows, int64_t height, const float* strips, int64_t cols,
-                           int64_t depth, float* sums, int64_t pitch) {
-  for (int64_t col = 0; col < cols; col += kCols) {
-    const int64_t width = std::min(kCols, cols - col);
-    for (int64_t row = 0; row < height; ++row) {
-      for (int64_t at = width - 1; at >= 0; at -= 16) __builtin_prefetch(sums + row * pitch + col + at, 1, 2);
-    }
-    add_patch(rows, strips + col * depth, depth, height, width, sums + col, pitch);
-  }
-}
-
-void add_float_product(const BlockOf<float>& a, const BlockOf<float>& b, float* sums) {
-  const auto strips = hwy::AllocateAligned<float>(std::min(kColsAtOnce, round_up(b.width, kCols)) * b.depth);
-  std::vector<float> spare;
-  for (int64_t first = 0; first < b.width; first += kColsAtOnce) {
-    const int64_t cols = std::min(kColsAtOnce, b.width - first);
-    for (int64_t col = 0; col < cols; col += kCols) pack_strip(b, first + col, strips.get() + col * b.depth);
-    for (int64_t row = 0; row < a.width; row += kRows) {
-      add_rows(rows_from(a, row, spare), std::min(kRows, a.width - row), strips.get(), cols, b.depth,
-               sums + row * b.width + first, b.width);
+void empty_strips(float* HWY_RESTRICT sums, int64_t rows, int64_t cols, double scale,
+                  double* HWY_RESTRICT totals) {
+  const int64_t height = round_up(rows, kRows);
+  for (int64_t first = 0; first < rows; first += kRows) {
+    for (int64_t col = 0; col < cols; col += kCols) {
+      float* patch = sums + col * height + first * kCols;
+      const int64_t width = std::min(kCols, cols - col);
+      for (int64_t row = 0; row < std::min(kRows, rows - first); ++row) {
+        double* to = totals + (first + row) * cols + col;
+        for (int64_t i = 0; i < width; ++i) to[i] += patch[row * kCols + i] * scale;
+      }
+      std::fill_n(patch, kRows * kCols, 0.0F);
     }
   }
 }
@@ -133,11 +128,26 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace cubesim::reference {
 
-HWY_EXPORT(add_float_product);
+HWY_EXPORT(add_to_strips);
+HWY_EXPORT(empty_strips);
 HWY_EXPORT(add_float_squares);
 
-void add_product(const BlockOf<float>& a, const BlockOf<float>& b, std::vector<float>& sums) {
-  HWY_DYNAMIC_DISPATCH(add_float_product)(a, b, sums.data());
+// Every target's patch divides this.
+constexpr int64_t kLargestPatchRows = 12, kLargestPatchCols = 32;
+
+void FloatSums::start(int64_t rows, int64_t cols) {
+  rows_ = rows;
+  cols_ = cols;
+  sums_.assign(round_up(rows, kLargestPatchRows) * round_up(cols, kLargestPatchCols), 0);
+}
+
+void FloatSums::add_product(const BlockOf<float>& a, const BlockOf<float>& b) {
+  b_strips_.resize(round_up(cols_, kLargestPatchCols) * b.depth);
+  HWY_DYNAMIC_DISPATCH(add_to_strips)(a, b, b_strips_.data(), sums_.data());
+}
+
+void FloatSums::empty_into(std::vector<double>& totals, double scale) {
+  HWY_DYNAMIC_DISPATCH(empty_strips)(sums_.data(), rows_, cols_, scale, totals.data());
 }
 
 void add_squares(const BlockOf<float>& block, std::vector<double>& squares) {

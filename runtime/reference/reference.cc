@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/parallel.h"
-#include "runtime/reference/wide_product.h"
+#include "runtime/reference/tolerance.h"
 
 namespace cubesim {
 namespace reference {
@@ -21,43 +21,6 @@ constexpr int64_t kMostRechecks = 32;
 // One element's product alone takes as long as this many take in a block.
 constexpr int64_t kCostOfOneAlone = 512;
 constexpr size_t kFurthestRechecked = 8;
-constexpr double kInDoubt = -1;  // in place of an error
-
-// Whether a stored value can be the rounding of one within the bounds.
-class Tolerance {
- public:
-  Tolerance(DType type, bool saturate)
-      : type_(real_part(type)),
-        largest_(largest_value(type_)),
-        relative_(unit_roundoff(type_)),
-        absolute_(spacing_at(type_, 0) / 2),
-        clamps_(saturate || is_integer(type_) || info(type_).encoding == Encoding::kFinite),
-        least_(info(type_).encoding == Encoding::kUnsigned ? 0 : -largest_ - (is_integer(type_) ? 1 : 0)) {}
-
-  double nearest(const Bounded& x) const {
-    return clamps_ ? std::min(std::max(x.value, least_), largest_) : x.value;
-  }
-
-  bool allows_finite(double got, const Bounded& x) const {
-    const double size = std::abs(x.value) + x.error;
-    const double rounding =
-        type_ == DType::kHif8 ? spacing_at(type_, size) : std::max(size * relative_, absolute_);
-    return (std::abs(got - nearest(x)) <= x.error + rounding) & (size < HUGE_VAL);
-  }
-
-  bool allows(double got, const Bounded& x) const {
-    if (allows_finite(got, x)) return true;
-    const double size = std::abs(x.value) + x.error;
-    const bool surely_overflows = !clamps_ && std::abs(x.value) - x.error > 2 * largest_ && size < 1e30;
-    return surely_overflows && encode(type_, got) == encode(type_, x.value);
-  }
-
- private:
-  DType type_;
-  double largest_, relative_, absolute_;
-  bool clamps_;
-  double least_;
-};
 
 // What the checks of blocks add up to, beyond the verdict.
 struct Totals {
@@ -89,7 +52,8 @@ class BlockChecker {
         out_(operands.tensor(gemm_.out)),
         tolerance_(out_.type(), gemm_.conversion.saturate),
         plain_(gemm_.steps.empty() && !gemm_.scaled() && !gemm_.conversion.stochastic_seed &&
-               operands.parts == 1 && gemm_.out.cols.size() == 1 && gemm_.out.cols[0].stride == 1) {}
+               operands.parts == 1 && gemm_.out.cols.size() == 1 && gemm_.out.cols[0].stride == 1 &&
+               out_.type() != DType::kHif8) {}
 
   Totals check(int64_t first_row, int64_t first_col, uint64_t seed) {
     static thread_local WideProduct product;
@@ -111,27 +75,12 @@ class BlockChecker {
     double error;
   };
 
-  // For a row of a plain result: the error of each element that is finite and within its bounds, and
-  // otherwise kInDoubt. Returns how many of the former are not zero. No branch depends on the data.
-  int64_t measure_row(const Window& window, int64_t row, const WideProduct& product,
-                      std::vector<double>& errors) const {
-    errors.resize(window.cols);
+  // For a plain result.
+  RowErrors measure_row(const Window& window, int64_t row, const WideProduct& product,
+                        std::vector<double>& errors) const {
     decode_run(out_.type(), out_.data(operands_.index(gemm_.out, window.first_row + row, window.first_col)),
                window.cols, errors.data());
-    const Tolerance tolerance = tolerance_;  // which the stores cannot alias
-    const double floor = gemm_.conversion.relu ? 0 : -HUGE_VAL;
-    int64_t nonzero = 0;
-    for (int64_t col = 0; col < window.cols; ++col) {
-      const double got = errors[col];
-      Bounded sum = product.at(row, col);
-      const bool finite = std::abs(sum.value) < HUGE_VAL;
-      sum.value = std::max(sum.value, floor);
-      const bool sure = finite & tolerance.allows_finite(got, sum);
-      const double error = std::abs(got - tolerance.nearest(sum));
-      errors[col] = sure ? error : kInDoubt;
-      nonzero += sure & (got != 0);
-    }
-    return nonzero;
+    return tolerance_.measure(errors, product.row(row), gemm_.conversion.relu);
   }
 
   void compare_all(const Window& window, WideProduct& product) {
@@ -139,9 +88,10 @@ class BlockChecker {
     product.compute(operands_, window.first_row, window.rows, window.first_col * parts, window.cols * parts);
     std::vector<double> errors(window.cols, kInDoubt);
     for (int64_t row = 0; row < window.rows; ++row) {
-      if (plain_) totals_.nonzero += measure_row(window, row, product, errors);
-      for (int64_t col = 0; col < window.cols; ++col) {
-        if (errors[col] > totals_.verdict.max_abs_error) totals_.verdict.max_abs_error = errors[col];
+      const RowErrors found = plain_ ? measure_row(window, row, product, errors) : RowErrors{window.cols};
+      totals_.nonzero += found.nonzero;
+      totals_.verdict.max_abs_error = std::max(totals_.verdict.max_abs_error, found.largest);
+      for (int64_t col = 0; col < window.cols && found.in_doubt > 0; ++col) {
         if (errors[col] != kInDoubt) continue;
         check_element(window.first_row + row, window.first_col + col,
                       {product.at(row, col * parts), parts == 2 ? product.at(row, col * 2 + 1) : Bounded()});
@@ -156,16 +106,16 @@ class BlockChecker {
     product.estimate(operands_, window.first_row, window.rows, window.first_col, window.cols);
     std::vector<Suspect> doubtful;
     std::vector<Suspect> furthest;  // of each row
-    std::vector<double> errors;
+    std::vector<double> errors(window.cols);
     int64_t nonzero = 0;
     for (int64_t row = 0; row < window.rows; ++row) {
-      nonzero += measure_row(window, row, product, errors);
-      Suspect worst{.row = row, .error = kInDoubt};
-      for (int64_t col = 0; col < window.cols; ++col) {
+      const RowErrors found = measure_row(window, row, product, errors);
+      nonzero += found.nonzero;
+      for (int64_t col = 0; col < window.cols && found.in_doubt > 0; ++col) {
         if (errors[col] == kInDoubt) doubtful.push_back({row, col});
-        if (errors[col] > worst.error) worst = {row, col, errors[col]};
       }
-      if (worst.error != kInDoubt) furthest.push_back(worst);
+      if (found.largest != kInDoubt)
+        furthest.push_back({row, std::ranges::find(errors, found.largest) - errors.begin(), found.largest});
       if (std::ssize(doubtful) * kCostOfOneAlone > window.rows * window.cols) return false;
     }
     const auto compare_one = [&](const Suspect& one) {

@@ -118,14 +118,13 @@ void WideProduct::walk(const Operands& operands, const Region& region, int64_t s
 }
 
 void WideProduct::sum_in_f32(const Operands& operands, const Region& region, int64_t step, int64_t steps) {
-  static thread_local std::vector<float> partial;
-  partial.assign(region.rows * region.cols, 0);
+  static thread_local FloatSums partial;
+  partial.start(region.rows, region.cols);
   const double scale = std::ldexp(1.0, operands.gemm.exponent);
   int64_t taken = 0;
   walk<float>(operands, region, step, [&](const BlockOf<float>& a, const BlockOf<float>& b, bool is_last) {
-    add_product(a, b, partial);
-    if (++taken % steps != 0 && !is_last) return;
-    for (size_t i = 0; i < partial.size(); ++i) sums_[i] += std::exchange(partial[i], 0) * scale;
+    partial.add_product(a, b);
+    if (++taken % steps == 0 || is_last) partial.empty_into(sums_, scale);
   });
 }
 

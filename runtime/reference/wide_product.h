@@ -22,6 +22,14 @@ class WideProduct {
     return {sums_[row * cols_ + col] + bias_[col],
             relative_ * (row_norms_[row] * col_norms_[col] + std::abs(bias_[col])) + absolute_};
   }
+  // What `at` works from, for a whole row.
+  struct Row {
+    const double *sums, *bias, *col_norms;
+    double row_norm, relative, absolute;
+  };
+  Row row(int64_t index) const {
+    return {&sums_[index * cols_], bias_.data(), col_norms_.data(), row_norms_[index], relative_, absolute_};
+  }
   // The sum of the squares of the element's terms. It needs Extra::kSquares.
   double squares_at(int64_t row, int64_t col) const { return squares_[row * cols_ + col]; }
 
