@@ -138,15 +138,17 @@ class Copy {
     const int64_t outers = to_.outers() / side * side;
     const int64_t inners = to_.inners() / side * side;
     const bool on_bytes = on_byte(to_, 0) && on_byte(from_, 0);
-    for (int64_t outer = 0; outer < outers; outer += side) {
-      const bool whole_lines = on_bytes && from_.contiguous(outer) >= side;
-      for (int64_t inner = 0; inner < inners; inner += side) {
-        if (whole_lines && to_.contiguous(inner) >= side) {
-          transpose_square(outer, inner);
-        } else {
-          copy_elements(outer, outer + side, inner, inner + side);
-        }
+    const auto move_square = [&](int64_t outer, int64_t inner) {
+      if (on_bytes && from_.contiguous(outer) >= side && to_.contiguous(inner) >= side) {
+        transpose_square(outer, inner);
+      } else {
+        copy_elements(outer, outer + side, inner, inner + side);
       }
+    };
+    // Along the lines of the side that is in GM, as they would not stay in the host's cache.
+    for (int64_t slow = 0; slow < (from_gm_ ? inners : outers); slow += side) {
+      for (int64_t fast = 0; fast < (from_gm_ ? outers : inners); fast += side)
+        move_square(from_gm_ ? fast : slow, from_gm_ ? slow : fast);
     }
     copy_elements(0, outers, inners, to_.inners());
     copy_elements(outers, to_.outers(), 0, to_.inners());

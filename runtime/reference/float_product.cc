@@ -56,7 +56,7 @@ HWY_NOINLINE void add_patch(const float* rows, const float* strip, int64_t depth
     patch[at] = hn::Zero(kTag);
     if (at * kLanes % 16 == 0) __builtin_prefetch(sums + at * kLanes);
   }
-#pragma GCC unroll 4
+#pragma GCC unroll 2
   for (int64_t k = 0; k < depth; ++k, ++rows, strip += kCols) {
 #pragma GCC unroll 24
     for (int64_t at = 0; at < 2 * kRows; ++at)

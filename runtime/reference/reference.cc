@@ -55,14 +55,15 @@ class BlockChecker {
                operands.parts == 1 && gemm_.out.cols.size() == 1 && gemm_.out.cols[0].stride == 1 &&
                out_.type() != DType::kHif8) {}
 
-  Totals check(int64_t first_row, int64_t first_col, uint64_t seed) {
+  Totals check(int64_t first_row, int64_t first_col, const Effort& effort) {
     static thread_local WideProduct product;
     const Window block{first_row, std::min(kBlockSide, gemm_.m - first_row), first_col,
                        std::min(kBlockSide, gemm_.n - first_col)};
-    if (!(plain_ && WideProduct::can_estimate(operands_) && screen(block, product)))
-      compare_all(block, product);
+    const bool screens =
+        plain_ && gemm_.flops() >= effort.least_flops_to_screen && WideProduct::can_estimate(operands_);
+    if (!screens || !screen(block, product)) compare_all(block, product);
     totals_.verdict.compared = block.rows * block.cols;
-    sample(first_row, block.rows, first_col, block.cols, seed);
+    sample(first_row, block.rows, first_col, block.cols, effort.seed);
     return std::move(totals_);
   }
 
@@ -231,7 +232,7 @@ Totals check_gemm(const Problem& problem, const Gemm& gemm, std::span<const Tens
   parallel_for(jobs, effort.threads, [&](int64_t job) {
     const Operands operands(gemm, tensors, summation, job / (down * across));
     Totals block = BlockChecker(problem, operands)
-                       .check(job / across % down * kBlockSide, job % across * kBlockSide, effort.seed);
+                       .check(job / across % down * kBlockSide, job % across * kBlockSide, effort);
     if (job % (down * across) == 0) check_row_sums(problem, operands, block.verdict);
     const std::lock_guard lock(mutex);
     totals.merge(block);

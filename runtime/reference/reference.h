@@ -2,7 +2,8 @@
 // or cube code with the simulator.
 //
 // Every output is compared with an f64 product, within a tolerance worked out from the roundings on its way.
-// One that falls outside, and seeded samples from every tile, must match the defined chain to the bit.
+// A quicker product in f32 screens a large result first, and passes only what that comparison would pass.
+// An output that falls outside, and seeded samples from every tile, must match the defined chain to the bit.
 #pragma once
 
 #include <functional>
@@ -33,6 +34,8 @@ struct Effort {
   uint64_t seed = 0;  // picks the samples
   int threads = 1;
   std::function<void(double)> progress;
+  // A smaller product takes no time in f64, where its largest error is exact.
+  double least_flops_to_screen = 0x1p31;
 };
 
 // `tensors` follow the problem's, and `summations` its gemms.

@@ -9,6 +9,8 @@ namespace {
 
 // Large batches are cheaper to hand to another thread, and small ones stay in the cache.
 constexpr size_t kBatchSize = 256, kBatchSizeAlone = 64;
+// A product takes long, and the other threads have nothing to do until the first batch closes.
+constexpr size_t kMostProducts = 64;
 
 }  // namespace
 
@@ -78,7 +80,7 @@ bool EffectLogs::apply_one(std::unique_lock<std::mutex>& lock, int group) {
   } catch (...) {
     failure = std::current_exception();
   }
-  batch.used = 0;
+  batch.used = batch.products = 0;
   lock.lock();
   if (failure) failure_ = failure;
   spare_.push_back(std::move(batch));
@@ -132,7 +134,9 @@ void EffectLogs::record(const CoreId& core, const Op& op, const std::optional<Fa
   effect.op = op;
   effect.vector = core.vector;
   effect.factors = factors;
-  if (log.open.used < (workers_.empty() ? kBatchSizeAlone : kBatchSize)) return;
+  log.open.products += factors ? 1 : 0;
+  if (log.open.used < (workers_.empty() ? kBatchSizeAlone : kBatchSize) && log.open.products < kMostProducts)
+    return;
   close(core.group);
   help_until(-1, [&] { return unfinished_ <= logs_.size() + 2 * workers_.size(); });
 }

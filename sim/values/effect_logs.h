@@ -31,7 +31,8 @@ class EffectLogs {
   void drain();
   // Drains, so that only later effects see the new bytes.
   void move_argument(size_t argument, uint8_t* bytes);
-  // From here on each effect is applied as it comes. For cores that race in GM, whose order matters.
+  // From here on each effect is applied as it comes, and no copy is put off. For cores that race in GM, whose
+  // order matters.
   void go_serial();
   // From here on no effect is applied at all.
   void discard_effects() { discarding_ = true; }
@@ -45,7 +46,7 @@ class EffectLogs {
   // Its places are used again and again, so that an Op's operands need no new memory.
   struct Batch {
     std::vector<Effect> places;
-    size_t used = 0;
+    size_t used = 0, products = 0;
   };
   struct Log {
     Storage buffers;

@@ -96,7 +96,7 @@ struct BareProduct {
   const Gemm& gemm() const { return problem.gemms[0]; }
   Tensor& tensor(const View& view) const { return *data[view.tensor]; }
   reference::Operands operands() const { return {gemm(), tensors, summations[0], 0}; }
-  Verdict verdict() const { return verify(problem, tensors, summations); }
+  Verdict verdict() const { return verify(problem, tensors, summations, {.least_flops_to_screen = 0}); }
 
   Problem problem;
   std::vector<TensorPtr> data;
