@@ -53,19 +53,25 @@ Transfer L2Cache::access(const Runs& rows, Access access) {
   int64_t hits = 0;
   // The lines of a tile were mostly last used together, so a run of like ones is accounted for at once.
   Change change;
-  for (int64_t row = 0, start = rows.start; row < rows.count; ++row, start += rows.stride) {
+  const auto touch = [&](uint32_t& stamp, uint32_t wanted) {
+    if (stamp != change.before || wanted != change.wanted) [[unlikely]] {
+      hits += account_for(change);
+      change = change_to(stamp, wanted, write);
+    }
+    stamp = change.after;
+    ++change.lines;
+  };
+  // Rows that are whole lines apart ask for the same sectors, so the first stands for them all.
+  const int64_t lines_apart = rows.stride >> (shift + 2);
+  const int64_t alike = lines_apart << (shift + 2) == rows.stride ? rows.count : 1;
+  for (int64_t row = 0, start = rows.start; row < rows.count; row += alike, start += rows.stride) {
     const uint64_t first = static_cast<uint64_t>(start) >> shift;
     const uint64_t last = static_cast<uint64_t>(start + rows.length - 1) >> shift;
-    touched += static_cast<int64_t>(last - first + 1);
+    touched += alike * static_cast<int64_t>(last - first + 1);
     uint32_t wanted = kSectors << first % 4 & kSectors;
     for (uint64_t line = first / 4; line <= last / 4; ++line, wanted = kSectors) {
       if (line == last / 4) wanted &= kSectors >> (3 - last % 4);
-      if (stamps[line] != change.before || wanted != change.wanted) {
-        hits += account_for(change);
-        change = change_to(stamps[line], wanted, write);
-      }
-      stamps[line] = change.after;
-      ++change.lines;
+      for (int64_t i = 0; i < alike; ++i) touch(stamps[line + i * lines_apart], wanted);
     }
   }
   hits += account_for(change);

@@ -17,8 +17,8 @@ int64_t span_of(const Runs& rows) { return (rows.count - 1) * rows.stride + rows
 // At one pitch, the rows of `other` meet those that they start in, and those after them.
 int64_t common_at_one_pitch(const Runs& own, const Runs& other) {
   const int64_t distance = other.start - own.start;
-  const int64_t along = (distance % own.stride + own.stride) % own.stride;
-  const int64_t down = (distance - along) / own.stride;
+  const int64_t down = distance / own.stride - (distance % own.stride < 0 ? 1 : 0);
+  const int64_t along = distance - down * own.stride;
   return common(own.count, down, other.count) * common(own.length, along, other.length) +
          common(own.count, down + 1, other.count) * common(own.length, along - own.stride, other.length);
 }
@@ -26,10 +26,11 @@ int64_t common_at_one_pitch(const Runs& own, const Runs& other) {
 }  // namespace
 
 Runs Region::in_whole(Bytes unit) const {
-  const int64_t start = rows_.start - rows_.start % unit.count();
-  const int64_t length = round_up(rows_.start + rows_.length, unit.count()) - start;
+  const auto rounded_up = [&](int64_t address) { return (address + unit.count() - 1) & -unit.count(); };
+  const int64_t start = rows_.start & -unit.count();
+  const int64_t length = rounded_up(rows_.start + rows_.length) - start;
   if (rows_.count > 1 && length < rows_.stride) return {start, length, rows_.stride, rows_.count};
-  return {start, round_up(end_, unit.count()) - start, 0, 1};
+  return {start, rounded_up(end_) - start, 0, 1};
 }
 
 double Region::share_of_near(const Region& other, Bytes unit) const {

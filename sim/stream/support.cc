@@ -16,9 +16,9 @@ void require(const Chip& chip, const Need& need) {
 }  // namespace
 
 void require_support(const Chip& chip, const Op& op) {
-  if (op.def->routed) {
-    const Space from = op.a().space;
-    const Space to = op.out().space;
+  const Space from = op.a().space;
+  const Space to = op.out().space;
+  if (op.def->routed && !chip.routes[from][to]) {
     require(chip, {fmt::format("route from {} to {}", title_of(from), title_of(to)),
                    [=](const CoreSpec& core) { return core.routes[from][to].has_value(); }});
   }

@@ -35,6 +35,25 @@ TEST(L2, CountsSectorsAndKeepsThemAsMemoryGrows) {
   EXPECT_EQ(cache.access({0, 512, 0, 1}, Access::kRead).hits, Bytes(2 * 128));
 }
 
+TEST(L2, MissesJustTheSectorsThatNothingHasTouched) {
+  std::mt19937 random(2);
+  const auto up_to = [&](int64_t most) { return static_cast<int64_t>(random() % most); };
+  L2Cache cache(mebibytes(4), Bytes(128));
+  cache.cover(mebibytes(1));
+  std::set<int64_t> held;
+  for (int draw = 0; draw < 300; ++draw) {
+    const Runs rows{up_to(1 << 19), 1 + up_to(1500), draw % 2 == 0 ? 512 * up_to(8) : up_to(4096),
+                    1 + up_to(9)};
+    Transfer wanted;
+    for (int64_t row = 0, start = rows.start; row < rows.count; ++row, start += rows.stride) {
+      for (int64_t sector = start / 128; sector <= (start + rows.length - 1) / 128; ++sector)
+        (held.insert(sector).second ? wanted.misses : wanted.hits) += Bytes(128);
+    }
+    const Transfer got = cache.access(rows, Access::kRead);
+    ASSERT_EQ(std::pair(got.hits, got.misses), std::pair(wanted.hits, wanted.misses)) << draw;
+  }
+}
+
 TEST(Region, CountsTheLinesInCommonAsAListOfThemDoes) {
   std::mt19937 random(1);
   const auto up_to = [&](int64_t most) { return static_cast<int64_t>(random() % most); };
