@@ -70,11 +70,36 @@ class NibbleLanes {
   alignas(16) std::array<uint8_t, 16> top_{}, second_{}, whole_{};
 };
 
-HWY_INLINE Words whole_numbers(const S8Lanes& /*lanes*/, const uint8_t* codes, int64_t first) {
-  return load_codes<int8_t>(codes, first);
+// A piece as s16: by itself, or interleaved with another. The compiler vectorises those of s8 for each
+// target.
+HWY_INLINE void put_piece(const S8Lanes& /*lanes*/, const uint8_t* HWY_RESTRICT codes,
+                          int16_t* HWY_RESTRICT terms) {
+#pragma GCC unroll 1
+  for (int i = 0; i < 16; ++i)
+    terms[i] = static_cast<int8_t>(codes[i]);  // NOLINT(bugprone-signed-char-misuse)
 }
-HWY_INLINE Words whole_numbers(const NibbleLanes& lanes, const uint8_t* codes, int64_t first) {
-  return lanes.whole(codes, first);
+HWY_INLINE void put_pieces(const S8Lanes& lanes, const uint8_t* even, const uint8_t* odd, int16_t* terms) {
+  std::array<uint8_t, 32> both;
+#pragma GCC unroll 1
+  for (int i = 0; i < 16; ++i) {
+    both[2 * i] = even[i];
+    both[2 * i + 1] = odd[i];
+  }
+  put_piece(lanes, both.data(), terms);
+  put_piece(lanes, both.data() + 16, terms + 16);
+}
+HWY_INLINE void put_piece(const NibbleLanes& lanes, const uint8_t* codes, int16_t* terms) {
+  const hn::Rebind<int16_t, decltype(kWords)> halves;
+  for (size_t i = 0; i < 16; i += hn::Lanes(kWords))
+    hn::StoreU(hn::DemoteTo(halves, lanes.whole(codes, i)), halves, terms + i);
+}
+HWY_INLINE void put_pieces(const NibbleLanes& lanes, const uint8_t* even, const uint8_t* odd,
+                           int16_t* terms) {
+  for (size_t i = 0; i < 16; i += hn::Lanes(kWords)) {
+    const Words pairs =
+        (lanes.whole(even, i) & hn::Set(kWords, 0xFFFF)) | hn::ShiftLeft<16>(lanes.whole(odd, i));
+    hn::StoreU(pairs, kWords, reinterpret_cast<int32_t*>(terms) + i);
+  }
 }
 
 // The grids and the decoders are taken by value, so that the stores cannot alias them.
@@ -117,14 +142,12 @@ void widen_grid(const CodeGrid& from, const ValueGrid<float>& to, const BlockSca
 
 template <class Lanes>
 void pair_columns_with(Lanes lanes, GridView from, ValueGrid<int32_t> to) {
-  const hn::Rebind<int16_t, decltype(kWords)> halves;
   for (int64_t row = 0; row < std::ssize(from.rows); ++row) {
     const uint8_t* line = from.bytes + from.rows[row];
-    for (int64_t piece = 0; piece < std::ssize(from.pieces); ++piece) {
-      const uint8_t* codes = line + from.pieces[piece];
-      auto* values = reinterpret_cast<int16_t*>(to.values + row * to.row_pitch + piece * to.piece_pitch);
-      for (size_t i = 0; i < 16; i += hn::Lanes(kWords))
-        hn::StoreU(hn::DemoteTo(halves, whole_numbers(lanes, codes, i)), halves, values + i);
+    int32_t* values = to.values + row * to.row_pitch;
+    for (const int64_t offset : from.pieces) {
+      put_piece(lanes, line + offset, reinterpret_cast<int16_t*>(values));
+      values += to.piece_pitch;
     }
   }
 }
@@ -134,13 +157,10 @@ void pair_rows_with(Lanes lanes, GridView from, ValueGrid<int32_t> to) {
   for (int64_t pair = 0; pair < std::ssize(from.rows) / 2; ++pair) {
     const uint8_t* even = from.bytes + from.rows[2 * pair];
     const uint8_t* odd = from.bytes + from.rows[2 * pair + 1];
-    for (int64_t piece = 0; piece < std::ssize(from.pieces); ++piece) {
-      const int64_t offset = from.pieces[piece];
-      int32_t* values = to.values + pair * to.row_pitch + piece * to.piece_pitch;
-      for (size_t i = 0; i < 16; i += hn::Lanes(kWords)) {
-        const Words low = whole_numbers(lanes, even + offset, i) & hn::Set(kWords, 0xFFFF);
-        hn::StoreU(low | hn::ShiftLeft<16>(whole_numbers(lanes, odd + offset, i)), kWords, values + i);
-      }
+    int32_t* values = to.values + pair * to.row_pitch;
+    for (const int64_t offset : from.pieces) {
+      put_pieces(lanes, even + offset, odd + offset, reinterpret_cast<int16_t*>(values));
+      values += to.piece_pitch;
     }
   }
 }
