@@ -18,7 +18,7 @@ class ByteSet {
  private:
   bool in_full_words(const Geometry& geometry) const { return geometry.end_byte() <= 64 * full_words_; }
 
-  int64_t full_words_ = 0;  // at the start; a kernel soon fills the part of a buffer that it uses
+  int64_t full_words_ = 0;       // at the start; a kernel soon fills the part of a buffer that it uses
   Tile last_set_;                // a K loop asks about its accumulator at every step
   std::vector<uint64_t> words_;  // grows to the highest byte assigned
 };
