@@ -19,13 +19,16 @@ def fields_of(path):
     return dict(re.findall(r"^(\w+): (\S+)", path.read_text(), re.MULTILINE))
 
 
-@pytest.mark.parametrize("hidden", [
-    {"launch_us": 4.5, "miss_bytes_per_cycle": 33.0},
-    {"launch_us": 1.5, "kib_in_flight": 20.0},
+@pytest.mark.parametrize("known, hidden", [
+    # A rate of misses shows only on a chip with no limit on what is in flight, as version 1 files have it.
+    ({"kib_in_flight": 1e9, "requests_in_flight": 1e9}, {"launch_us": 4.5, "miss_bytes_per_cycle": 33.0}),
+    ({}, {"launch_us": 1.5, "kib_in_flight": 20.0}),
 ])
-def test_it_recovers_made_up_parameters(tmp_path, hidden):
-    (tmp_path / "m.csv").write_text(HEADER + "".join(measure(k, hidden) for k in (64, 256, 1024, 4096)))
-    cubesim("calibrate", tmp_path / "m.csv", "--fit", ",".join(hidden), "--out", tmp_path / "c.textproto")
+def test_it_recovers_made_up_parameters(tmp_path, known, hidden):
+    (tmp_path / "m.csv").write_text(HEADER + "".join(measure(k, known | hidden) for k in (64, 256, 1024, 4096)))
+    (tmp_path / "b.textproto").write_text('base: "910b2"\n' + "".join(f"{name}: {known[name]}\n" for name in known))
+    cubesim("calibrate", tmp_path / "m.csv", "--chip", tmp_path / "b.textproto", "--fit", ",".join(hidden),
+            "--out", tmp_path / "c.textproto")
     fitted = fields_of(tmp_path / "c.textproto")
     assert {name: float(fitted[name]) for name in hidden} == pytest.approx(hidden, rel=0.01)
     assert report("sweep", tmp_path / "m.csv", "--chip", tmp_path / "c.textproto")["summary"]["worst_abs_error"] < 0.01

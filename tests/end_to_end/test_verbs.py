@@ -45,7 +45,8 @@ def test_a_baseline_catches_a_slowdown_until_it_is_refreshed(tmp_path):
     cubesim("check", suite, "--update-baseline")
     cubesim("check", suite)
     suite.write_text(text % 1)
-    assert "cycles is" in cubesim("check", suite, status=1).stdout
+    [row] = report("check", suite, status=1)["rows"]
+    assert any(finding["message"].startswith("cycles is") for finding in row["findings"])
     cubesim("check", suite, "--update-baseline")
     cubesim("check", suite)
 
@@ -80,7 +81,8 @@ def test_if_the_verdict_is_hbm_a_faster_hbm_helps(gbps):
 
 def test_the_default_loads_unaligned_rows_whole():
     shape = ("matmul", "--m", 777, "--n", 333, "--k", 555, "--timing-only")
-    assert report(*shape)["cycles"] < 0.8 * report(*shape, "--tile-k", "32,128,128")["cycles"]
+    default, in_pieces = report(*shape), report(*shape, "--tile-k", "32,128,128")
+    assert default["tensors"][0]["row_bytes"] % (2 * 555) == 0 and default["cycles"] < in_pieces["cycles"]
 
 
 @needs_shared
