@@ -23,7 +23,8 @@ PARTS = {"the cube": "cube_speed", "MTE2": "mte2_speed", "MTE1": "mte1_speed", "
 def draw(rng: random.Random) -> str:
     m, n, k = (rng.choice([16, 128, 400, 1000, 2048, 3000]), rng.choice([256, 1000, 2048, 4096]),
                rng.choice([128, 500, 1024, 4096]))
-    schedule = f"--tile-m {rng.choice([16, 64, 128])} --tile-n {rng.choice([32, 64, 128])} --buffers {rng.randint(1, 2)}"
+    tiles = f"--tile-m {rng.choice([16, 64, 128])} --tile-n {rng.choice([32, 64, 128])}"
+    schedule = f"{tiles} --buffers {rng.randint(1, 2)}"
     slots = f"--arg L1_SLOTS={rng.randint(1, 2)} --arg L0_SLOTS={rng.randint(1, 2)} --blocks {rng.choice([4, 8, 24])}"
     vector = f"--arg n={rng.choice([1, 4, 16]) << 20} --arg piece={rng.choice([256, 2048, 8192])}"
     command = rng.choice([

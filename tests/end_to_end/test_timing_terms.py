@@ -21,7 +21,8 @@ def run(tmp_path):
     def run(kernel, *flags, **changes):
         (tmp_path / "k.tile").write_text(kernel)
         sets = [word for name, value in changes.items() for word in ("--set", f"{name}={value}")]
-        return report("run", tmp_path / "k.tile", "--chip", tmp_path / "round.textproto", "--timing-only", *flags, *sets)
+        chip = "--chip", tmp_path / "round.textproto"
+        return report("run", tmp_path / "k.tile", *chip, "--timing-only", *flags, *sets)
     return run
 
 
@@ -138,7 +139,8 @@ def test_the_assembler_puts_a_barrier_before_every_accumulating_product(run):
 
 def test_a_note_says_when_the_time_leans_on_what_is_assumed(run):
     def notes(body):
-        return " ".join(run(f"kernel k() per_vector_core {{\n for i in 0 to 5000 {{\n {body}\n }}\n}}").get("notes", []))
+        looped = run(f"kernel k() per_vector_core {{\n for i in 0 to 5000 {{\n {body}\n }}\n}}")
+        return " ".join(looped["notes"])
     assert "scalar code and flags, whose costs are assumed" in notes("let x = i\n fill ub[0]:f16[1, 16]")
     assert "vector arithmetic, and no measured kernel" in notes("vexp ub[0]:f32[8, 64] <- ub[4096]:f32[8, 64]")
     assert not run(load()).get("notes")

@@ -90,7 +90,9 @@ struct Platform : sc_core::sc_module {
   SC_HAS_PROCESS(Platform);
   Memory memory{"memory"};
   // The delay is then 1,000 ns, and a cycle is 1 ns.
-  cubesim::Npu npu{"npu", {{"set", "launch_us=1"}, {"set", "core_launch_us=0"}, {"set", "clock_mhz=1000"}, {"cores", "1"}}};
+  cubesim::Npu npu{
+      "npu",
+      {{"set", "launch_us=1"}, {"set", "core_launch_us=0"}, {"set", "clock_mhz=1000"}, {"cores", "1"}}};
   Memory timed_memory{"timed_memory"};
   cubesim::Npu timed_npu{"timed_npu",
                          {{"set", "clock_mhz=1000"}, {"cores", "1"}, {"memory-timing", "platform"}}};
