@@ -21,7 +21,7 @@ bool only_copies(const Op& op) {
   if (op.def->flow != Flow::kCopy || op.operands.size() != 2) return false;
   const Tile to = op.touched(Role::kOut);
   const Tile from = op.touched(Role::kA);
-  return to.space != Space::kGm && to.space != Space::kUb &&
+  return to.space != Space::kGm && to.space != Space::kUb && to.space != from.space &&
          (from.space == Space::kGm || from.space == Space::kL1) && to.type == from.type &&
          to.rows == from.rows && to.cols == from.cols && !to.empty() && has_distinct_elements(to);
 }
