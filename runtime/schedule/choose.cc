@@ -191,8 +191,9 @@ class Chooser {
       // Each core takes a run of tiles that share the resident operand.
       const int64_t strips = product_.batches() * (left ? rows : ceil_div(product_.n, base.n.l1));
       const int64_t tile = left ? base.n.l1 : base.m.l1;
-      for (const int64_t waves : {1, 2, 3, 4}) {
-        const int64_t runs = std::max<int64_t>(waves * resources_.cores / strips, 1);
+      // Each core takes time to start, so a small product may do best on a part of them.
+      for (const double waves : {1.0 / 3, 0.5, 0.75, 1.0, 2.0, 3.0, 4.0}) {
+        const int64_t runs = std::max<int64_t>(static_cast<int64_t>(waves * resources_.cores) / strips, 1);
         (left ? schedule.core.n : schedule.core.m) =
             round_up(ceil_div(left ? product_.n : product_.m, runs), tile);
         schedule.swizzle =

@@ -87,6 +87,7 @@ class Decider {
       before = times_.size();
       const Schedule leader = fastest();
       for (const Schedule& schedule : by_estimate(neighbours(leader, request_, product_))) {
+        if (schedule.unit_flag != leader.unit_flag) continue;  // this seldom gains enough for a trial
         try_out(schedule, allowance_);
         if (fastest() != leader) break;
       }

@@ -13,6 +13,9 @@ constexpr double kStatementsPerStep = 16;
 constexpr double kQueuePlacesPerStep = 4.5;
 // The share of L2 that data can fill and still be there when it is next wanted.
 constexpr double kUsableL2 = 0.7;
+// The pieces of a split tail take turns at the same lines, and keep only this share of what their size would
+// save.
+constexpr double kTailSaving = 0.5;
 
 // Pipes that are nearly equally loaded get in each other's way, so this is a little above the larger.
 double soft_max(double a, double b) {
@@ -94,7 +97,7 @@ class Estimator {
   // A piece of the tail multiplies in proportion to its area, but loads in proportion to its sides.
   double saved_in_last_wave() const {
     if (t_.tail.tiles == 0 || waves_ == 1) return 0;
-    return 1 - std::min(real(t_.tail.m + t_.tail.n) / real(t_.core_m + t_.core_n), 1.0);
+    return kTailSaving * (1 - std::min(real(t_.tail.m + t_.tail.n) / real(t_.core_m + t_.core_n), 1.0));
   }
 
   double launch() const {
@@ -226,7 +229,8 @@ class Estimator {
     const double a_time = a_loads * chunks(t_.a) * std::lerp(a_.hit, a_.miss, a_missing);
     const double b_time = b_loads * chunks(t_.b) * std::lerp(b_.hit, b_.miss, b_missing);
     const double through_l2 =
-        cores * (a_loads * a_.bytes * chunks(t_.a) + b_loads * b_.bytes * chunks(t_.b) + out_bytes()) /
+        (cores * (a_loads * a_.bytes * chunks(t_.a) + b_loads * b_.bytes * chunks(t_.b) + out_bytes()) +
+         hbm * timing_.l2_fill_cost) /
         l2_rate();
     const double loading = soft_max(a_time + b_time, std::max(hbm / hbm_rate(), through_l2));
     const double steps = real(t_.tiles_per_pass()) *
