@@ -79,6 +79,7 @@ class Calibrator {
                                   const Point& point) {
     const std::vector<Report> trained = fitter_->simulate(training, start);
     std::vector<const Report*> rows;
+    rows.reserve(trained.size());
     for (const Report& report : trained) rows.push_back(&report);
     const Roofline roofline(rows, weights_of(training));
     const std::vector<Report> reports = fitter_->simulate(samples, point);

@@ -25,9 +25,10 @@ class Knowledge {
   bool take(const SyncStep& step) {
     WorkCounts& known = known_[step.pipe];
     if (step.is_work()) ++started_[step.pipe];
+    const bool holds_up_issue = step.is_work() && step.sync != Sync::kNone && step.pipe == Pipe::kScalar;
     if (step.sync == Sync::kBarrier && step.flag.from == Pipe::kAll) {
       known = started_;
-    } else if (step.sync == Sync::kBarrier) {
+    } else if (step.sync == Sync::kBarrier || holds_up_issue) {
       known[step.pipe] = started_[step.pipe];
     } else if (step.sync == Sync::kSetFlag) {
       if (state_of(step.flag)) return false;
@@ -36,8 +37,6 @@ class Knowledge {
       const std::optional<Raised> raised = std::exchange(state_of(step.flag), std::nullopt);
       if (!raised) return false;
       learn(known, raised->finished);
-    } else if (step.is_work() && step.pipe == Pipe::kScalar && step.sync != Sync::kNone) {
-      known[step.pipe] = started_[step.pipe];  // nothing is issued until that wait is over
     }
     return true;
   }

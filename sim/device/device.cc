@@ -45,12 +45,13 @@ namespace {
 
 // Newest first, where SystemC finds each at once. Left to its context, they take quadratic time.
 void end_processes(const sc_core::sc_object& parent) {
-  const std::vector<sc_core::sc_object*> children = parent.get_child_objects();
-  for (auto child = children.rbegin(); child != children.rend(); ++child) {
-    if (sc_core::sc_process_handle process(*child); process.valid()) {
+  const std::vector<sc_core::sc_object*>& children = parent.get_child_objects();
+  // A copy, as a process that ends leaves the list.
+  for (sc_core::sc_object* child : std::vector(children.rbegin(), children.rend())) {
+    if (sc_core::sc_process_handle process(child); process.valid()) {
       process.kill();
     } else {
-      end_processes(**child);
+      end_processes(*child);
     }
   }
 }

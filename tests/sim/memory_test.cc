@@ -120,7 +120,8 @@ TEST(Flows, TakeTurnsAtTheLinesThatTheyShare) {
     return Demand{.alone = 10, .region = Region({row * 1024, 512, 1024, 8}), .for_each_reader = 80};
   };
   EXPECT_EQ(ends_of({{0, from_row(0)}, {0, from_row(0)}, {0, from_row(0)}}), Ends({240, 240, 240}));
-  EXPECT_EQ(ends_of({{0, from_row(0)}, {0, from_row(1)}}), Ends({150, 150}));  // seven rows of eight
+  EXPECT_EQ(ends_of({{0, from_row(0)}, {0, from_row(1)}}), Ends({160, 160}));  // most rows count as all
+  EXPECT_EQ(ends_of({{0, from_row(0)}, {0, from_row(6)}}), Ends({100, 100}));  // two rows of eight
   EXPECT_EQ(ends_of({{0, from_row(0)}, {0, from_row(8)}}), Ends({80, 80}));
 }
 
