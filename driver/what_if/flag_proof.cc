@@ -1,5 +1,6 @@
 #include "driver/what_if/flag_proof.h"
 
+#include <map>
 #include <numeric>
 
 namespace cubesim {
@@ -16,6 +17,9 @@ class Knowledge {
   // At the start of the step. The scalar unit issues it, so what that has waited for counts too.
   const WorkCounts& before(const SyncStep& step) {
     learn(known_[step.pipe], known_[Pipe::kScalar]);
+    if (step.takes_flip != 0)
+      learn(known_[step.pipe],
+            flips_[step.pipe == Pipe::kCube ? Pipe::kFixpipe : Pipe::kCube][step.takes_flip]);
     return known_[step.pipe];
   }
 
@@ -25,6 +29,11 @@ class Knowledge {
   bool take(const SyncStep& step) {
     WorkCounts& known = known_[step.pipe];
     if (step.is_work()) ++started_[step.pipe];
+    if (step.flips) {
+      // A fixpipe's flip says that L0C has been read, not that its store has landed.
+      WorkCounts& finished = flips_[step.pipe][started_[step.pipe]] = known;
+      if (step.pipe == Pipe::kCube) finished[step.pipe] = started_[step.pipe];
+    }
     const bool holds_up_issue = step.is_work() && step.sync != Sync::kNone && step.pipe == Pipe::kScalar;
     if (step.sync == Sync::kBarrier && step.flag.from == Pipe::kAll) {
       known = started_;
@@ -48,6 +57,7 @@ class Knowledge {
 
   WorkCounts started_{};
   PerPipe<WorkCounts> known_{};
+  PerPipe<std::map<uint32_t, WorkCounts>> flips_;  // of the unit flag
   PerPipe<PerPipe<std::array<std::optional<Raised>, kFlagIds>>> flags_;
 };
 
@@ -99,9 +109,12 @@ std::optional<Objection> FlagProof::object_to(const SyncEdit& edit) const {
     const SyncStep& step = trace_[position];
     if (!step.is_work() && edit.removed.contains(step.site)) continue;
     const WorkCounts& known = knowledge.before(step);
+    std::optional<Objection> objection;
     for (const Pipe pipe : kEveryPipe) {
-      if (known[pipe] < step.needs[pipe]) return Objection{step.reuses[pipe]};
+      if (known[pipe] < step.needs[pipe] && !(objection && objection->reused))
+        objection = Objection{step.reuses[pipe]};
     }
+    if (objection) return objection;
     if (!knowledge.take(step)) return Objection();
   }
   return std::nullopt;

@@ -30,12 +30,6 @@ class SyncTraces::Block : public InstructionSource {
     PerPipe<std::optional<Space>> reuses{};
   };
 
-  // Of the unit flag, which orders L0C with no other flag.
-  struct Flip {
-    size_t position = 0;
-    uint32_t count = 0;
-  };
-
   void need_within_pipe(const Issued& op, const TileUse& use, const Footprint& footprint,
                         const History& history) {
     const Chip& chip = traces_.chip_;
@@ -58,27 +52,16 @@ class SyncTraces::Block : public InstructionSource {
       history.for_each_conflict(
           op.pipe, direction_of(use), needs.counts, footprint,
           [&](Pipe pipe, Direction theirs, const Footprint& earlier) {
-            if (space == Space::kL0c && op.on(Attr::kUnitFlag) && earlier.tick <= last_flips_[pipe].count)
+            if (space == Space::kL0c && op.on(Attr::kUnitFlag) && flips_[pipe].contains(earlier.tick)) {
+              trace_.back().takes_flip = earlier.tick;
               return;
+            }
             needs.counts[pipe] = earlier.tick;
             needs.reuses[pipe] = theirs == Direction::kRead ? std::optional(space) : std::nullopt;
           });
       need_within_pipe(op, use, footprint, history);
       history.add(op.pipe, direction_of(use), footprint);
     });
-  }
-
-  // What a flag orders before a flip of the unit flag, the other pipe may rely on.
-  void follow_unit_flag(const Issued& op) {
-    const Pipe other = op.pipe == Pipe::kCube ? Pipe::kFixpipe : Pipe::kCube;
-    if (const Flip& flip = last_flips_[other]; flip.count > 0) {
-      WorkCounts& needs = trace_[flip.position].needs;
-      for (const Pipe pipe : kEveryPipe) {
-        if (pipe != other && pipe != op.pipe) needs[pipe] = std::max(needs[pipe], trace_.back().needs[pipe]);
-      }
-    }
-    if (op.integer(Attr::kUnitFlag) == kUnitFlagFlip)
-      last_flips_[op.pipe] = {trace_.size() - 1, counts_[op.pipe]};
   }
 
   void add(const Issued& op) {
@@ -90,7 +73,8 @@ class SyncTraces::Block : public InstructionSource {
         follow_accesses(op);
         step.needs = needs_[op.pipe].counts;
         step.reuses = needs_[op.pipe].reuses;
-        if (op.on(Attr::kUnitFlag)) follow_unit_flag(op);
+        step.flips = op.integer(Attr::kUnitFlag) == kUnitFlagFlip;
+        if (step.flips) flips_[op.pipe].insert(counts_[op.pipe]);
         break;
       // Another core may rely on all that came before, and all that follows may rely on another core.
       case Sync::kCrossSet:
@@ -122,7 +106,7 @@ class SyncTraces::Block : public InstructionSource {
   PerPipe<Needs> needs_;  // of each pipe's instructions so far
   PerSpace<History> histories_;
   std::map<int32_t, History> gm_histories_;
-  PerPipe<Flip> last_flips_;
+  PerPipe<std::set<uint32_t>> flips_;
 };
 
 class SyncTraces::Kernel : public KernelSource {

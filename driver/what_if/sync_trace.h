@@ -16,7 +16,9 @@ struct SyncStep {
   Sync sync;
   Pipe pipe;
   FlagName flag;
-  WorkCounts needs{};  // must be finished before it starts
+  bool flips = false;       // the unit flag
+  uint32_t takes_flip = 0;  // the other pipe's work whose flip it waits for, if any
+  WorkCounts needs{};       // must be finished before it starts
   PerPipe<std::optional<Space>>
       reuses{};  // the buffer, if it needs that pipe only to have done reading there
 

@@ -210,9 +210,10 @@ class WaitJudge {
   std::string removal_text(const FlagGroup& group) const {
     std::vector<const Site*> others = group.sites;
     std::erase(others, group.costliest);
-    return fmt::format("remove {}{}, as it orders nothing that is not ordered without it",
+    return fmt::format("remove {}{}, as it orders nothing that is not ordered without it{}",
                        wait_text(group.costliest),
-                       others.empty() ? "" : ", with " + lines_text(others, program_));
+                       others.empty() ? "" : ", with " + lines_text(others, program_),
+                       group.waited == Cycles() ? ", though it never stalls" : "");
   }
 
   const WaitingTimes& times_;

@@ -12,7 +12,7 @@ namespace {
 // In timing runs. A rerun is a little cheaper than one, as nobody listens to it.
 constexpr double kBudget = 14, kCostOfJudgingWaits = 2, kCostOfExactOrder = 1.5, kCostOfWarming = 2;
 // So many of the likeliest limits are tried before anything else, and so many waits of each kind.
-constexpr size_t kFirstLimits = 4, kWaitsOfAKind = 2;
+constexpr size_t kFirstLimits = 3, kWaitsOfAKind = 2;
 constexpr double kWorthAWord = 0.02;
 
 void set_place(const Site& site, auto& message) {
@@ -33,11 +33,11 @@ class Laboratory {
     std::vector<Experiment> list(limits.begin(), later_limits);
     add_needless(list);
     add_padding(list);
+    add_warm_l2(list);
     list.insert(list.end(), scope_.own.begin(), scope_.own.end());
     add_waits(WaitChange::Kind::kMovable, list);
-    add_warm_l2(list);
-    if (scope_.hand_written) add_exact_order(list);
     add_waits(WaitChange::Kind::kGuardsReuse, list);
+    if (scope_.hand_written) add_exact_order(list);
     list.insert(list.end(), later_limits, limits.end());
     run(list, kBudget - (judges_waits ? kCostOfJudgingWaits : 0));
     conclude();

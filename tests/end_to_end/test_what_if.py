@@ -78,7 +78,7 @@ def test_padding_gives_the_time_of_a_padded_tensor():
 
 def test_a_needless_barrier_is_named_with_the_time_without_it(tmp_path):
     text = (EXAMPLES / "slow_gemm.tile").read_text()
-    flags = [*SLOW_GEMM, "--arg", "L1_SLOTS=2", "--arg", "L0_SLOTS=2"]
+    flags = [*SLOW_GEMM, "--arg", "L1_SLOTS=2", "--arg", "L0_SLOTS=2", "--blocks", 2]
     run = report("run", EXAMPLES / "slow_gemm.tile", *flags)
     [wait] = run["needless_waits"]
     assert text.splitlines()[wait["line"] - 1].strip() == "barrier all"
@@ -111,7 +111,7 @@ def test_edits_that_are_advised_leave_random_kernels_harmless_by_the_oracle(tmp_
         found = Oracle(expand(text, kernel.blocks, {}, kernel.cores)).judge()
         return found.name, bool(found.unfenced_lines) and kernel.chip == "910b2"
 
-    kernels = [draw(seed) for seed in range(int(os.environ.get("CUBESIM_DRAWS", 300)))]
+    kernels = [draw(seed) for seed in range(int(os.environ.get("CUBESIM_DRAWS", 500)))]
     kernels = [kernel for kernel in kernels if verdict(kernel, kernel.text) == ("harmless", False)]
     rows = ["name,program,blocks,cores"]
     for number, kernel in enumerate(kernels):
