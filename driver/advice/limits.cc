@@ -59,22 +59,39 @@ void add_memory(const Report& report, std::vector<Limit>& limits) {
   }
 }
 
-// A pipe gives up half of its part of the path, and a queue all of its own, unless that is most of the
-// transfers. Then the run is still as long as the busiest of the other parts.
-double gain_of(const Limit& limit, const std::vector<Limit>& limits, const Report& report) {
-  const bool is_pipe = !limit.pipe.empty();
+// How busy `part` would still be if `faster` were no hindrance. Latency overlaps, and so keeps nothing busy.
+double still_busy(const Limit& part, const Limit& faster, const Report& report) {
+  if (part.pipe.empty()) return part.busy;
+  const double queued = held_up(report, part.pipe);
+  const double latency = path_share(report, part.pipe, name_of(Doing::kLatency));
+  if (queued + latency == 0) return part.busy;
+  return part.busy * (part.path + (faster.pipe.empty() ? 0 : queued)) / (part.path + queued + latency);
+}
+
+// What would leave the critical path if nothing else came in its place.
+double saving_of(const Limit& limit, const std::vector<Limit>& limits, const Report& report) {
+  // Turns at a line can only shorten until the port sets the pace.
+  if (limit.bound == "shared_lines") return limit.path / 3;
   double transfers = held_up(report, "");
+  double fullest_tier = 0;
+  for (const Limit& other : limits) {
+    if (other.pipe.empty()) fullest_tier = std::max(fullest_tier, other.busy);
+    if (!other.pipe.empty() && held_up(report, other.pipe) > 0) transfers += other.path;
+  }
+  // A queue goes altogether, unless it is most of the transfers.
+  if (limit.pipe.empty()) return std::min(limit.path, transfers / 2);
+  // The cores load in bursts, which can only speed up until they fill a tier.
+  if (limit.pipe.ends_with("mte2")) return limit.path * (1 - std::clamp(fullest_tier / limit.busy, 0.5, 1.0));
+  return limit.path / 2;
+}
+
+// The run stays as long as the busiest of the other parts.
+double gain_of(const Limit& limit, const std::vector<Limit>& limits, const Report& report) {
   double floor = 0;
   for (const Limit& other : limits) {
-    const double queued = other.pipe.empty() ? 0 : held_up(report, other.pipe);
-    if (queued > 0) transfers += other.path;
-    if (other.field == limit.field) continue;
-    floor = std::max(floor,
-                     is_pipe || queued == 0 ? other.busy : other.busy * other.path / (other.path + queued));
+    if (other.field != limit.field) floor = std::max(floor, still_busy(other, limit, report));
   }
-  // Turns at a line can only shorten until the port sets the pace.
-  if (limit.bound == "shared_lines") return std::min(limit.path / 3, 1 - floor);
-  return std::min(is_pipe ? limit.path / 2 : std::min(limit.path, transfers / 2), 1 - floor);
+  return std::min(saving_of(limit, limits, report), 1 - floor);
 }
 
 }  // namespace

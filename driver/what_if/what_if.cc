@@ -10,7 +10,7 @@ namespace cubesim {
 namespace {
 
 // In timing runs. A rerun is a little cheaper than one, as nobody listens to it.
-constexpr double kBudget = 14, kCostOfJudgingWaits = 2, kCostOfExactOrder = 1.5, kCostOfWarming = 2;
+constexpr double kBudget = 13, kCostOfJudgingWaits = 2, kCostOfExactOrder = 1.5, kCostOfWarming = 2;
 // So many of the likeliest limits are tried before anything else, and so many waits of each kind.
 constexpr size_t kFirstLimits = 3, kWaitsOfAKind = 2;
 constexpr double kWorthAWord = 0.02;
