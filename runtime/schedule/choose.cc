@@ -192,10 +192,13 @@ class Chooser {
       const int64_t strips = product_.batches() * (left ? rows : ceil_div(product_.n, base.n.l1));
       const int64_t tile = left ? base.n.l1 : base.m.l1;
       // Each core takes time to start, so a small product may do best on a part of them.
+      std::set<int64_t> lengths;
       for (const double waves : {1.0 / 3, 0.5, 0.75, 1.0, 2.0, 3.0, 4.0}) {
         const int64_t runs = std::max<int64_t>(static_cast<int64_t>(waves * resources_.cores) / strips, 1);
-        (left ? schedule.core.n : schedule.core.m) =
-            round_up(ceil_div(left ? product_.n : product_.m, runs), tile);
+        lengths.insert(round_up(ceil_div(left ? product_.n : product_.m, runs), tile));
+      }
+      for (const int64_t length : lengths) {
+        (left ? schedule.core.n : schedule.core.m) = length;
         schedule.swizzle =
             request_.swizzle.value_or(std::min<int64_t>(4, ceil_div(product_.m, schedule.core.m)));
         add_depths(schedule, found);

@@ -24,7 +24,7 @@ constexpr double kWantedTrials = 14;
 constexpr int64_t kLeastChunks = 3, kLeastWaves = 2;
 constexpr size_t kFavourites = 24;
 // A schedule whose estimate is this far behind the best is not worth a trial.
-constexpr double kHopeless = 1.3;
+constexpr double kHopeless = 1.15;
 
 double host_cost(const Product& product, const Tiling& t, int cores) {
   const double tiles =
