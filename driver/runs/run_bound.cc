@@ -69,12 +69,20 @@ bool run_again(const BoundProgram& bound, Setup setup, const std::vector<TensorP
   return !simulation.launch(memory, setup, {}, {}).hung;
 }
 
+// Judging the waits takes several timing runs, which only a short run can spare unasked.
+bool is_short(const Report& report) {
+  constexpr int64_t kMostInstructions = 20'000;
+  int64_t instructions = 0;
+  for (const pb::LineReport& line : report.lines()) instructions += line.count();
+  return instructions <= kMostInstructions;
+}
+
 void try_changes(Report& report, const KeptLaunches& kept, const Setup& setup, const Simulation& simulation) {
   if (setup.what_if) {
     WhatIfScope scope;
     if (simulation.with_blocks) scope.own = block_experiments(report, kept, setup, simulation.with_blocks);
     add_what_if(report, kept, setup, scope);
-  } else if (report.bound() == "synchronisation") {
+  } else if (report.bound() == "synchronisation" && is_short(report)) {
     add_needless_waits(report, kept, setup);
   }
 }

@@ -12,6 +12,8 @@ void charge(CriticalPath& path, Spender spender, Doing doing, Cycles cycles) {
 
 }  // namespace
 
+Link::~Link() = default;
+
 Moment Link::begin(const Moment& start, const Spender& spender, const Transferring* transferring, OpId id) {
   const boost::intrusive_ptr<Link> link(new Link(start, spender));
   link->id_ = id;

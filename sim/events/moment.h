@@ -74,6 +74,9 @@ class Link : public boost::intrusive_ref_counter<Link, boost::thread_unsafe_coun
     HeldUp held_up;
   };
 
+  // Out of line, so that dropping a moment is quick while its link lives on.
+  [[gnu::noinline]] ~Link();
+
   // The moment at which it starts, as the first of its own.
   static Moment begin(const Moment& start, const Spender& spender, const Transferring* transferring = nullptr,
                       OpId id = {});
