@@ -16,8 +16,10 @@ constexpr int64_t kFewInstructions = 2;
 
 class Verdict {
  public:
-  Verdict(const Report& report, const Chip& chip, Author author)
-      : report_(report), chip_(chip), author_(author), limits_(limits_of(report)) {}
+  Verdict(const Report& report, const Chip& chip, Author author, const std::string& slowest)
+      : report_(report), chip_(chip), author_(author), limits_(limits_of(report)) {
+    std::ranges::stable_partition(limits_, [&](const Limit& limit) { return limit.field == slowest; });
+  }
 
   std::string bound() const {
     if (std::ranges::any_of(limits_, [](const Limit& limit) { return limit.busy >= kSaturated; }))
@@ -134,7 +136,7 @@ class Verdict {
 
 }  // namespace
 
-void add_verdict(Report& report, const Chip& chip, bool finished, Author author) {
+void add_verdict(Report& report, const Chip& chip, bool finished, Author author, const std::string& slowest) {
   if (!finished) {
     report.set_bound("deadlock");
     report.set_verdict("the kernel hangs; the figures stop where it did");
@@ -142,7 +144,7 @@ void add_verdict(Report& report, const Chip& chip, bool finished, Author author)
     report.set_bound("launch");
     report.set_verdict("no instruction ran");
   } else {
-    const Verdict verdict(report, chip, author);
+    const Verdict verdict(report, chip, author, slowest);
     report.set_bound(verdict.bound());
     report.set_verdict(verdict.text());
   }

@@ -9,6 +9,8 @@ namespace cubesim {
 enum class Author : uint8_t { kUser, kLowering };
 
 // Sets `bound` and `verdict`: what limits the kernel, and the facts of this run that bear on it.
-void add_verdict(Report& report, const Chip& chip, bool finished, Author author);
+// If an experiment has shown which part gains most, `slowest` is that part's field of the chip.
+void add_verdict(Report& report, const Chip& chip, bool finished, Author author,
+                 const std::string& slowest = "");
 
 }  // namespace cubesim

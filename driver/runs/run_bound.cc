@@ -4,6 +4,7 @@
 #include "driver/runs/runs.h"
 #include "driver/tensors/data.h"
 #include "driver/tensors/host_memory.h"
+#include "driver/what_if/close_call.h"
 #include "driver/what_if/what_if.h"
 
 namespace cubesim {
@@ -69,15 +70,8 @@ bool run_again(const BoundProgram& bound, Setup setup, const std::vector<TensorP
   return !simulation.launch(memory, setup, {}, {}).hung;
 }
 
-// Judging the waits takes several timing runs, which only a short run can spare unasked.
-bool is_short(const Report& report) {
-  constexpr int64_t kMostInstructions = 20'000;
-  int64_t instructions = 0;
-  for (const pb::LineReport& line : report.lines()) instructions += line.count();
-  return instructions <= kMostInstructions;
-}
-
 void try_changes(Report& report, const KeptLaunches& kept, const Setup& setup, const Simulation& simulation) {
+  if (simulation.is_one_interpreted_program) settle_close_call(report, kept, setup, Author::kUser);
   if (setup.what_if) {
     WhatIfScope scope;
     if (simulation.with_blocks) scope.own = block_experiments(report, kept, setup, simulation.with_blocks);

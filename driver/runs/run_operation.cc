@@ -10,6 +10,7 @@
 #include "driver/runs/runs.h"
 #include "driver/tensors/data.h"
 #include "driver/tensors/host_memory.h"
+#include "driver/what_if/close_call.h"
 #include "driver/what_if/what_if.h"
 #include "runtime/schedule/foreign_terms.h"
 
@@ -202,9 +203,10 @@ Finished run_operation(const Operation& operation, const Setup& setup, const Low
   Setup launched = setup;
   launched.launch.grouped = problem.gemms.size() > 1;
   KeptLaunches kept(false);
-  Finished finished =
-      launch_program(call, memory, launched, views,
-                     {.flops = flops, .author = Author::kLowering, .kept = setup.what_if ? &kept : nullptr});
+  Finished finished = launch_program(call, memory, launched, views,
+                                     {.flops = flops,
+                                      .author = Author::kLowering,
+                                      .kept = setup.what_if || setup.stands_alone ? &kept : nullptr});
 
   Report& report = finished.report;
   if (setup.verify) {
@@ -213,6 +215,7 @@ Finished run_operation(const Operation& operation, const Setup& setup, const Low
   }
   // A real chip would most likely run the vendor's library, whose schedule is not ours.
   if (!target.request.has_tiles() && !finished.hung) set_time_range(report, setup.chip.timing.library_range);
+  settle_close_call(report, kept, launched, Author::kLowering);
   explain_widening(report, problem, setup.chip);
   report.set_operation(describe(problem));
   const TensorSpec& result = problem.tensors[problem.gemms[0].out.tensor];

@@ -33,7 +33,8 @@ Finished run_verb(const std::string& program_path, const Options& options) {
 Finished matmul_verb(const Options& options) {
   const ViewRequest views = view_request(options);
   check_output_paths(views.files, InputFiles(options));
-  const Setup setup(simulation_request(options));
+  Setup setup(simulation_request(options));
+  setup.stands_alone = true;
   const Operation operation = matmul_operation(matmul_request(options), setup);
   Finished finished = run_operation(operation, setup, lowering_request(options), views);
   write_views(finished, views.files);

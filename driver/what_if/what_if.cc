@@ -4,6 +4,7 @@
 #include "driver/advice/limits.h"
 #include "driver/advice/tensor_facts.h"
 #include "driver/progress/progress.h"
+#include "driver/what_if/close_call.h"
 #include "driver/what_if/waits.h"
 
 namespace cubesim {
@@ -85,14 +86,9 @@ class Laboratory {
     const std::string value = fmt::format("{}", setup_.chip_fields.number(field) * factor);
     set_flags(entry, fmt::format("--set {}={}", field, value));
     const auto run = [this, field, value](pb::WhatIf& timed) {
-      ChipFile fields = setup_.chip_fields;
-      try {
-        fields.set(field, value);
-        const Chip chip = fields.chip();
-        return time({.chip = &chip}, timed);
-      } catch (const InputError&) {
-        return false;  // the field is at its limit already
-      }
+      const std::optional<double> time_us = time_with_field(kept_, setup_, field, value);
+      if (time_us) timed.set_time_us(*time_us);
+      return time_us.has_value();
     };
     return {entry, 1, run};
   }

@@ -145,6 +145,16 @@ def test_a_run_that_values_steer_takes_the_same_path_again():
     assert "flags" in entry(run, "twice as fast: the vector unit")
 
 
+@pytest.mark.parametrize("slots", [(1, 2), (2, 1)])
+def test_a_close_call_between_parts_is_settled_by_trying_them(slots):
+    command = ["run", EXAMPLES / "slow_gemm.tile", "--timing-only", "--blocks", 24, "--chip", "950pr"]
+    for setting in ("M=1024", "K=1024", "TM=64", f"L1_SLOTS={slots[0]}", f"L0_SLOTS={slots[1]}"):
+        command += ["--arg", setting]
+    parts = {"the cube": "cube_speed", "MTE1": "mte1_speed", "MTE2": "mte2_speed"}
+    best = min(parts, key=lambda part: report(*command, "--set", f"{parts[part]}=2")["cycles"])
+    assert re.search(f"(bound by|slowest part is) {best}", report(*command)["verdict"])
+
+
 def test_a_wrong_kernel_gets_no_experiments():
     run = report("run", EXAMPLES / "broken" / "no_flag_back.tile", "--what-if", status=1)
     assert not run["what_if"] and "yardstick_us" not in run
