@@ -98,8 +98,8 @@ TEST(Verdict, NamesTheLimitAndItsAdviceHolds) {
   for (const Case& one :
        std::vector<Case>{{"--tile-m 32,128 --tile-n 128,256 --tile-k 128,256", "mte1",
                           "b is read from L1 96 times, once for each tile along M", "--tile-m 64,128"},
-                         {"--tile-m 32 --tile-n 256 --tile-k 64,256", "gm_to_l1",
-                          "b is read from GM 96 times, once for each tile along M", "--tile-m 64"},
+                         {"--tile-m 128 --tile-n 64 --tile-k 128,256 --cores 6", "gm_to_l1",
+                          "b is moved in rows of 128 B", "--tile-n 256 --tile-k 64,256"},
                          {"--tile-m 128 --tile-n 256 --tile-k 64,256 --buffers 1", "synchronisation",
                           "the pipes take turns", "--buffers 2"}}) {
     const Report slow = matmul(square + one.slow);
