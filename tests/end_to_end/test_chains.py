@@ -58,7 +58,7 @@ def test_one_launch_is_the_program_run_alone(chain):
     path = chain(FIRST)
     alone = report("run", path.parent / "scale.tile", "--blocks", 8, "--arg", "factor=0.25")
     run = report("run", path)
-    for key in ("cycles", "time_us", "traffic", "pipes", "lines", "verdict"):
+    for key in ("cycles", "time_us", "traffic", "pipes", "lines", "critical_path"):
         assert run["launches"][0][key] == alone[key]
     assert run["notes"] == ["no launch uses the buffer 'y'"]
 

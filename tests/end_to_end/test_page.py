@@ -179,7 +179,8 @@ def test_trials_are_listed_with_their_gains_by_who_could_make_them(folder, width
             assert shows(gain.split()[-1], 1 - trial["time_us"] / run["time_us"])
     page.click(".trials:nth-of-type(2) a")
     page.settle()
-    assert "wait_flag" in page.text(".reached")
+    reached = page.text(".reached")
+    assert reached.split()[0] == str(run["needless_waits"][0]["line"]) and reached.endswith("barrier all")
 
 
 def test_a_wrong_kernel_leads_with_its_fault_and_gets_no_advice(folder):
