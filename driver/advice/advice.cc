@@ -18,7 +18,8 @@ class Verdict {
  public:
   Verdict(const Report& report, const Chip& chip, Author author, const std::string& slowest)
       : report_(report), chip_(chip), author_(author), limits_(limits_of(report)) {
-    std::ranges::stable_partition(limits_, [&](const Limit& limit) { return limit.field == slowest; });
+    std::stable_partition(limits_.begin(), limits_.end(),
+                          [&](const Limit& limit) { return limit.field == slowest; });
   }
 
   std::string bound() const {
