@@ -22,6 +22,7 @@ else()
   add_library(fuzz OBJECT fuzz/readers.cc)
 endif()
 target_link_libraries(fuzz PRIVATE cubesim_driver)
+target_compile_definitions(fuzz PRIVATE CUBESIM_ROOT="${PROJECT_SOURCE_DIR}")
 
 add_executable(example_matmul ../examples/cpp/matmul.cc)
 add_executable(example_platform ../examples/cpp/platform.cc)

@@ -1,9 +1,10 @@
 """Fuzzes each reader in turn, starting from our own examples and stored files.
 
-Usage: fuzz.py BUILD [SECONDS [READER...]]. Inputs that fail are left in BUILD/faults.
+Usage: fuzz.py BUILD [SECONDS [READER...]]. SECONDS are of CPU time. Inputs that fail are left in BUILD/faults.
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,9 +13,10 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 SEEDS = {
-    "tile": "*.tile", "pb": "*.pb", "pto": "*.pto", "hlo": "*.hlo", "mlir": "*.mlir", "npy": "*.npy",
-    "safetensors": "*.safetensors", "csv": "*.csv", "textproto": "*.textproto", "suite": "suite.yaml",
-    "yaml": "tensile.yaml", "chain": "chain.yaml", "json": "deepseek-v3.json",
+    "vector.pto": "pto/*.pto", "chain": "chain.yaml", "json": "models/*.json", "profile.csv": "kernel_details.csv",
+    "expect": "expectations/*.txt", "tile": "*.tile", "pb": "*.pb", "pto": "inputs/*.pto", "hlo": "*.hlo",
+    "mlir": "*.mlir", "npy": "*.npy", "safetensors": "*.safetensors", "csv": "[lw]*.csv", "textproto": "*.textproto",
+    "suite": "suite.yaml", "yaml": "tensile.yaml",
 }
 
 
@@ -30,11 +32,13 @@ def fuzz(build: Path, seconds: str, reader: str) -> bool:
     log = build / f"{reader}.log"
     with log.open("w") as output:
         status = subprocess.call(
-            [build / "tests" / "fuzz", corpus, f"-max_total_time={seconds}", "-timeout=25", "-max_len=6000",
+            [build / "tests" / "fuzz", corpus, "-timeout=0", "-print_final_stats=1",
              f"-artifact_prefix={faults}/{reader}-"],
-            env={**os.environ, "CUBESIM_READER": reader}, cwd=build / "corpus", stdout=output, stderr=output,
+            env={**os.environ, "CUBESIM_READER": reader, "CUBESIM_CPU_SECONDS": seconds},
+            cwd=build / "corpus", stdout=output, stderr=output,
         )
-    outcome = log.read_text(errors="replace").splitlines()[-1] if status == 0 else f"FAULT, see {log}"
+    inputs = re.findall(r"number_of_executed_units: *(\d+)", log.read_text(errors="replace"))
+    outcome = f"{inputs[-1]} inputs" if status == 0 else f"FAULT, see {log}"
     print(f"{reader}: {outcome}", flush=True)
     return status == 0
 

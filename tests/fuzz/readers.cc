@@ -1,7 +1,10 @@
 // The libFuzzer target. CUBESIM_READER names the reader; whatever it accepts is also simulated.
 // Only an InputError is a proper way to reject input.
+#include <sys/time.h>
 #include <unistd.h>
 
+#include <csignal>
+#include <ctime>
 #include <filesystem>
 
 #include "driver/programs/binding.h"
@@ -13,6 +16,7 @@ namespace cubesim {
 namespace {
 
 constexpr size_t kRowsTried = 3;
+constexpr time_t kSecondsOfAHang = 25;
 
 // Limits that keep each input quick. They overlay whatever the input asks for.
 Options limits() {
@@ -40,12 +44,16 @@ void run_rows(std::vector<Row> rows) {
 
 void feed(const std::string& reader, const std::string& path) {
   Options options = limits();
-  if (reader == "tile" || reader == "pb" || reader == "pto") {
+  if (reader == "tile" || reader == "pb" || reader.ends_with("pto")) {
     const Program program = read_program(path, {}, {});
     for (const Argument& argument : program.arguments) {
       if (argument.is_scalar && !argument.fallback) options.set("arg", argument.name + "=32");
     }
     run_program(program, simulation_request(options), run_request(options), {});
+  } else if (reader == "expect") {
+    static const Program kProgram = read_program(CUBESIM_ROOT "/examples/tiny.tile", {}, {});
+    options.set("expect", trim(read_text(path)));
+    run_program(kProgram, simulation_request(options), run_request(options), {});
   } else if (reader == "chain") {
     run_chain(read_chain(path), simulation_request(options), run_request(options), {}, {},
               CxxOutput::kToStandardError);
@@ -64,6 +72,15 @@ void feed(const std::string& reader, const std::string& path) {
   }
 }
 
+// libFuzzer's own limits go by the clock on the wall, which says little on a busy machine.
+void limit_cpu_time() {
+  static const double kSeconds = std::stod(std::getenv("CUBESIM_CPU_SECONDS"));
+  if (static_cast<double>(std::clock()) / CLOCKS_PER_SEC > kSeconds) std::raise(SIGUSR1);  // it ends cleanly
+  std::signal(SIGPROF, [](int) { std::abort(); });
+  const itimerval hang{.it_value = {.tv_sec = kSecondsOfAHang}};
+  setitimer(ITIMER_PROF, &hang, nullptr);
+}
+
 }  // namespace
 }  // namespace cubesim
 
@@ -73,6 +90,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       std::filesystem::current_path() / fmt::format("input-{}.{}", getpid(), kReader);
   std::ofstream(kPath, std::ios::binary)
       .write(reinterpret_cast<const char*>(data), static_cast<std::streamsize>(size));
+  cubesim::limit_cpu_time();
   try {
     cubesim::feed(kReader, kPath);
   } catch (const cubesim::InputError&) {
