@@ -84,8 +84,10 @@ std::string did_you_mean(std::string_view word, const std::vector<std::string>& 
 }
 
 size_t choose(std::string_view what, std::string_view word, const std::vector<std::string>& choices) {
-  const auto found =
-      std::ranges::find_if(choices, [&](const auto& choice) { return boost::iequals(choice, word); });
+  const auto is_it = [&](const std::string& choice) {
+    return choice.size() == word.size() && boost::iequals(choice, word);
+  };
+  const auto found = std::ranges::find_if(choices, is_it);
   if (found == choices.end()) fail("unknown {} '{}'; use one of {}", what, word, join(choices));
   return found - choices.begin();
 }

@@ -109,6 +109,13 @@ class FirstError : public google::protobuf::io::ErrorCollector {
   std::string message;
 };
 
+std::vector<std::string> texts_of(const std::vector<std::string>& paths) {
+  std::vector<std::string> texts;
+  std::ranges::transform(paths, std::back_inserter(texts),
+                         [](const std::string& path) { return read_text(path); });
+  return texts;
+}
+
 }  // namespace
 
 const std::vector<std::string>& chip_names() {
@@ -205,10 +212,21 @@ ChipFile ChipFile::load(const std::string& name_or_path) {
     fail("unknown chip '{}', and no such file; use one of {}, or the path of a chip file", name_or_path,
          join(chip_names()));
   }
+  // Each row of a sweep asks for the same file.
+  static thread_local ChipFile last;
+  static thread_local std::vector<std::string> last_texts;
+  const auto is_plain_file = [&](const std::string& path) {
+    return std::filesystem::is_regular_file(path, ignored);
+  };
+  if (!last.paths_.empty() && last.paths_[0] == name_or_path &&
+      std::ranges::all_of(last.paths_, is_plain_file) && texts_of(last.paths_) == last_texts)
+    return last;
   ChipFile file = parse(read_text(name_or_path), name_or_path);
   file.paths_.insert(file.paths_.begin(), name_or_path);
   file.disown_copied_calibration();
-  return file;
+  if (!std::ranges::all_of(file.paths_, is_plain_file)) return file;  // a pipe can be read only once
+  last_texts = texts_of(file.paths_);
+  return last = file;
 }
 
 // A built-in chip that was printed and then edited still has that chip's `calibration` line.

@@ -12,7 +12,7 @@ void PlatformTiming::accept(const Pending& pending) {
 }
 
 void PlatformTiming::serve(const Pending& pending) {
-  TileTransaction& tile = pending.tile();
+  TileTransaction& tile = *pending.tile;
   tile.transfer = {};
   sc_core::sc_time delay;
   try {

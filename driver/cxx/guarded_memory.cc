@@ -1,7 +1,5 @@
 #include "driver/cxx/guarded_memory.h"
 
-#include <cstring>
-
 namespace cubesim {
 
 void place_buffers(DeviceMemory& memory, Device& device) {
@@ -14,13 +12,11 @@ void place_buffers(DeviceMemory& memory, Device& device) {
 }
 
 std::vector<Buffer> GuardedMemory::place(Device& device) {
-  originals_ = owner_.place(device);
   DeviceMemory& memory = machine_.memory;
   memory.clear();
-  for (const Buffer& original : originals_) {
-    const size_t position = memory.allocate(original.name, original.size);
-    if (original.bytes != nullptr)
-      std::memcpy(memory.buffers()[position].bytes, original.bytes, original.size.count());
+  for (const Buffer& original : owner_.place(device)) {
+    const size_t lent = original.bytes != nullptr ? original.size.count() : 0;
+    memory.allocate(original.name, original.size, {original.bytes, lent});
   }
   machine_.add_constants();
   place_buffers(memory, device);
@@ -28,14 +24,7 @@ std::vector<Buffer> GuardedMemory::place(Device& device) {
 }
 
 void GuardedMemory::write_back() {
-  for (size_t i = 0; i < originals_.size(); ++i) {
-    const Buffer& original = originals_[i];
-    const Buffer& copy = machine_.memory.buffers()[i];
-    // A launcher may have freed it.
-    if (original.bytes == nullptr || copy.size != original.size) continue;
-    if (std::memcmp(original.bytes, copy.bytes, copy.size.count()) != 0)
-      std::memcpy(original.bytes, copy.bytes, copy.size.count());
-  }
+  machine_.memory.clear();
   owner_.write_back();
 }
 

@@ -11,7 +11,12 @@ void place_buffers(DeviceMemory& memory, Device& device);
 
 class GuardedMemory : public ArgumentMemory {
  public:
+  // Each of the owner's buffers is a Storage, whose bytes it lends from `place` until `write_back`.
   GuardedMemory(Machine& machine, ArgumentMemory& owner) : machine_(machine), owner_(owner) {}
+  GuardedMemory(const GuardedMemory&) = delete;
+  GuardedMemory& operator=(const GuardedMemory&) = delete;
+  ~GuardedMemory() override { machine_.memory.clear(); }
+
   // The files' constants follow the arguments.
   std::vector<Buffer> place(Device& device) override;
   void write_back() override;
@@ -19,7 +24,6 @@ class GuardedMemory : public ArgumentMemory {
  private:
   Machine& machine_;
   ArgumentMemory& owner_;
-  std::vector<Buffer> originals_;
 };
 
 }  // namespace cubesim

@@ -3,6 +3,7 @@
 #include "driver/launch/replay.h"
 #include "driver/progress/progress.h"
 #include "isa/program/steering.h"
+#include "sim/device/spare_device.h"
 #include "sim/interpreter/interpreted_program.h"
 
 namespace cubesim {
@@ -48,8 +49,11 @@ Finished launch_program(const ProgramCall& call, ArgumentMemory& memory, const S
   }
 
   std::optional<Device> own;
+  std::optional<SpareDevice> spare;
+  const Device::Size size = Device::size_for(launch, setup.chip);
   Device& device = options.device != nullptr ? *options.device
-                                             : own.emplace(setup.chip, Device::size_for(launch, setup.chip));
+                   : setup.values            ? own.emplace(setup.chip, size)
+                                             : *spare.emplace(setup.chip, size);
   launch.buffers = memory.place(device);
   if (options.kept != nullptr) options.kept->keep(call, setup.chip, launch);
   Profiler profiler(setup, views, *call.program, launch);

@@ -44,6 +44,7 @@ Profiler::Profiler(const Setup& setup, const ViewRequest& views, const Program& 
     launch.listeners.push_back(&trace_.emplace(*views.files.trace, setup.chip, program_.source, window));
   window.most_events = kPageEvents;
   if (views.files.html) launch.listeners.push_back(&timeline_.emplace(setup.chip, window));
+  launch.in_time_order = trace_ || timeline_;
 }
 
 void Profiler::begin_part(const std::string& title, const std::string& source, Cycles start) {

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "sim/device/spare_device.h"
 #include "sim/stream/excerpt.h"
 #include "sim/stream/recording.h"
 #include "traces/time_split.h"
@@ -10,7 +11,8 @@ namespace cubesim {
 namespace {
 
 void time_on(const Chip& chip, Launch launch, ArgumentMemory& memory, const Setup& setup, Report& report) {
-  Device device(chip, Device::size_for(launch, chip));
+  const SpareDevice spare(chip, Device::size_for(launch, chip));
+  Device& device = *spare;
   launch.buffers = memory.place(device);
   if (setup.warm_l2) device.run(launch);
   TimeSplit time(chip, launch);

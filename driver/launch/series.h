@@ -12,9 +12,8 @@ class InSeriesTime : public Listener {
       : listeners_(listeners), start_(start) {}
 
   void on(const Executed& event) override {
-    Executed later = event;
-    delay({&later.start.time, &later.end, &later.done});
-    announce(later);
+    announce(Executed{event.core, event.serial, event.op, event.start + start_, event.end + start_,
+                      event.done + start_, event.transfer});
   }
   void on(const Waited& event) override {
     Waited later = event;

@@ -327,8 +327,8 @@ Target target_of(const Operation& operation, const Setup& setup, const LoweringR
           .request = request.schedule,
           .library = operation.library,
           .call = operation.call ? &*operation.call : nullptr,
-          .time = [trials = std::make_shared<TimeTrials>(setup)](const Program& program, const Chip& chip) {
-            return trials->time(program, chip.l2);
+          .time = [&setup](const Program& program, const Chip& chip) {
+            return time_trial(program, chip, setup);
           }};
 }
 

@@ -71,13 +71,14 @@ bool run_again(const BoundProgram& bound, Setup setup, const std::vector<TensorP
 }
 
 void try_changes(Report& report, const KeptLaunches& kept, const Setup& setup, const Simulation& simulation) {
-  if (simulation.is_one_interpreted_program) settle_close_call(report, kept, setup, Author::kUser);
+  FieldTrials trials(kept, setup);
+  if (simulation.is_one_interpreted_program) settle_close_call(report, trials, Author::kUser);
   if (setup.what_if) {
     WhatIfScope scope;
     if (simulation.with_blocks) scope.own = block_experiments(report, kept, setup, simulation.with_blocks);
-    add_what_if(report, kept, setup, scope);
+    add_what_if(report, trials, scope);
   } else if (report.bound() == "synchronisation" && is_short(report)) {
-    add_needless_waits(report, kept, setup);
+    add_needless_waits(report, trials);
   }
 }
 

@@ -34,7 +34,8 @@ Finished run_here(const std::string& path, const Setup& setup, const RunRequest&
     Finished finished =
         launch_main(code, signature, request.cxx, setup, views, setup.what_if ? &kept : nullptr);
     settle_status(finished.report, setup.strict);
-    if (setup.what_if) add_what_if(finished.report, kept, setup, {});
+    FieldTrials trials(kept, setup);
+    if (setup.what_if) add_what_if(finished.report, trials, {});
     return finished;
   }
   if (!request.cxx.main_arguments.empty())

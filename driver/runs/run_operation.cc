@@ -215,7 +215,8 @@ Finished run_operation(const Operation& operation, const Setup& setup, const Low
   }
   // A real chip would most likely run the vendor's library, whose schedule is not ours.
   if (!target.request.has_tiles() && !finished.hung) set_time_range(report, setup.chip.timing.library_range);
-  settle_close_call(report, kept, launched, Author::kLowering);
+  FieldTrials trials(kept, launched);
+  settle_close_call(report, trials, Author::kLowering);
   explain_widening(report, problem, setup.chip);
   report.set_operation(describe(problem));
   const TensorSpec& result = problem.tensors[problem.gemms[0].out.tensor];
@@ -225,7 +226,7 @@ Finished run_operation(const Operation& operation, const Setup& setup, const Low
   if (data.wide_a || data.wide_b || data.quantisation.has_output_relative_rms())
     *report.mutable_quantisation() = data.quantisation;
   settle_status(report, setup.strict);
-  if (setup.what_if) add_what_if(report, kept, launched, scope_of(report, operation, setup, lowering));
+  if (setup.what_if) add_what_if(report, trials, scope_of(report, operation, setup, lowering));
   finished.outputs = outputs_of(problem, data);
   emit_program(program, views.files);
   if (views.files.out) save_tensor(*views.files.out, "out", *finished.outputs.at(result.name));

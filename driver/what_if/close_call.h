@@ -2,18 +2,14 @@
 #pragma once
 
 #include "driver/advice/advice.h"
-#include "driver/launch/kept_launches.h"
+#include "driver/what_if/field_trials.h"
 
 namespace cubesim {
 
 // Experiments take several timing runs, which only a short run can spare unasked.
 bool is_short(const Report& report);
 
-// For a run of one interpreted program. It may write the verdict anew.
-void settle_close_call(Report& report, const KeptLaunches& kept, const Setup& setup, Author author);
-
-// Nothing if the field cannot have that value.
-std::optional<double> time_with_field(const KeptLaunches& kept, const Setup& setup, const std::string& field,
-                                      const std::string& value);
+// For a run of one interpreted program, if it is short or has --what-if. It may write the verdict anew.
+void settle_close_call(Report& report, FieldTrials& trials, Author author);
 
 }  // namespace cubesim

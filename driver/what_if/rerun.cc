@@ -1,7 +1,7 @@
 #include "driver/what_if/rerun.h"
 
 #include "base/interrupt.h"
-#include "sim/device/device.h"
+#include "sim/device/spare_device.h"
 
 namespace cubesim {
 namespace {
@@ -86,7 +86,8 @@ bool is_broken(const Outcome& outcome) {
 std::optional<double> time_again(const KeptLaunches& kept, const Setup& setup, const Rerun& rerun) {
   const Chip& chip = rerun.chip != nullptr ? *rerun.chip : setup.chip;
   ChangedLaunches launches(kept, setup, rerun);
-  Device device(chip, size_for_all(launches.all(), chip));
+  const SpareDevice spare(chip, size_for_all(launches.all(), chip));
+  Device& device = *spare;
   device.allocate(launches.end_of_memory());
   const bool warm = rerun.warm_l2 || setup.warm_l2;
   for (const Launch& launch : launches.all()) {

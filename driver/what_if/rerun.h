@@ -1,4 +1,4 @@
-// Times kept launches again, on a device of its own.
+// Times kept launches again.
 #pragma once
 
 #include "driver/launch/kept_launches.h"

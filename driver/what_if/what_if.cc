@@ -4,7 +4,6 @@
 #include "driver/advice/limits.h"
 #include "driver/advice/tensor_facts.h"
 #include "driver/progress/progress.h"
-#include "driver/what_if/close_call.h"
 #include "driver/what_if/waits.h"
 
 namespace cubesim {
@@ -23,8 +22,12 @@ void set_place(const Site& site, auto& message) {
 
 class Laboratory {
  public:
-  Laboratory(Report& report, const KeptLaunches& kept, const Setup& setup, WhatIfScope scope)
-      : report_(report), kept_(kept), setup_(setup), scope_(std::move(scope)) {}
+  Laboratory(Report& report, FieldTrials& trials, WhatIfScope scope)
+      : report_(report),
+        trials_(trials),
+        kept_(trials.kept),
+        setup_(trials.setup),
+        scope_(std::move(scope)) {}
 
   void try_everything() {
     const bool judges_waits = scope_.hand_written && has_flags();
@@ -40,7 +43,7 @@ class Laboratory {
     add_waits(WaitChange::Kind::kGuardsReuse, list);
     if (scope_.hand_written) add_exact_order(list);
     list.insert(list.end(), later_limits, limits.end());
-    run(list, kBudget - (judges_waits ? kCostOfJudgingWaits : 0));
+    run(list, kBudget - static_cast<double>(trials_.count()) - (judges_waits ? kCostOfJudgingWaits : 0));
     conclude();
   }
 
@@ -56,17 +59,16 @@ class Laboratory {
   }
 
  private:
-  bool any_code(bool with_flags) const {
+  bool has_flags() const {
     for (const Launch& launch : kept_.launches()) {
       for (const KernelSource* kernel : launch.kernels) {
         for (const CoreKind kind : {CoreKind::kCube, CoreKind::kVector}) {
-          if (kernel->info().runs_on(kind) && kernel->info().infers_order(kind) != with_flags) return true;
+          if (kernel->info().runs_on(kind) && !kernel->info().infers_order(kind)) return true;
         }
       }
     }
     return false;
   }
-  bool has_flags() const { return any_code(true); }
 
   void set_flags(pb::WhatIf& entry, const std::string& flags) const {
     if (scope_.pinning_flags) entry.set_flags(trim(flags + " " + *scope_.pinning_flags));
@@ -83,14 +85,13 @@ class Laboratory {
   }
 
   Experiment with_field(pb::WhatIf entry, const std::string& field, double factor) const {
-    const std::string value = fmt::format("{}", setup_.chip_fields.number(field) * factor);
-    set_flags(entry, fmt::format("--set {}={}", field, value));
-    const auto run = [this, field, value](pb::WhatIf& timed) {
-      const std::optional<double> time_us = time_with_field(kept_, setup_, field, value);
+    set_flags(entry, fmt::format("--set {}={}", field, trials_.value_of(field, factor)));
+    const auto run = [this, field, factor](pb::WhatIf& timed) {
+      const std::optional<double> time_us = trials_.time_us(field, factor);
       if (time_us) timed.set_time_us(*time_us);
       return time_us.has_value();
     };
-    return {entry, 1, run};
+    return {entry, trials_.has_timed(field, factor) ? 0.0 : 1.0, run};
   }
 
   std::vector<Experiment> limit_experiments() const {
@@ -200,7 +201,7 @@ class Laboratory {
     std::vector<std::string> untried;
     double spent = 0;
     for (const Experiment& experiment : list) {
-      if (spent + experiment.cost > budget) {
+      if (experiment.cost > 0 && spent + experiment.cost > budget) {
         untried.push_back(experiment.entry.change());
         continue;
       }
@@ -241,6 +242,7 @@ class Laboratory {
   }
 
   Report& report_;
+  FieldTrials& trials_;
   const KeptLaunches& kept_;
   const Setup& setup_;
   WhatIfScope scope_;
@@ -253,11 +255,6 @@ bool does_the_same_work(const Report& a, const Report& b) {
   };
   return a.flops() == b.flops() && a.vector_elements() == b.vector_elements() &&
          std::ranges::equal(a.tensors(), b.tensors(), same_writes);
-}
-
-// A failed run may have dropped instructions, so its time says little.
-bool can_be_timed_again(const Report& report, const KeptLaunches& kept) {
-  return !kept.launches().empty() && std::ranges::none_of(report.findings(), is_error);
 }
 
 }  // namespace
@@ -299,14 +296,14 @@ std::vector<Experiment> block_experiments(const Report& report, const KeptLaunch
   return list;
 }
 
-void add_what_if(Report& report, const KeptLaunches& kept, const Setup& setup, WhatIfScope scope) {
-  if (!can_be_timed_again(report, kept))
+void add_what_if(Report& report, FieldTrials& trials, WhatIfScope scope) {
+  if (!can_be_timed_again(report, trials.kept))
     return report.add_notes("--what-if tried nothing, as it needs a kernel that runs with no error");
-  Laboratory(report, kept, setup, std::move(scope)).try_everything();
+  Laboratory(report, trials, std::move(scope)).try_everything();
 }
 
-void add_needless_waits(Report& report, const KeptLaunches& kept, const Setup& setup) {
-  if (can_be_timed_again(report, kept)) Laboratory(report, kept, setup, {}).try_waits();
+void add_needless_waits(Report& report, FieldTrials& trials) {
+  if (can_be_timed_again(report, trials.kept)) Laboratory(report, trials, {}).try_waits();
 }
 
 }  // namespace cubesim

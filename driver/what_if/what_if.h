@@ -1,8 +1,7 @@
 // Advice by experiment: the run is timed again with one change at a time.
 #pragma once
 
-#include "driver/launch/kept_launches.h"
-#include "traces/report.h"
+#include "driver/what_if/field_trials.h"
 
 namespace cubesim {
 
@@ -29,8 +28,8 @@ std::vector<Experiment> block_experiments(const Report& report, const KeptLaunch
                                           const std::function<Report(int64_t blocks)>& run_with);
 
 // Adds `what_if` and `needless_waits`, and ends the verdict with the best change that the user can make.
-void add_what_if(Report& report, const KeptLaunches& kept, const Setup& setup, WhatIfScope scope);
+void add_what_if(Report& report, FieldTrials& trials, WhatIfScope scope);
 // The same for only the waits that can go or be moved, which costs far less.
-void add_needless_waits(Report& report, const KeptLaunches& kept, const Setup& setup);
+void add_needless_waits(Report& report, FieldTrials& trials);
 
 }  // namespace cubesim

@@ -93,8 +93,15 @@ class Keyed {
   Keyed() = default;
   Keyed(std::initializer_list<Entry> entries) : entries_(entries) {}
 
+  // Has the entries of `lender` without copying them, until it is changed. So do its copies, and `lender`
+  // must outlive them all.
+  void borrow(const Keyed& lender) {
+    entries_.clear();
+    borrowed_ = &lender.entries();
+  }
+
   const Value* find(const Key& key) const {
-    for (const Entry& entry : entries_) {
+    for (const Entry& entry : entries()) {
       if (entry.key == &key) return &entry.value;
     }
     return nullptr;
@@ -107,24 +114,32 @@ class Keyed {
   }
   // Adds the entry if it is absent.
   Value& operator[](const Key& key) {
-    for (Entry& entry : entries_) {
+    for (Entry& entry : own_entries()) {
       if (entry.key == &key) return entry.value;
     }
     return entries_.emplace_back(key, Value()).value;
   }
   void erase(const Key& key) {
-    std::erase_if(entries_, [&](const Entry& entry) { return entry.key == &key; });
+    std::erase_if(own_entries(), [&](const Entry& entry) { return entry.key == &key; });
   }
 
-  size_t size() const { return entries_.size(); }
-  Value& nth(size_t position) { return entries_[position].value; }
-  auto begin() { return entries_.begin(); }
-  auto end() { return entries_.end(); }
-  auto begin() const { return entries_.begin(); }
-  auto end() const { return entries_.end(); }
+  size_t size() const { return entries().size(); }
+  Value& nth(size_t position) { return own_entries()[position].value; }
+  auto begin() { return own_entries().begin(); }
+  auto end() { return own_entries().end(); }
+  auto begin() const { return entries().begin(); }
+  auto end() const { return entries().end(); }
 
  private:
+  const std::vector<Entry>& entries() const { return borrowed_ != nullptr ? *borrowed_ : entries_; }
+  std::vector<Entry>& own_entries() {
+    if (borrowed_ != nullptr) [[unlikely]]
+      entries_ = *std::exchange(borrowed_, nullptr);
+    return entries_;
+  }
+
   std::vector<Entry> entries_;
+  const std::vector<Entry>* borrowed_ = nullptr;
 };
 
 }  // namespace cubesim

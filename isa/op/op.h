@@ -57,6 +57,15 @@ struct Op {
   Keyed<Role, TileUse> operands;  // only those that it has, in its definition's order
   Keyed<Attr, Scalar> attrs;
 
+  // Becomes `lender`, which must outlive it and its copies.
+  void borrow(const Op& lender) {
+    def = lender.def;
+    pipe = lender.pipe;
+    flag = lender.flag;
+    operands.borrow(lender.operands);
+    attrs.borrow(lender.attrs);
+  }
+
   // A tile in no space, if it has no such operand.
   const Tile& tile(const Role& role) const {
     static constexpr Tile kAbsent;

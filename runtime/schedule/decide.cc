@@ -23,8 +23,8 @@ constexpr double kShareForFavourites = 0.7;
 constexpr double kWantedTrials = 14;
 constexpr int64_t kLeastChunks = 3, kLeastWaves = 2;
 constexpr size_t kFavourites = 24;
-// A schedule whose estimate is this far behind the best is not worth a trial.
-constexpr double kHopeless = 1.15;
+// A schedule whose estimate is behind the best by this share of what is in doubt is not worth a trial.
+constexpr double kHopeless = 0.15;
 
 double host_cost(const Product& product, const Tiling& t, int cores) {
   const double tiles =
@@ -74,9 +74,12 @@ class Decider {
     const std::optional<Tiling> first = referee_(favourites[0]);
     if (!first) return favourites[0];
     const double run = host_cost(product_, *first, resources_.cores);
-    allowance_ = std::clamp(kShareOfTheRun * run, kLeastAllowance, kMostAllowance);
-    most_for_one_ = allowance_ / kWantedTrials;
-    best_estimate_ = estimate(favourites[0], *first);
+    const double usual = std::clamp(kShareOfTheRun * run, kLeastAllowance, kMostAllowance);
+    most_for_one_ = usual / kWantedTrials;
+    const double best = estimate(favourites[0], *first);
+    const double in_doubt = share_in_doubt(*first, best);
+    allowance_ = usual * in_doubt;
+    worst_worth_trying_ = best * (1 + kHopeless * in_doubt);
     std::vector<Schedule> next = neighbours(favourites[0], request_, product_);
     if (favourites.size() == 1 && next.empty()) return favourites[0];
     // With no time for the estimate's favourite, there is nothing to hold the others to.
@@ -102,6 +105,14 @@ class Decider {
   }
   double estimate(const Schedule& schedule, const Tiling& tiling) const {
     return estimate_cycles(product_, schedule, tiling, resources_) * handicap(tiling);
+  }
+
+  // The estimate knows the launch exactly, so trials can improve only on the rest.
+  double share_in_doubt(const Tiling& tiling, double estimated) const {
+    const Chip& chip = resources_.chip;
+    const int cores = static_cast<int>(std::min<int64_t>(resources_.cores, tiling.dealt()));
+    const double launch = chip.cycles_in(chip.timing.launch_us_of({.cores = cores})).real();
+    return 1 - launch / (estimated + chip.cycles_in(chip.timing.launch_us).real());
   }
 
   std::vector<Schedule> by_estimate(const std::vector<Schedule>& schedules) const {
@@ -139,7 +150,7 @@ class Decider {
   // The estimate scales a miniature's time up to the whole product's.
   void try_out(const Schedule& schedule, double limit) {
     const std::optional<Tiling> tiling = times_.contains(schedule) ? std::nullopt : referee_(schedule);
-    if (!tiling || estimate(schedule, *tiling) > kHopeless * best_estimate_) return;
+    if (!tiling || estimate(schedule, *tiling) > worst_worth_trying_) return;
     if (tried_.contains(as_it_acts(schedule, *tiling))) return;
     const Miniature small = shortened(schedule, *tiling);
     const Resources resources{small.chip, resources_.cores, resources_.l1};
@@ -162,7 +173,7 @@ class Decider {
   const Referee& referee_;
   const Stopwatch& stopwatch_;
   double allowance_ = 0, most_for_one_ = 0, spent_ = 0;  // microseconds of the host's
-  double best_estimate_ = 0;
+  double worst_worth_trying_ = 0;                        // of the estimates
   std::set<Schedule> tried_;
   std::map<Schedule, double> times_;  // in cycles
 };

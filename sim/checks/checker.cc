@@ -5,8 +5,17 @@
 
 namespace cubesim {
 
-Admission Checker::admit(const CoreId& core, const Issued& op) {
+Admission Checker::check_unless_known(const CoreId& core, const Issued& op) {
+  if (op.repeat && faultless_[*op.repeat]) return Admission::kRun;
+  const int64_t before = context_.findings.occurrences();
   const Admission admission = check_op(op, core, context_);
+  if (op.repeat)
+    faultless_[*op.repeat] = admission == Admission::kRun && context_.findings.occurrences() == before;
+  return admission;
+}
+
+Admission Checker::admit(const CoreId& core, const Issued& op) {
+  const Admission admission = check_unless_known(core, op);
   damaged_ |= admission == Admission::kDrop;
   if (effects_ != nullptr && admission == Admission::kSkip && core.is_vector())
     checks_of(core, op.block).undefined.note_empty(op);

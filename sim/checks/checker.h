@@ -1,6 +1,8 @@
 // Watches the cores run one kernel, and turns what it sees into findings.
 #pragma once
 
+#include <bitset>
+
 #include "sim/checks/flag_order.h"
 #include "sim/checks/gm_races.h"
 #include "sim/checks/local_races.h"
@@ -50,6 +52,7 @@ class Checker : public Observer {
     UndefinedFlow undefined;
   };
 
+  Admission check_unless_known(const CoreId& core, const Issued& op);
   BlockChecks& checks_of(const CoreId& core, int64_t block);
   CoreId owner_of(const Tile& tile, const CoreId& user) const;
 
@@ -60,6 +63,7 @@ class Checker : public Observer {
   GmRaces gm_races_;
   std::vector<std::unique_ptr<BlockChecks>> blocks_;  // by core
   // An instruction was dropped for a fault. What would follow from its absence is not worth reporting.
+  std::bitset<kMostRepeats> faultless_;
   bool damaged_ = false;
 };
 

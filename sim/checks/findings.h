@@ -32,6 +32,7 @@ class Findings {
   template <class Describe>
   void add(FindingKind kind, Severity severity, std::vector<Place> places, Describe&& describe,
            std::optional<PipePair> pipes = std::nullopt, std::optional<Place> root = std::nullopt) {
+    ++occurrences_;
     std::sort(places.begin(), places.end());
     places.erase(std::unique(places.begin(), places.end()), places.end());
     const auto [entry, is_new] = positions_.try_emplace({kind, severity, places}, list_.size());
@@ -41,6 +42,8 @@ class Findings {
       ++list_[entry->second].count;
     }
   }
+
+  int64_t occurrences() const { return occurrences_; }
 
   // For what is harmless, but was a finding in an earlier release: users' suites may still expect it.
   void let_pass(FindingKind kind) { let_pass_.insert(kind); }
@@ -57,6 +60,7 @@ class Findings {
  private:
   std::map<std::tuple<FindingKind, Severity, std::vector<Place>>, size_t> positions_;
   std::vector<Finding> list_;
+  int64_t occurrences_ = 0;
   std::set<FindingKind> let_pass_;
 };
 

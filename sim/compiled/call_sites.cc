@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 namespace cubesim {
@@ -80,7 +81,7 @@ const CallSite& CallSites::number(const Frames& frames) {
 
 const CallSite& CallSites::at(const Frames& frames) {
   uint64_t key = 0;
-  for (const uintptr_t address : frames.all()) key = (std::rotl(key, 23) ^ address) * 0x9E3779B97F4A7C15;
+  for (const uintptr_t address : frames.all()) key = mixed_in(key, address);
   const CallSite*& known = by_frames_[key];
   if (known == nullptr) known = &number(frames);
   return *known;

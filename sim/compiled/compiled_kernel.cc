@@ -43,6 +43,16 @@ class CompiledBlock : public InstructionSource, private Guest {
     fault_ = {site.site.place, "The kernel " + trap_text()};
   }
 
+  std::optional<BadPointer> fill(const Form& form, Fields fields, Issued& op) {
+    op.repeat.reset();
+    if (form.touches_gm()) return form.fill(fields, machine().memory, op);
+    Repeats::Inputs inputs = {static_cast<int64_t>(kind_)};
+    form.add_inputs(fields, inputs);
+    machine().repeats.fill_in(&form, inputs, op,
+                              [&](Op& fresh) { form.fill(fields, machine().memory, fresh); });
+    return std::nullopt;
+  }
+
   int64_t issue(const char* instruction, Fields fields) override {
     charge_step(++steps_, ++launch_steps_, machine().limits);
     const Form& form = machine().forms.of(instruction, fields);
@@ -50,7 +60,7 @@ class CompiledBlock : public InstructionSource, private Guest {
     form.require_runnable();
     if (ready_ == batch_.size()) batch_.emplace_back();
     Issued& op = batch_[ready_];
-    if (const std::optional<BadPointer> bad = form.fill(fields, machine().memory, op)) {
+    if (const std::optional<BadPointer> bad = fill(form, fields, op)) {
       if (does_nothing(op)) return 0;
       report(Severity::kError, bad->kind, fmt::format("{}: {}", instruction, bad->cause));
       abandon();

@@ -31,10 +31,10 @@ size_t DeviceMemory::add(Buffer buffer, GuardedPages pages) {
   return position;
 }
 
-size_t DeviceMemory::allocate(std::string name, Bytes size) {
-  GuardedPages pages(size + kAllocationSlack, kGuard);
+size_t DeviceMemory::allocate(std::string name, Bytes size, std::span<uint8_t> lent) {
+  GuardedPages pages(size + kAllocationSlack, kGuard, lent);
   // Each row of a tile lies on another small page, which would overflow the host's TLB.
-  if (size >= mebibytes(4)) madvise(pages.data(), size.count(), MADV_HUGEPAGE);
+  if (size >= mebibytes(4) && lent.empty()) madvise(pages.data(), size.count(), MADV_HUGEPAGE);
   Buffer buffer{.name = std::move(name), .size = size, .bytes = pages.data(), .slack = kAllocationSlack};
   return add(std::move(buffer), std::move(pages));
 }

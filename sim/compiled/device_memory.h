@@ -21,7 +21,8 @@ class DeviceMemory {
   Bytes total() const;
 
   // These return the position.
-  size_t allocate(std::string name, Bytes size);
+  // It starts as zeros, or as the bytes of a Storage that are `lent` to it until it is released.
+  size_t allocate(std::string name, Bytes size, std::span<uint8_t> lent = {});
   // Tables in the compiled file itself, which kernels may load from.
   size_t add_constants(std::span<uint8_t> bytes);
   bool is_constant(size_t position) const { return buffers_[position].slack == Bytes(); }

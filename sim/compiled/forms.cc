@@ -1,6 +1,7 @@
 #include "sim/compiled/forms.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "isa/op/form.h"
 #include "isa/ops/table.h"
@@ -161,9 +162,21 @@ std::optional<BadPointer> Form::fill(std::span<const Field> fields, const Device
   return fault;
 }
 
+void Form::add_inputs(std::span<const Field> fields, Repeats::Inputs& inputs) const {
+  for (const Slot& slot : slots_) {
+    const Field& field = fields[slot.field];
+    if (slot.kind != Slot::kOperand) {
+      inputs.push_back(field.integer);
+      continue;
+    }
+    const cxx::Operand& at = *field.operand;
+    inputs.insert(inputs.end(), {at.address, at.rows, at.cols, at.row, at.col, at.pitch, at.step, at.owner});
+  }
+}
+
 const Form& Forms::of(const char* instruction, std::span<const Field> fields) {
   auto key = reinterpret_cast<uint64_t>(instruction);
-  const auto mix = [&](uint64_t bits) { key = (std::rotl(key, 23) ^ bits) * 0x9E3779B97F4A7C15; };
+  const auto mix = [&](uint64_t bits) { key = mixed_in(key, bits); };
   for (const Field& field : fields) {
     mix(reinterpret_cast<uint64_t>(field.name) << 3 | field.kind);
     if (field.kind == Field::kWord) mix(reinterpret_cast<uint64_t>(field.word));

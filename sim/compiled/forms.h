@@ -7,6 +7,7 @@
 #include "kernel_headers/cubesim/boundary.h"
 #include "models/chip.h"
 #include "sim/compiled/device_memory.h"
+#include "sim/stream/repeats.h"
 
 namespace cubesim {
 
@@ -30,6 +31,8 @@ class Form {
   void require_runnable() const;
   std::optional<BadPointer> fill(std::span<const cxx::Field> fields, const DeviceMemory& memory,
                                  Op& op) const;
+  // All that `fill` takes from the fields.
+  void add_inputs(std::span<const cxx::Field> fields, Repeats::Inputs& inputs) const;
 
  private:
   // Where one of the fields goes.

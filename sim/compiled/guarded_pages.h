@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 
 #include "base/units.h"
 
@@ -10,18 +11,20 @@ namespace cubesim {
 class GuardedPages {
  public:
   GuardedPages() = default;
-  GuardedPages(Bytes size, Bytes guard);
+  // The bytes of a Storage may be `lent`. Its pages then move to the start of these, which is far quicker
+  // than a copy, and move back when these go.
+  GuardedPages(Bytes size, Bytes guard, std::span<uint8_t> lent = {});
 
-  uint8_t* data() const { return pages_.get() + guard_.count(); }
+  uint8_t* data() const { return data_.get(); }
   Bytes size() const { return size_; }
 
  private:
   struct Release {
-    size_t size;
-    void operator()(uint8_t* pages) const;
+    std::span<uint8_t> mapping, lent;
+    void operator()(uint8_t* data) const;
   };
-  std::unique_ptr<uint8_t, Release> pages_{nullptr, Release{0}};
-  Bytes size_, guard_;
+  std::unique_ptr<uint8_t, Release> data_{nullptr, Release{}};
+  Bytes size_;
 };
 
 }  // namespace cubesim

@@ -24,6 +24,7 @@ struct Machine {
   const Chip& chip;
   MachineLimits limits;
   Forms forms;
+  Repeats repeats;
   CallSites sites;
   DeviceMemory memory;
   std::deque<LoadedPass> passes;

@@ -32,8 +32,8 @@ void search_source(InstructionSource& source, std::vector<Blocked>& blocked) {
 std::vector<Blocked> blocked_pipes(const Pipes& pipes, const ScalarUnit& scalar, Flags& flags) {
   std::vector<Blocked> blocked;
   for (const auto& unit : pipes) {
-    if (unit->empty() || ScalarUnit::ends_block(unit->queue().front())) continue;
-    const Queued& head = unit->queue().front();
+    if (unit->empty() || ScalarUnit::ends_block(unit->queue().head())) continue;
+    const Queued& head = unit->queue().head();
     Blocked& pipe = blocked.emplace_back(Blocked{.pipe = head.pipe,
                                                  .sync = head.sync,
                                                  .flag = head.flag,
@@ -46,7 +46,7 @@ std::vector<Blocked> blocked_pipes(const Pipes& pipes, const ScalarUnit& scalar,
     pipe.lost_sets = flags.lost_sets(pipe.flag);
   }
   for (const auto& unit : pipes) {
-    for (const Queued& entry : unit->queue()) offer(entry.sync, entry.flag, entry.site, blocked);
+    unit->queue().for_each([&](const Queued& entry) { offer(entry.sync, entry.flag, entry.site, blocked); });
   }
   if (const auto& entry = scalar.fetched()) offer(entry->sync, entry->flag, entry->site, blocked);
   search_source(scalar.source(), blocked);

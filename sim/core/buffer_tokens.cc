@@ -3,12 +3,14 @@
 namespace cubesim {
 
 bool BufferTokens::await(PipeUnit& unit, const Queued& op) const {
-  const auto is_earlier_release = [&](const Queued& other) {
-    return other.sync == Sync::kReleaseToken && other.flag.id == op.flag.id && other.sequence < op.sequence;
-  };
-  for (const auto& other : pipes_) {
-    if (std::ranges::any_of(other->queue(), is_earlier_release)) return false;
+  bool release_is_queued = false;
+  for (const auto& pipe : pipes_) {
+    pipe->queue().for_each([&](const Queued& other) {
+      release_is_queued |=
+          other.sync == Sync::kReleaseToken && other.flag.id == op.flag.id && other.sequence < op.sequence;
+    });
   }
+  if (release_is_queued) return false;
   const auto token = releases_.find(op.flag.id);
   if (token == releases_.end()) return true;
   for (const std::deque<Release>& releases : token->second) {
@@ -22,7 +24,7 @@ bool BufferTokens::await(PipeUnit& unit, const Queued& op) const {
 int64_t BufferTokens::oldest_queued() const {
   int64_t oldest = INT64_MAX;
   for (const auto& unit : pipes_) {
-    if (!unit->empty()) oldest = std::min(oldest, unit->queue().front().sequence);
+    if (!unit->empty()) oldest = std::min(oldest, unit->queue().head().sequence);
   }
   return oldest;
 }

@@ -3,6 +3,17 @@
 #include "sim/core/blocked.h"
 
 namespace cubesim {
+namespace {
+
+const TileUse* gm_operand(const Issued& op) {
+  if (op.repeat) return nullptr;
+  for (const auto& [role, use] : op.operands) {
+    if (use.tile.space == Space::kGm) return &use;
+  }
+  return nullptr;
+}
+
+}  // namespace
 
 Core::Block::Block(Core& core, int64_t number)
     : index(number),
@@ -22,16 +33,21 @@ Core::Core(const sc_core::sc_module_name& name, Scheduler& scheduler, const Chip
       scalar_(id, pipes_),
       port_("port", id, time) {}
 
+void Core::reset() {
+  scalar_.reset();
+  for (const auto& unit : pipes_) unit->reset();
+}
+
 void Core::start(KernelRun& run, const Moment& when) {
   run_ = &run;
   block_.reset();
-  scalar_.restart(run, when);
-  for (const auto& unit : pipes_) unit->restart(run, when);
-  port_.restart();
   next_block_.reset();
+  scalar_.restart(run, when);
   if (!run.info.runs_on(id_.kind()) || id_.vector >= run.vector_cores() ||
       run.first_block(id_) >= run.resident)
     return;
+  for (const auto& unit : pipes_) unit->restart(run, when);
+  port_.restart();
   begin_block(run.first_block(id_));
   pipes_[Pipe::kScalar].sleep_until(when.time);
 }
@@ -73,7 +89,7 @@ Moment Core::stop() {
   Moment end = scalar_.time();
   if (!block_) return end;
   for (const auto& unit : pipes_) {
-    if (!unit->empty() && !ScalarUnit::ends_block(unit->queue().front())) end.no_earlier_than(unit->free());
+    if (!unit->empty() && !ScalarUnit::ends_block(unit->queue().head())) end.no_earlier_than(unit->free());
   }
   for (const auto& unit : pipes_) end.no_earlier_than(unit->done());
   run_->observer.on(Hung{id_, block_->index, blocked_pipes(pipes_, scalar_, block_->sync.flags())});
@@ -116,29 +132,29 @@ void Core::advance(PipeUnit& unit) {
 
 bool Core::may_start(PipeUnit& unit, InFlight& op) {
   if (block_->order && !block_->order->await(unit, op)) return false;
-  const bool unit_flag = op.on(Attr::kUnitFlag) && !run_->damaged;
+  const bool unit_flag = op.uses_unit_flag && !run_->damaged;
   if (unit_flag) {
     std::optional<Moment> earliest_end = block_->unit_flags.await(unit, op);
     if (!earliest_end) return false;
     op.earliest_end = std::move(*earliest_end);
   }
-  if (unit.free().time <= scheduler_.now()) return true;
+  const bool may_lead = run_->lead > Cycles() && !block_->order && gm_operand(op) == nullptr;
+  if (unit.free().time <= scheduler_.now() + (may_lead ? run_->lead : Cycles())) return true;
   unit.sleep_until(unit.free().time);
   return false;
 }
 
 // The bytes change as an instruction starts. Its end is known at once, or when the memory responds.
 bool Core::run_data(PipeUnit& unit, InFlight& op) {
-  const std::optional<GmResponse> response = port_.take_response(unit.pipe());
-  if (!response) {
+  const GmResponse* response = port_.take_response(unit.pipe());
+  if (response == nullptr) {
     if (!may_start(unit, op)) return false;
     if (op.def->touches_bytes()) {
       if (run_->effects != nullptr) run_->observer.on(Started{op, id_, unit.clock(), unit.head_tick()});
       apply(op);
     }
-    for (const auto& [role, use] : op.operands) {
-      if (use.tile.space != Space::kGm) continue;
-      port_.request(unit, op, use, run_->launch.buffers[use.tile.argument]);
+    if (const TileUse* use = gm_operand(op)) {
+      port_.request(unit, op, *use, run_->launch.buffers[use->tile.argument]);
       return false;
     }
   }
@@ -146,32 +162,43 @@ bool Core::run_data(PipeUnit& unit, InFlight& op) {
   return true;
 }
 
-void Core::finish(PipeUnit& unit, const InFlight& op, const std::optional<GmResponse>& response) {
-  const Moment start = unit.free();
+Cost Core::cost_of(const Issued& op) {
+  if (op.repeat && *op.repeat < run_->costs.size() && run_->costs[*op.repeat])
+    return *run_->costs[*op.repeat];
   Cost cost = op.def->cost(op, run_->chip);
-  if (const double speed = run_->chip.timing.speed[unit.pipe()]; speed != 1)
+  if (const double speed = run_->chip.timing.speed[op.pipe]; speed != 1)
     cost.occupancy = whole_cycles(cost.occupancy.real() / speed);
-  if (response)
+  if (op.repeat) {
+    if (*op.repeat >= run_->costs.size()) run_->costs.resize(*op.repeat + 1);
+    run_->costs[*op.repeat] = cost;
+  }
+  return cost;
+}
+
+void Core::finish(PipeUnit& unit, const InFlight& op, const GmResponse* response) {
+  const Moment start = unit.free();
+  Cost cost = cost_of(op);
+  if (response != nullptr)
     cost = {std::max(cost.occupancy, response->end - start.time), cost.latency + response->latency};
-  unit.occupy(*op.site, cost, response ? &response->transfer : nullptr);
+  unit.occupy(*op.site, cost, response != nullptr ? &response->transfer : nullptr);
   const Cycles end = unit.free().time;
   // A transfer keeps its place in the queue until its last request has gone.
-  const Moment left_queue = response ? Moment{response->end, unit.free().after} : start;
+  const Moment last_request = response != nullptr ? Moment{response->end, unit.free().after} : Moment();
   run_->announce(Executed{.core = id_,
                           .serial = unit.started(),
                           .op = op,
                           .start = start,
                           .end = end,
                           .done = end + cost.latency,
-                          .transfer = response ? response->transfer : Transfer()});
-  if (op.on(Attr::kUnitFlag) && !run_->damaged) follow_unit_flag(unit, op, start, cost.latency);
+                          .transfer = response != nullptr ? response->transfer : Transfer()});
+  if (op.uses_unit_flag && !run_->damaged) follow_unit_flag(unit, op, start, cost.latency);
   if (block_->order) {
     block_->order->note_started(unit, op);
     pipes_.mark_all();
   }
   if (op.def->ends_in_barrier != nullptr && op.def->ends_in_barrier(op))
     unit.stall_until(unit.signal_at_head(*op.site, {}), *op.site);
-  unit.retire(left_queue);
+  unit.retire(response != nullptr ? last_request : start);
 }
 
 void Core::apply(const Issued& op) {

@@ -18,6 +18,8 @@ class Core : public sc_core::sc_module {
 
   tlm::tlm_initiator_socket<>& memory() { return port_.socket; }
 
+  // Forgets all earlier kernels.
+  void reset();
   // Runs its share of the kernel's blocks, one after another.
   void start(KernelRun& run, const Moment& when);
   // Does all that can be done now, starting with `pipe`.
@@ -49,7 +51,9 @@ class Core : public sc_core::sc_module {
   // False while the instruction cannot go yet, or waits for the memory.
   bool run_data(PipeUnit& unit, InFlight& op);
   bool may_start(PipeUnit& unit, InFlight& op);
-  void finish(PipeUnit& unit, const InFlight& op, const std::optional<GmResponse>& response);
+  // Of the part inside the core.
+  Cost cost_of(const Issued& op);
+  void finish(PipeUnit& unit, const InFlight& op, const GmResponse* response);
   void apply(const Issued& op);
   void follow_unit_flag(PipeUnit& unit, const InFlight& op, const Moment& start, Cycles latency);
 

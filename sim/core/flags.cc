@@ -17,29 +17,34 @@ Flags::State& Flags::find(const FlagName& name) {
   return states_[place - 1];
 }
 
-void Flags::set(const FlagName& name, Signal signal) {
+void Flags::set(const FlagName& name, Signal&& signal) {
   State& state = find(name);
-  if (!state.raised.empty() || signal.clock.local[name.to] < state.wait_tick) observer_.on(FlagSetAgain{});
+  if (state.raised() > 0 || signal.clock.local[name.to] < state.wait_tick) observer_.on(FlagSetAgain{});
   ++state.sets;
-  if (state.raised.size() < kMostRaised) state.raised.push_back(std::move(signal));
+  if (state.raised() == 0) {
+    state.signals.clear();
+  } else {
+    state.signals.erase(state.signals.begin(), state.signals.begin() + static_cast<ptrdiff_t>(state.taken));
+  }
+  state.taken = 0;
+  if (state.raised() < kMostRaised) state.signals.push_back(std::move(signal));
 }
 
-std::optional<Signal> Flags::take(const FlagName& name, const Clock& waiter, uint32_t tick) {
+const Signal* Flags::take(const FlagName& name, const Clock& waiter, uint32_t tick) {
   State& state = find(name);
-  if (state.raised.empty()) return std::nullopt;
-  while (state.raised.size() > 1 && waiter.local[name.from] >= state.raised[1].clock.local[name.from]) {
-    state.raised.erase(state.raised.begin());
+  if (state.raised() == 0) return nullptr;
+  while (state.raised() > 1 &&
+         waiter.local[name.from] >= state.signals[state.taken + 1].clock.local[name.from]) {
+    ++state.taken;
     ++state.merged;
   }
-  std::optional<Signal> signal = std::move(state.raised.front());
-  state.raised.erase(state.raised.begin());
   state.wait_tick = tick;
-  return signal;
+  return &state.signals[state.taken++];
 }
 
 void Flags::report_leftovers() const {
   for (const State& state : states_) {
-    if (!state.raised.empty()) observer_.on(FlagLeftSet{core_, state.name, *state.raised.back().site});
+    if (state.raised() > 0) observer_.on(FlagLeftSet{core_, state.name, *state.signals.back().site});
   }
 }
 

@@ -14,9 +14,9 @@ class Flags {
  public:
   Flags(const CoreId& core, Observer& observer) : core_(core), observer_(observer) {}
 
-  void set(const FlagName& name, Signal signal);
-  // Nothing while the flag is down. `waiter` and `tick` are the waiting pipe's.
-  std::optional<Signal> take(const FlagName& name, const Clock& waiter, uint32_t tick);
+  void set(const FlagName& name, Signal&& signal);
+  // Null while the flag is down, and good until the next set. `waiter` and `tick` are the waiting pipe's.
+  const Signal* take(const FlagName& name, const Clock& waiter, uint32_t tick);
   void report_leftovers() const;
 
   int64_t sets(const FlagName& name) { return find(name).sets; }
@@ -25,9 +25,12 @@ class Flags {
  private:
   struct State {
     FlagName name;
-    std::vector<Signal> raised;
+    std::vector<Signal> signals;  // those from `taken` on are raised
+    size_t taken = 0;
     int64_t sets = 0, merged = 0;
     uint32_t wait_tick = 0;
+
+    size_t raised() const { return signals.size() - taken; }
   };
 
   State& find(const FlagName& name);

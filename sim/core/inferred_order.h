@@ -2,6 +2,7 @@
 // order.
 #pragma once
 
+#include <boost/circular_buffer.hpp>
 #include "sim/core/assembler_order.h"
 #include "sim/core/pipe_unit.h"
 

@@ -8,7 +8,8 @@
 namespace cubesim {
 
 struct KernelRun {
-  KernelRun(const Chip& on, const Launch& of, KernelSource& source, Observer& checker, EffectLogs* logs)
+  KernelRun(const Chip& on, const Launch& of, KernelSource& source, Observer& checker, EffectLogs* logs,
+            LinkPool& pool)
       : chip(on),
         launch(of),
         kernel(source),
@@ -16,6 +17,8 @@ struct KernelRun {
         resident(of.resident_blocks(info, on)),
         observer(checker),
         effects(logs),
+        links(pool),
+        lead(order_matters_only_in_gm() ? kMostLead : Cycles()),
         cross_flags(on, resident, info, checker),
         block_ends(of.groups_on(on)) {}
 
@@ -26,6 +29,11 @@ struct KernelRun {
   const int resident;  // the blocks that run at one time
   Observer& observer;
   EffectLogs* const effects;  // null in a timing-only run
+  LinkPool& links;
+  // How far ahead of simulated time an instruction outside GM may start. That spares events, and changes no
+  // cycle.
+  const Cycles lead;
+  std::vector<std::optional<Cost>> costs;  // by Issued::repeat
   CrossFlags cross_flags;
   // Cores that share buffers start a block together. For each group: the blocks that its cores have ended
   // between them, and when the last did.
@@ -48,6 +56,13 @@ struct KernelRun {
   template <class Event>
   void announce(const Event& event) const {
     for (Listener* listener : launch.listeners) listener->on(event);
+  }
+
+ private:
+  static constexpr Cycles kMostLead{1 << 16};
+
+  bool order_matters_only_in_gm() const {
+    return effects == nullptr && !launch.in_time_order && !info.may_signal && !info.shares_buffers;
   }
 };
 

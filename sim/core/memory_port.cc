@@ -45,10 +45,6 @@ MemoryPort::~MemoryPort() {
   for (Channel& channel : channels_) channel.clear_extension(&channel.tile);
 }
 
-void MemoryPort::restart() {
-  for (Channel& channel : channels_) channel.response.reset();
-}
-
 void MemoryPort::request(PipeUnit& unit, const Op& op, const TileUse& use, const Buffer& buffer) {
   Channel& channel = channels_[unit.pipe()];
   channel.unit = &unit;
@@ -81,14 +77,10 @@ tlm::tlm_sync_enum MemoryPort::nb_transport_bw(tlm::tlm_generic_payload& payload
                                                sc_core::sc_time& delay) {
   auto& channel = static_cast<Channel&>(payload);
   channel.response = {time_.now(), time_.cycles_in(delay), channel.tile.transfer};
+  answered_[channel.unit->pipe()] = true;
   channel.unit->wake_now();
   channel.release();
   return tlm::TLM_COMPLETED;
-}
-
-std::optional<GmResponse> MemoryPort::take_response(Pipe pipe) {
-  Channel& channel = channels_[pipe];
-  return channel.response ? std::exchange(channel.response, std::nullopt) : std::nullopt;
 }
 
 }  // namespace cubesim

@@ -26,9 +26,11 @@ class MemoryPort : public sc_core::sc_module,
   // Starts to move `use`, which is in GM, inside `buffer`. `unit` sleeps until the response comes.
   void request(PipeUnit& unit, const Op& op, const TileUse& use, const Buffer& buffer);
   // Null unless that pipe has a response that it has not yet taken.
-  std::optional<GmResponse> take_response(Pipe pipe);
+  const GmResponse* take_response(Pipe pipe) {
+    return std::exchange(answered_[pipe], false) ? &channels_[pipe].response : nullptr;
+  }
   // Forgets the responses that a failed run left.
-  void restart();
+  void restart() { answered_.fill(false); }
 
   tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
                                      sc_core::sc_time& delay) override;
@@ -38,7 +40,7 @@ class MemoryPort : public sc_core::sc_module,
   struct Channel : tlm::tlm_generic_payload {
     TileTransaction tile;
     PipeUnit* unit = nullptr;
-    std::optional<GmResponse> response;
+    GmResponse response;
   };
 
   // The payloads are members, and are used again.
@@ -46,6 +48,7 @@ class MemoryPort : public sc_core::sc_module,
 
   CoreId core_;
   const ChipTime& time_;
+  PerPipe<bool> answered_{};
   PerPipe<Channel> channels_;
 };
 

@@ -4,16 +4,20 @@ namespace cubesim {
 
 PipeUnit::PipeUnit(const sc_core::sc_module_name& name, Scheduler& scheduler, const CoreId& core, Pipe pipe,
                    int depth)
-    : sc_module(name), scheduler_(scheduler), core_(core), pipe_(pipe), queue_(depth), vacated_(depth) {
+    : sc_module(name), scheduler_(scheduler), core_(core), pipe_(pipe), queue_(depth) {
   SC_METHOD(wake);
   sensitive << due_;
   dont_initialize();
 }
 
+void PipeUnit::reset() {
+  clock_ = {};
+  tick_ = started_ = 0;
+}
+
 void PipeUnit::restart(const KernelRun& run, const Moment& when) {
   run_ = &run;
-  queue_.clear();
-  vacated_.assign(queue_.capacity(), when);
+  queue_.clear(when);
   free_ = when;
   done_ = when;
 }
@@ -25,7 +29,7 @@ void PipeUnit::wake() {
 
 Moment PipeUnit::begin(const Site& site, const Link::Transferring* transferring) const {
   if (!run_->launch.finds_critical_path) return {free_.time};
-  return Link::begin(free_, {site.place.line, pipe_, core_.is_vector()}, transferring,
+  return Link::begin(run_->links, free_, {site.place.line, pipe_, core_.is_vector()}, transferring,
                      {static_cast<int16_t>(core_.index), pipe_, started_});
 }
 

@@ -2,35 +2,11 @@
 // its next instruction is due.
 #pragma once
 
-#include <boost/circular_buffer.hpp>
-
 #include "sim/core/kernel_run.h"
+#include "sim/core/queue.h"
 #include "sim/core/scheduler.h"
 
 namespace cubesim {
-
-// A data instruction on its way through a core.
-struct InFlight : Issued {
-  PerPipe<uint32_t> inferred{};   // without flags: the serial of each pipe that must be done first
-  PerPipe<uint32_t> assembled{};  // the same by the assembler's flags, which cost time and order nothing more
-  Moment earliest_end;            // under the unit flag
-};
-
-// A place in a queue. Most are flags, which are held whole so that a queue stays in the host's cache.
-struct Queued {
-  Sync sync = Sync::kNone;
-  Pipe pipe = Pipe::kScalar;
-  std::optional<Scope> scope;
-  bool waits_at_release = false;  // a buffer token's mode 1
-  FlagName flag;
-  std::optional<FifoWait> fifo;
-  const Site* site = nullptr;
-  int64_t sequence = 0;
-  InFlight* data = nullptr;  // if it is not a flag or a barrier
-  Moment issued;
-  std::shared_ptr<const Clock>
-      scalar_clock;  // what the scalar unit has learnt since its last entry in this pipe
-};
 
 class PipeUnit : public sc_core::sc_module {
  public:
@@ -38,32 +14,24 @@ class PipeUnit : public sc_core::sc_module {
 
   PipeUnit(const sc_core::sc_module_name& name, Scheduler& scheduler, const CoreId& core, Pipe pipe,
            int depth);
+  void reset();
   void restart(const KernelRun& run, const Moment& when);
   Pipe pipe() const { return pipe_; }
 
-  // The back of the queue, for the scalar unit.
-  bool full() const { return queue_.full(); }
-  const Moment& next_room() const { return vacated_.front(); }  // when the next free place was given up
-  void push(Queued&& entry) {
-    vacated_.pop_front();
-    queue_.push_back(std::move(entry));
-  }
-
-  // The front of the queue.
+  Queue& queue() { return queue_; }
+  const Queue& queue() const { return queue_; }
   bool empty() const { return queue_.empty(); }
-  const boost::circular_buffer<Queued>& queue() const { return queue_; }
   // The next instruction, with the pipe's time and clock brought up to its issue.
   const Queued& head() {
-    Queued& entry = queue_.front();
-    free_.no_earlier_than(entry.issued);
-    if (entry.scalar_clock) clock_.join(*std::exchange(entry.scalar_clock, nullptr));
-    return entry;
+    Queue::Slot& slot = queue_.front();
+    free_.no_earlier_than(slot.since);
+    if (slot.scalar_clock) clock_.join(*std::exchange(slot.scalar_clock, nullptr));
+    return slot.entry;
   }
   // The head gave up its place at `left`.
   void retire(const Moment& left) {
     ++tick_;
-    vacated_.push_back(left);
-    queue_.pop_front();
+    queue_.pop(left);
   }
 
   // Time and order.
@@ -101,8 +69,7 @@ class PipeUnit : public sc_core::sc_module {
   const CoreId core_;
   const Pipe pipe_;
   const KernelRun* run_ = nullptr;
-  boost::circular_buffer<Queued> queue_;
-  boost::circular_buffer<Moment> vacated_;
+  Queue queue_;
   Moment free_, done_;
   Clock clock_;
   uint32_t tick_ = 0;  // instructions of any kind so far

@@ -41,7 +41,7 @@ bool ScalarUnit::issue() {
     if (!fetched_) {
       if (source_ended_) return true;
       fetch();
-    } else if (PipeUnit& unit = pipes_[fetched_->pipe]; unit.full()) {
+    } else if (PipeUnit& unit = pipes_[fetched_->pipe]; unit.queue().full()) {
       break;
     } else {
       enqueue(unit);
@@ -53,6 +53,7 @@ bool ScalarUnit::issue() {
 void ScalarUnit::fetch() {
   if (spare_.empty()) spare_.push_back(&storage_.emplace_back());
   InFlight& op = *spare_.back();
+  op.repeat.reset();
   source_ended_ = !source_->next(op);
   for (const FailedCheck& check : source_->failed_checks()) run_->observer.on(CheckFailed{block_, check});
   const int64_t statements = source_ended_ ? source_->statements() : op.sequence;
@@ -68,11 +69,17 @@ void ScalarUnit::fetch() {
     pipes_.mark(Pipe::kFixpipe);
   }
   if (admission != Admission::kRun) return;
-  Queued& entry = fetched_.emplace(Queued{
-      .sync = op.def->sync, .pipe = op.pipe, .flag = op.flag, .site = op.site, .sequence = op.sequence});
+  // Field by field: a temporary would be read back before its parts had left the host's store buffer.
+  Queued& entry = fetched_.emplace();
+  entry.sync = op.def->sync;
+  entry.pipe = op.pipe;
+  entry.flag = op.flag;
+  entry.site = op.site;
+  entry.sequence = op.sequence;
   if (entry.sync == Sync::kSetFlag || entry.sync == Sync::kWaitFlag) return;
   if (entry.sync != Sync::kNone) return add_settings(op, entry);
   if (order_ != nullptr) order_->infer(op);
+  op.uses_unit_flag = op.on(Attr::kUnitFlag);
   entry.data = &op;
   spare_.pop_back();
 }
@@ -91,9 +98,9 @@ void ScalarUnit::note_own_order(const Queued& entry) {
 }
 
 void ScalarUnit::enqueue(PipeUnit& unit) {
-  Queued& entry = *fetched_;
+  const Queued& entry = *fetched_;
   if (unit.pipe() == Pipe::kScalar) note_own_order(entry);
-  if (const Moment& room = unit.next_room(); room.time > time_.time) {
+  if (const Moment& room = unit.queue().next_room(); room.time > time_.time) {
     run_->announce(Waited{.core = core_,
                           .pipe = Pipe::kScalar,
                           .site = *entry.site,
@@ -105,10 +112,9 @@ void ScalarUnit::enqueue(PipeUnit& unit) {
                           .after = Link::cause_of(room)});
     time_ = room;
   }
-  entry.issued = time_;
-  if (std::exchange(clock_is_news_[unit.pipe()], false)) entry.scalar_clock = clock_;
   if (unit.empty()) pipes_.mark(unit.pipe());
-  unit.push(std::move(entry));
+  Queue::Slot& slot = unit.queue().push(entry, time_);
+  if (std::exchange(clock_is_news_[unit.pipe()], false)) slot.scalar_clock = clock_;
   fetched_.reset();
 }
 

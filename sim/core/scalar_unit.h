@@ -13,6 +13,7 @@ class ScalarUnit {
  public:
   ScalarUnit(const CoreId& core, Pipes& pipes) : core_(core), pipes_(pipes) {}
 
+  void reset() { clock_is_news_.fill(false); }
   void restart(KernelRun& run, const Moment& when);
   // `order` is null for a kernel with flags.
   void begin_block(int64_t block, InferredOrder* order);

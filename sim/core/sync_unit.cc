@@ -3,9 +3,9 @@
 namespace cubesim {
 
 bool SyncUnit::run(PipeUnit& unit, const Queued& op) {
-  const auto stall_for = [&](const std::optional<Signal>& signal) {
+  const auto stall_for = [&](const auto& signal) {
     if (signal) unit.stall_until(*signal, *op.site);
-    return signal.has_value();
+    return static_cast<bool>(signal);
   };
   switch (op.sync) {
     case Sync::kSetFlag: {
@@ -26,7 +26,8 @@ bool SyncUnit::run(PipeUnit& unit, const Queued& op) {
       return true;
     case Sync::kBarrier:
       if (op.flag.from == Pipe::kAll) return drain_pipes(unit, *op.site);
-      return stall_for(unit.signal_at_head(*op.site, {}));
+      unit.stall_until(unit.signal_at_head(*op.site, {}), *op.site);
+      return true;
     case Sync::kNone: break;
   }
   broken_invariant("only flags and barriers reach the sync unit");

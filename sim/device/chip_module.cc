@@ -30,6 +30,13 @@ ChipModule::ChipModule(const sc_core::sc_module_name& name, const Chip& chip, in
   }
 }
 
+void ChipModule::reset() {
+  memory_.empty_l2();
+  for (const auto& core : cores_) {
+    if (core) core->reset();
+  }
+}
+
 void ChipModule::start(const Launch& launch, Bytes end_of_memory) {
   launch_ = launch;
   time_.begin_launch();
@@ -126,13 +133,13 @@ void ChipModule::begin_kernel() {
   // The report adds the first launch's cost; the later ones are gaps inside the run.
   if (kernels_begun_++ > 0) {
     const int cores = Launch{.kernels = {&kernel}, .cores = launch_->cores}.groups_on(chip_);
-    end_ = Link::begin(end_, {.doing = Doing::kLaunch}) +
+    end_ = Link::begin(links_, end_, {.doing = Doing::kLaunch}) +
            chip_.cycles_in(chip_.timing.launch_us_of({.mixed = kernel.info().is_mixed(), .cores = cores}));
   }
   EffectLogs* effects = effects_ ? &*effects_ : nullptr;
   Checker& checker = checker_.emplace(CheckContext{chip_, launch_->buffers, kernel.info(), findings_},
                                       launch_->resident_blocks(kernel.info(), chip_), undefined_, effects);
-  KernelRun& run = run_.emplace(chip_, *launch_, kernel, checker, effects);
+  KernelRun& run = run_.emplace(chip_, *launch_, kernel, checker, effects, links_);
   for (const auto& core : cores_) {
     if (core) core->start(run, end_);
   }

@@ -16,7 +16,8 @@ class ChipModule : public sc_core::sc_module, private Scheduler {
   ChipModule(const sc_core::sc_module_name& name, const Chip& chip, int groups, bool with_vector_cores,
              MemoryTarget* outside);
 
-  void empty_l2() { memory_.empty_l2(); }
+  // Forgets all earlier launches.
+  void reset();
   // What `launch` points at must outlive the run.
   void start(const Launch& launch, Bytes end_of_memory);
   void move_bytes(Bytes address, std::span<uint8_t> bytes);
@@ -39,6 +40,7 @@ class ChipModule : public sc_core::sc_module, private Scheduler {
 
   const Chip& chip_;
   ChipTime time_;
+  LinkPool links_;
   std::unique_ptr<MemorySystem> own_memory_;
   MemoryTarget& memory_;
   std::vector<std::unique_ptr<Core>> cores_;  // by CoreId::index; null for a vector core that was not built

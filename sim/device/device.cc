@@ -90,7 +90,7 @@ Bytes Device::allocate(Bytes size) {
 
 void Device::reset() {
   end_of_memory_ = {};
-  module_->empty_l2();
+  module_->reset();
 }
 
 void Device::move_bytes(Bytes address, std::span<uint8_t> bytes) { module_->move_bytes(address, bytes); }
@@ -102,6 +102,7 @@ Outcome Device::run(const Launch& launch) {
   for (const Buffer& buffer : launch.buffers)
     invariant(buffer.address + buffer.size <= end_of_memory_,
               "a launch's buffers lie in its device's memory");
+  running_ = true;
   if (context_) {
     const Context::Entered entered(*context_);
     module_->start(launch, end_of_memory_);
@@ -110,7 +111,9 @@ Outcome Device::run(const Launch& launch) {
     module_->start(launch, end_of_memory_);
     sc_core::wait(module_->finished());
   }
-  return module_->outcome();
+  Outcome outcome = module_->outcome();
+  running_ = false;
+  return outcome;
 }
 
 }  // namespace cubesim

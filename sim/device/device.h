@@ -34,10 +34,12 @@ class Device {
 
   // The address of `size` new bytes, which start on a line of L2.
   Bytes allocate(Bytes size);
-  // Frees every buffer, and empties L2.
+  // Makes it as new: frees every buffer, and empties L2.
   void reset();
   // Returns when the last kernel has ended or hung.
   Outcome run(const Launch& launch);
+  // Whether the last run threw.
+  bool has_failed() const { return running_; }
   // For another process of a platform, while `run` waits. Applies all effects so far to the old host bytes;
   // the buffers from `address` on then use `bytes`, which the caller fills from the old.
   void move_bytes(Bytes address, std::span<uint8_t> bytes);
@@ -50,6 +52,7 @@ class Device {
   std::unique_ptr<Context> context_;  // null in a platform
   std::unique_ptr<ChipModule> module_;
   Bytes end_of_memory_;
+  bool running_ = false;
 };
 
 }  // namespace cubesim

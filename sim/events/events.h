@@ -30,7 +30,7 @@ struct Executed {
   CoreId core;
   uint32_t serial;  // as in an OpId
   const Issued& op;
-  Moment start;
+  const Moment& start;
   Cycles end;   // the pipe can take the next
   Cycles done;  // the result can be used
   Transfer transfer;

@@ -32,6 +32,8 @@ struct Launch {
   bool follows_on = false;
   FlaglessSync sync = FlaglessSync::kAssembler;
   bool finds_critical_path = false;
+  bool in_time_order =
+      false;  // a listener needs to hear of the data instructions in the order of their starts
 
   // The cube cores that the largest kernel keeps busy.
   int groups_on(const Chip& chip) const {

@@ -3,7 +3,8 @@
 namespace cubesim {
 namespace {
 
-constexpr int kDeepestChain = 256;
+// Short chains stay in the host's cache. Each fold copies the totals, so many of those make them longer.
+constexpr int kShortChain = 64, kLongChain = 4096;
 
 void charge(CriticalPath& path, Spender spender, Doing doing, Cycles cycles) {
   spender.doing = doing;
@@ -12,17 +13,30 @@ void charge(CriticalPath& path, Spender spender, Doing doing, Cycles cycles) {
 
 }  // namespace
 
-Link::~Link() = default;
+LinkPool::LinkPool() : pool(sizeof(Link)) {}
 
-Moment Link::begin(const Moment& start, const Spender& spender, const Transferring* transferring, OpId id) {
-  const boost::intrusive_ptr<Link> link(new Link(start, spender));
+Moment Link::begin(LinkPool& pool, const Moment& start, const Spender& spender,
+                   const Transferring* transferring, OpId id) {
+  if (start.after && start.after->room_ == 0) start.after->fold();
+  void* place = pool.malloc();
+  if (place == nullptr) throw std::bad_alloc();
+  Link* link = new (place) Link(start, spender);
+  link->pool_ = &pool;
   link->id_ = id;
   if (transferring != nullptr) link->transferring_ = *transferring;
-  if (start.after) {
-    if (start.after->depth_ >= kDeepestChain) start.after->fold();
-    link->depth_ = start.after->depth_ + 1;
-  }
+  link->room_ = start.after ? start.after->room_ - 1 : kShortChain;
   return {start.time, link};
+}
+
+// A loop, as a chain may be too long for the stack.
+void Link::give_back(Link* link) {
+  while (link != nullptr) {
+    Link* earlier = link->start_.after.detach();
+    LinkPool& pool = *link->pool_;
+    link->~Link();
+    pool.free(link);
+    link = earlier != nullptr && --earlier->holders_ == 0 ? earlier : nullptr;
+  }
 }
 
 void Link::add_own(Cycles cycles, CriticalPath& path) const {
@@ -47,16 +61,14 @@ void Link::add_stretches(const Moment& end, const Spender& next, CriticalPath& p
 }
 
 void Link::fold() {
-  CriticalPath path;
-  const Link* link = this;
-  for (; link != nullptr && !link->folded_; link = link->start_.after.get())
+  const Link* oldest = this;
+  while (oldest != nullptr && !oldest->folded_) oldest = oldest->start_.after.get();
+  CriticalPath path = oldest != nullptr ? *oldest->folded_ : CriticalPath();
+  for (const Link* link = this; link != oldest; link = link->start_.after.get())
     add_stretches(link->start_, link->spender_, path);
-  if (link != nullptr) {
-    for (const auto& [spender, cycles] : *link->folded_) path[spender] += cycles;
-  }
+  room_ = std::clamp(2 * static_cast<int>(path.size()), kShortChain, kLongChain);
   folded_ = std::make_unique<CriticalPath>(std::move(path));
   start_.after.reset();
-  depth_ = 0;
 }
 
 CriticalPath Link::path_to(const Moment& end) {

@@ -2,9 +2,9 @@
 // path.
 #pragma once
 
+#include <boost/container/flat_map.hpp>
+#include <boost/pool/pool.hpp>
 #include <boost/smart_ptr/intrusive_ptr.hpp>
-#include <boost/smart_ptr/intrusive_ref_counter.hpp>
-#include <map>
 #include <memory>
 
 #include "base/units.h"
@@ -32,7 +32,7 @@ struct Spender {
 
   auto operator<=>(const Spender&) const = default;
 };
-using CriticalPath = std::map<Spender, Cycles>;
+using CriticalPath = boost::container::flat_map<Spender, Cycles>;
 
 // How much longer a GM transfer took than it would have alone.
 struct HeldUp {
@@ -65,8 +65,14 @@ struct Moment {
   }
 };
 
+// Where links live. It must outlive every moment that leads to one.
+class LinkPool : public boost::pool<> {
+ public:
+  LinkPool();
+};
+
 // One instruction of a chain. It lives for as long as some moment leads back to it.
-class Link : public boost::intrusive_ref_counter<Link, boost::thread_unsafe_counter> {
+class Link {
  public:
   // Only for a GM transfer: it holds its pipe for `length`, and what comes after that is latency.
   struct Transferring {
@@ -74,30 +80,36 @@ class Link : public boost::intrusive_ref_counter<Link, boost::thread_unsafe_coun
     HeldUp held_up;
   };
 
-  // Out of line, so that dropping a moment is quick while its link lives on.
-  [[gnu::noinline]] ~Link();
-
   // The moment at which it starts, as the first of its own.
-  static Moment begin(const Moment& start, const Spender& spender, const Transferring* transferring = nullptr,
-                      OpId id = {});
+  static Moment begin(LinkPool& pool, const Moment& start, const Spender& spender,
+                      const Transferring* transferring = nullptr, OpId id = {});
   // The last instruction to hold the moment back.
   static OpId cause_of(const Moment& moment) { return moment.after ? moment.after->id_ : OpId(); }
   // The stretches add up to `end.time`.
   static CriticalPath path_to(const Moment& end);
 
+  friend void intrusive_ptr_add_ref(Link* link) { ++link->holders_; }
+  friend void intrusive_ptr_release(Link* link) {
+    if (--link->holders_ == 0) [[unlikely]]
+      give_back(link);
+  }
+
  private:
   Link(Moment start, const Spender& spender) : start_(std::move(start)), spender_(spender) {}
 
+  static void give_back(Link* link);
   static void add_stretches(const Moment& end, const Spender& next, CriticalPath& path);
   void add_own(Cycles cycles, CriticalPath& path) const;
   void fold();
 
+  int holders_ = 0;
+  int room_ = 0;  // for this many more links, before the chain is folded
+  OpId id_;
   Moment start_;
   Spender spender_;
-  OpId id_;
+  LinkPool* pool_ = nullptr;
+  std::unique_ptr<CriticalPath> folded_;  // the links behind it, so that memory does not grow with the run
   Transferring transferring_;
-  int depth_ = 0;                         // at most this many links lie behind it
-  std::unique_ptr<CriticalPath> folded_;  // in their place, so that memory does not grow with the run
 };
 
 }  // namespace cubesim

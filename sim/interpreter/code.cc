@@ -151,7 +151,10 @@ class Compiler {
       operand.address = operand.address + offset->second;
     Tile& tile = pattern.op.operands.nth(position).tile;
     if (tile.layout == Layout::kNative) tile.layout = chip_.native_layout(tile.space);
-    if (tile.space == Space::kGm) tile.argument = buffers_.at(operand.argument);
+    if (tile.space == Space::kGm) {
+      tile.argument = buffers_.at(operand.argument);
+      pattern.touches_gm = true;
+    }
     for (const OperandField& field : kOperandFields) {
       const Expr& expr = operand.*field.expression;
       tile.*field.value = clamped_field(tile.*field.value);
@@ -175,6 +178,8 @@ class Compiler {
         pattern.attr_patches.push_back({position, calculate(instruction.value_of(*attr))});
       ++position;
     }
+    for (const Code::TilePatch& patch : pattern.tile_patches) pattern.inputs.push_back(patch.from);
+    for (const Code::AttrPatch& patch : pattern.attr_patches) pattern.inputs.push_back(patch.from);
     if (instruction.def->pipe_on != nullptr) pattern.op.pipe = instruction.def->pipe_on(pattern.op, chip_);
     if (call_.saturate && instruction.def->execute != nullptr) pattern.op.attrs[Attr::kSaturate] = Scalar(1);
     located(fmt::format("{}:{}", program_.file, line), [&] { require_support(chip_, pattern.op); });

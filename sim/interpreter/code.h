@@ -58,6 +58,8 @@ struct Code {
     Op op;
     std::vector<TilePatch> tile_patches;
     std::vector<AttrPatch> attr_patches;
+    std::vector<Register> inputs;  // of all the patches
+    bool touches_gm = false;
     std::vector<Register> loop_variables;  // those that the site names
   };
 

@@ -5,15 +5,19 @@
 namespace cubesim {
 namespace {
 
-bool has_own_flags(const Body& section) {
+bool has_any(const Body& section, std::initializer_list<Sync> kinds) {
   bool found = false;
   for_each_instruction(section, [&](const Instruction& instruction, int /*line*/) {
-    const Sync sync = instruction.def->sync;
-    found |= sync == Sync::kSetFlag || sync == Sync::kWaitFlag || sync == Sync::kGetToken ||
-             sync == Sync::kReleaseToken;
+    found |= std::ranges::count(kinds, instruction.def->sync) > 0;
   });
   return found;
 }
+
+bool has_own_flags(const Body& section) {
+  return has_any(section, {Sync::kSetFlag, Sync::kWaitFlag, Sync::kGetToken, Sync::kReleaseToken});
+}
+
+bool signals(const Body& section) { return has_any(section, {Sync::kCrossSet, Sync::kCrossWait}); }
 
 // The assembler adds flags to each function that has none, so one half of a mixed kernel may have its own.
 bool infers_order(const Kernel& kernel, const Body& section, const Body& other) {
@@ -30,7 +34,8 @@ class InterpretedKernel : public KernelSource {
               .infers_cube_order = infers_order(kernel, kernel.cube, kernel.vector),
               .infers_vector_order = infers_order(kernel, kernel.vector, kernel.cube),
               .per_vector_core = kernel.per_vector_core,
-              .shares_buffers = shares_buffers(kernel)},
+              .shares_buffers = shares_buffers(kernel),
+              .may_signal = signals(kernel.cube) || signals(kernel.vector)},
         cube_(compile(kernel.cube, chip, call)),
         vector_(compile(kernel.vector, chip, call)),
         subblocks_(kernel.per_vector_core ? 1 : chip.vectors_per_core),
@@ -62,12 +67,14 @@ class InterpretedKernel : public KernelSource {
                             .subblock = id.subblock,
                             .subblocks = subblocks_,
                             .task = id.block / blocks};
-    return std::make_unique<Interpreter>(id.kind == CoreKind::kCube ? cube_ : vector_, builtins, budget_);
+    return std::make_unique<Interpreter>(id.kind == CoreKind::kCube ? cube_ : vector_, builtins, repeats_,
+                                         budget_);
   }
 
  private:
   KernelInfo info_;
   Code cube_, vector_;
+  Repeats repeats_;
   int subblocks_;
   int64_t tasks_;
   StepBudget& budget_;

@@ -10,8 +10,9 @@
 
 namespace cubesim {
 
-Interpreter::Interpreter(const Code& code, const Builtins& builtins, StepBudget& budget)
+Interpreter::Interpreter(const Code& code, const Builtins& builtins, Repeats& repeats, StepBudget& budget)
     : code_(code),
+      repeats_(repeats),
       budget_(budget),
       block_(builtins.task * builtins.blocks + builtins.block),
       registers_(code.registers),
@@ -116,13 +117,24 @@ inline void Interpreter::repeat_loop(const Code::Step& step) {
   at_ = step.target;
 }
 
-inline void Interpreter::fill_in(const Code::Pattern& pattern, Issued& op) const {
-  static_cast<Op&>(op) = pattern.op;
+void Interpreter::work_out(const Code::Pattern& pattern, Op& op) const {
+  op = pattern.op;
   for (const Code::TilePatch& patch : pattern.tile_patches)
     op.operands.nth(patch.operand).tile.*patch.field = clamped_field(registers_[patch.from]);
   for (const Code::AttrPatch& patch : pattern.attr_patches)
     op.attrs.nth(patch.attr) = Scalar(registers_[patch.from]);
   complete(op);
+}
+
+inline void Interpreter::fill_in(const Code::Pattern& pattern, Issued& op) const {
+  if (pattern.touches_gm) {
+    op.repeat.reset();
+    work_out(pattern, op);
+  } else {
+    Repeats::Inputs inputs;
+    for (const Register input : pattern.inputs) inputs.push_back(registers_[input]);
+    repeats_.fill_in(&pattern, inputs, op, [&](Op& fresh) { work_out(pattern, fresh); });
+  }
   op.site = &pattern.site;
   op.sequence = statements_;
   op.block = block_;

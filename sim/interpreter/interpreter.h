@@ -3,6 +3,7 @@
 
 #include "sim/interpreter/code.h"
 #include "sim/interpreter/local_arrays.h"
+#include "sim/stream/repeats.h"
 
 namespace cubesim {
 
@@ -18,7 +19,7 @@ struct Builtins {
 
 class Interpreter : public InstructionSource {
  public:
-  Interpreter(const Code& code, const Builtins& builtins, StepBudget& budget);
+  Interpreter(const Code& code, const Builtins& builtins, Repeats& repeats, StepBudget& budget);
 
   bool next(Issued& op) override;
   void deliver(Scalar value) override { registers_[code_.steps[at_ - 1].variable] = value.integer(); }
@@ -33,6 +34,7 @@ class Interpreter : public InstructionSource {
     int64_t index, stride, trips, done;
   };
 
+  void work_out(const Code::Pattern& pattern, Op& op) const;
   void fill_in(const Code::Pattern& pattern, Issued& op) const;
   bool calculate(const Code::Step& step);
   bool calculate_unusual(const Code::Step& step, const Code::Calculation& one);
@@ -45,6 +47,7 @@ class Interpreter : public InstructionSource {
   void note_failure(const Code::Step& step);
 
   const Code& code_;
+  Repeats& repeats_;
   StepBudget& budget_;
   int64_t block_;  // counting through all the tasks
   std::vector<int64_t> registers_;

@@ -72,7 +72,7 @@ void MemorySystem::accept(const Pending& pending) {
     free_tickets_.push_back(static_cast<int>(pending_.size()));
     pending_.emplace_back();
   }
-  Demand demand = look_up(pending.tile());
+  Demand demand = look_up(*pending.tile);
   demand.ticket = free_tickets_.back();
   free_tickets_.pop_back();
   pending_[demand.ticket] = pending;
@@ -86,7 +86,7 @@ void MemorySystem::land() {
   const Cycles now = time_.now() < time_.last() ? time_.now() : flows_.next_end();
   for (const Landed& landed : flows_.land(now)) {
     const Cycles latency = chip_.timing.hit_latency + (landed.fetched ? chip_.timing.miss_latency : Cycles());
-    TileTransaction& tile = pending_[landed.ticket].tile();
+    TileTransaction& tile = *pending_[landed.ticket].tile;
     tile.transfer.held_up = landed.held_up;
     if (!is_store(tile.request.port)) spare_[tile.request.core].since = now;
     respond(pending_[landed.ticket], tlm::TLM_OK_RESPONSE, time_.length_of(latency));

@@ -1,6 +1,7 @@
 // Whatever gives the cores' transfers their time, as a TLM-2.0 target of the base protocol. It accepts each
 // request at once. Its response comes when the core's pipe is free again, and the delay on that is the
-// latency.
+// latency. The requests of one cycle are served in the order of their cores and pipes, so that no time
+// depends on the order in which SystemC runs processes.
 #pragma once
 
 #include "sim/memory/tile_transaction.h"
@@ -11,6 +12,8 @@ namespace cubesim {
 
 class MemoryTarget : public sc_core::sc_module {
  public:
+  using SC_CURRENT_USER_MODULE = MemoryTarget;
+
   tlm_utils::multi_passthrough_target_socket<MemoryTarget> cores{"cores"};
 
   explicit MemoryTarget(const sc_core::sc_module_name& name);
@@ -23,8 +26,7 @@ class MemoryTarget : public sc_core::sc_module {
   struct Pending {
     int socket = 0;
     tlm::tlm_generic_payload* payload = nullptr;
-
-    TileTransaction& tile() const { return *payload->get_extension<TileTransaction>(); }
+    TileTransaction* tile = nullptr;
   };
 
   // Must not respond before it returns.
@@ -34,6 +36,10 @@ class MemoryTarget : public sc_core::sc_module {
  private:
   tlm::tlm_sync_enum nb_transport_fw(int socket, tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
                                      sc_core::sc_time& delay);
+  void accept_arrivals();
+
+  std::vector<Pending> arrivals_;
+  sc_core::sc_event arrived_;
 };
 
 }  // namespace cubesim

@@ -1,11 +1,15 @@
 #include "sim/stream/history.h"
 
 #include <algorithm>
+#include <memory_resource>
 #include <set>
 #include <tuple>
 
 namespace cubesim {
 namespace {
+
+// A short list stays in the host's cache.
+constexpr size_t kSlack = 6;
 
 void add_overlap(const Runs& a, const Runs& b, Overlap& total) {
   for (int64_t i = 0, j = 0; i < a.count && j < b.count;) {
@@ -27,6 +31,17 @@ auto window_key(const Footprint& footprint) {
   const Tile& tile = footprint.tile;
   return std::tuple(footprint.begin.count(), footprint.end.count(), tile.rows, tile.cols, tile.pitch,
                     tile.box_rows, tile.box_cols, tile.layout, tile.type, tile.argument);
+}
+
+// A later access to the same window by the same pipe races with whatever an earlier one would.
+void keep_newest_of_each_window(std::vector<Footprint>& footprints) {
+  std::array<std::byte, 2048> usual_room;
+  std::pmr::monotonic_buffer_resource room(usual_room.data(), usual_room.size());
+  std::pmr::set<decltype(window_key(footprints[0]))> seen(&room);
+  const auto kept = std::remove_if(footprints.rbegin(), footprints.rend(), [&](const Footprint& old) {
+    return !seen.insert(window_key(old)).second;
+  });
+  footprints.erase(footprints.begin(), kept.base());
 }
 
 }  // namespace
@@ -54,16 +69,13 @@ Overlap overlap(const Footprint& a, const Footprint& b) {
 
 void History::add(Pipe pipe, Direction direction, const Footprint& footprint) {
   List& list = lists_[pipe][direction];
+  // Only between instructions, since one may ask what came before its own accesses.
+  if (list.footprints.size() >= 2 * list.distinct + kSlack && footprint.tick != list.latest_tick) {
+    keep_newest_of_each_window(list.footprints);
+    list.distinct = list.footprints.size();
+  }
   list.footprints.push_back(footprint);
   list.latest_tick = footprint.tick;
-  if (list.footprints.size() < 2 * list.distinct + 32) return;
-  // A later access to the same window by the same pipe races with whatever an earlier one would.
-  std::set<decltype(window_key(footprint))> seen;
-  const auto kept =
-      std::remove_if(list.footprints.rbegin(), list.footprints.rend(),
-                     [&](const Footprint& old) { return !seen.insert(window_key(old)).second; });
-  list.footprints.erase(list.footprints.begin(), kept.base());
-  list.distinct = list.footprints.size();
 }
 
 const Footprint* History::newest(Pipe pipe, Direction direction, uint32_t known, const Footprint& footprint,

@@ -48,6 +48,7 @@ class RewrittenSource : public InstructionSource {
       if (!is_removed(op)) break;
     }
     op.sequence -= removed_;
+    if (rewrite_.padding.empty()) return true;
     for (auto& [role, use] : op.operands) {
       const auto padding = rewrite_.padding.find(use.tile.argument);
       if (use.tile.space == Space::kGm && padding != rewrite_.padding.end())

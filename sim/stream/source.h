@@ -21,6 +21,8 @@ struct Place {
 };
 
 inline constexpr size_t kNamedLoops = 4;
+// More would not stay in the host's cache.
+inline constexpr size_t kMostRepeats = 2048;
 
 struct Quote {
   Place place;
@@ -45,6 +47,9 @@ struct Issued : Op {
   std::array<int64_t, kNamedLoops> loop_values{};
   // How many of its site's constructs the block has stayed inside since the instruction before.
   int32_t constructs_kept = 0;
+  // A source may number, from 0, the Ops outside GM that it gives again and again. Within a kernel, those of
+  // one number are the same Op on the same kind of core, so they are checked and priced only once.
+  std::optional<uint16_t> repeat;
 
   int line() const { return site->place.line; }
 };
@@ -100,6 +105,7 @@ struct KernelInfo {
   std::vector<bool> writes;          // for each of the launch's buffers, whether the kernel may write it
   bool one_vector_core = false;      // a block has a cube core and only the first of its vector cores
   bool reads_host_bytes = false;     // its code may read GM without an instruction
+  bool may_signal = true;            // it may set or wait for a cross-core flag
 
   bool infers_order(CoreKind kind) const {
     return kind == CoreKind::kCube ? infers_cube_order : infers_vector_order;
