@@ -26,7 +26,7 @@ struct Timing {
   // Bytes per cycle. The first four are peaks, against which reports measure the routes.
   double l0a_rate, l0b_rate, side_rate, fixpipe_rate;
   double hit_rate, miss_rate, store_rate, hbm_peak, l2_peak;
-  double hbm_efficiency, l2_efficiency, vector_port_share, write_back_cost, l2_fill_cost;
+  double hbm_efficiency, l2_efficiency, l2_usable_share, vector_port_share, write_back_cost, l2_fill_cost;
   // Not whole numbers, so that a fit can move them smoothly.
   double hbm_row_bytes, bytes_in_flight, requests_in_flight;
   // Cycles for each row, or for each request.
@@ -54,6 +54,7 @@ struct Chip : CoreSpec {
   Bytes l2;
   Timing timing{};
 
+  Bytes usable_l2() const { return Bytes(static_cast<int64_t>(l2.real() * timing.l2_usable_share)); }
   double microseconds(Cycles cycles) const { return cycles.real() / clock_mhz; }
   Cycles cycles_in(double microseconds) const { return whole_cycles(microseconds * clock_mhz); }
   int cores_per_group() const { return 1 + vectors_per_core; }

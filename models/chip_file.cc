@@ -272,7 +272,7 @@ std::vector<FreeParameter> ChipFile::free_parameters() const {
     const pb::Rule& rule = rule_of(field);
     if (!rule.has_fit_min()) continue;
     parameters.push_back({field->name(), pb::Chip::GetReflection()->GetDouble(*fields_, field),
-                          rule.fit_min(), rule.fit_max(), rule.fit_on_request()});
+                          rule.fit_min(), rule.fit_max(), rule.fit_on_request(), rule.fit_on_whole_runs()});
   }
   return parameters;
 }

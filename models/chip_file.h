@@ -18,12 +18,13 @@ const std::map<std::string, std::string_view>& built_in_chip_files();
 const std::vector<std::string>& chip_names();
 
 // Baselines record this. Raise it with any change to the code that moves cycles or default schedules.
-inline constexpr int kTimingModel = 2;
+inline constexpr int kTimingModel = 3;
 
 struct FreeParameter {
   std::string name;
   double value, least, most;
   bool on_request;  // fitted only if the user names it
+  bool on_whole_runs;
 };
 
 class ChipFile {

@@ -23,6 +23,7 @@ Timing timing_from_pb(const pb::Chip& in) {
           .l2_peak = in.l2_gbps() * bytes_per_cycle_per_gbps,
           .hbm_efficiency = in.hbm_efficiency(),
           .l2_efficiency = in.l2_efficiency(),
+          .l2_usable_share = in.l2_usable_share(),
           .vector_port_share = in.vector_port_share(),
           .write_back_cost = in.write_back_cost(),
           .l2_fill_cost = in.l2_fill_cost(),

@@ -16,6 +16,8 @@ constexpr int64_t kExcerptInstructions = 8'000;
 constexpr int kIdleProbes = 2;
 constexpr int kMostAnchors = 3, kRoundsFromAnAnchor = 2;
 constexpr double kLeastGainOfAnAnchor = 0.04;
+// The steps from bound to bound, for a parameter that only whole runs show, and what one must gain.
+constexpr double kStepsAcross = 5, kLeastGainOfAStep = 0.002;
 
 // Makes the job keep the schedule that it chooses on its chip.
 void fix_schedule(RowJob& job) {
@@ -179,6 +181,31 @@ std::vector<Report> Fitter::simulate(const Samples& samples, const Point& point)
   return reports;
 }
 
+void Fitter::step_on_whole_runs(size_t parameter, const Samples& samples, FitProblem& problem) {
+  // The excerpts see nothing that would hold it against the pull to the centre, so the centre goes with it.
+  const auto move_to = [&](double value) { problem.start[parameter] = problem.centre[parameter] = value; };
+  const auto cost_at = [&](double value) {
+    move_to(value);
+    return cost_of(problem.start, residuals_of(samples, simulate(samples, problem.start)), problem);
+  };
+  const double least = problem.least[parameter];
+  const double most = problem.most[parameter];
+  const double first = problem.start[parameter];
+  double best = first;
+  double best_cost = cost_at(first);
+  for (const double step : {(most - least) / kStepsAcross, (least - most) / kStepsAcross}) {
+    while (best + step > least && best + step < most) {
+      const double cost = cost_at(best + step);
+      if (cost != best_cost) bearing_.insert(parameter);
+      if (cost >= best_cost * (1 - kLeastGainOfAStep)) break;
+      best += step;
+      best_cost = cost;
+    }
+    if (best != first) break;
+  }
+  move_to(best);
+}
+
 Point Fitter::fit_to(const Samples& samples, const Point& start, double share_of_budget) {
   FitProblem problem{.start = start, .centre = start, .most_rounds = kRoundsFromAnAnchor};
   for (const FreeParameter& parameter : parameters_) {
@@ -212,6 +239,9 @@ Point Fitter::fit_to(const Samples& samples, const Point& start, double share_of
       return anchor.probe(base, points);
     };
     problem.start = fit(problem);
+    for (size_t i = 0; i < parameters_.size() && anchors == 0 && in_time; ++i) {
+      if (parameters_[i].on_whole_runs) step_on_whole_runs(i, samples, problem);
+    }
   }
   if (!in_time) tell("the time budget ended a fit before it had settled; raise --budget to go on");
   return problem.start;

@@ -31,6 +31,7 @@ class Fitter {
  private:
   class Anchor;
 
+  void step_on_whole_runs(size_t parameter, const Samples& samples, FitProblem& problem);
   RowJob job_at(const Sample& sample, const Point& point) const;
   std::vector<Report> on_workers(const Samples& samples, const std::function<Report(size_t)>& work);
 

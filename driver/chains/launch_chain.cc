@@ -106,11 +106,11 @@ class ChainRun {
   void warm_up(Device& device) const {
     for (const BoundChain::Step& step : chain_.steps()) {
       StepKernels kernels(step, setup_.chip);
-      device.run({.kernels = kernels.all(),
-                  .buffers = buffers_of(step),
-                  .cores = setup_.cores,
-                  .values = false,
-                  .sync = setup_.sync});
+      device.warm_up({.kernels = kernels.all(),
+                      .buffers = buffers_of(step),
+                      .cores = setup_.cores,
+                      .values = false,
+                      .sync = setup_.sync});
     }
   }
 

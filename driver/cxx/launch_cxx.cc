@@ -41,7 +41,7 @@ Finished simulate(const OneLaunch& what, Device& device, const Setup& setup, con
   if (setup.warm_l2) {
     if (const auto dependence = dependence_on_values(what.survey))
       fail("the timing depends on values, as {}; drop --l2 warm", *dependence);
-    device.run(launch);
+    device.warm_up(launch);
   }
   launch.values = setup.values;
   launch.threads = setup.threads;

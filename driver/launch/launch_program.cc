@@ -21,12 +21,12 @@ void require_timing_without_values(const Program& program, const Setup& setup) {
 // Leaves L2 as an identical launch would.
 void warm_up(Device& device, const ProgramCall& call, const Chip& chip, const Launch& launch) {
   const InterpretedProgram program(call, chip);
-  device.run({.kernels = program.kernels(),
-              .buffers = launch.buffers,
-              .cores = launch.cores,
-              .values = false,
-              .progress = launch.progress,
-              .sync = launch.sync});
+  device.warm_up({.kernels = program.kernels(),
+                  .buffers = launch.buffers,
+                  .cores = launch.cores,
+                  .values = false,
+                  .progress = launch.progress,
+                  .sync = launch.sync});
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ void time_on(const Chip& chip, Launch launch, ArgumentMemory& memory, const Setu
   const SpareDevice spare(chip, Device::size_for(launch, chip));
   Device& device = *spare;
   launch.buffers = memory.place(device);
-  if (setup.warm_l2) device.run(launch);
+  if (setup.warm_l2) device.warm_up(launch);
   TimeSplit time(chip, launch);
   launch.listeners = {&time};
   report.set_cycles(device.run(launch).cycles.count());

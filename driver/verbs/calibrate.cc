@@ -12,8 +12,8 @@
 namespace cubesim {
 namespace {
 
-// More would cost time and teach a fit little. Folds are several fits, so each takes fewer.
-constexpr size_t kMostRowsOfAFile = 48, kMostRowsWithFolds = 16;
+// More would cost time and teach a fit little.
+constexpr size_t kMostRowsOfAFile = 48;
 
 // Replaces the field's line, or adds one before the empty string that follows the last line end.
 void set_line(std::vector<std::string>& lines, const std::string& field, const std::string& text) {
@@ -55,11 +55,10 @@ class Calibrator {
     const auto folds =
         static_cast<size_t>(request_.folds ? request_.folds->at_most(std::ssize(samples_)) : 0);
     const Point start = request_.from_priors ? fitter_->priors() : fitter_->present();
-    const size_t most_rows = folds > 0 ? kMostRowsWithFolds : kMostRowsOfAFile;
-    const Samples fitted = thinned(all_, most_rows);
+    const Samples fitted = thinned(all_, kMostRowsOfAFile);
     if (fitted.size() < all_.size())
       tell(fmt::format("a fit takes at most {} rows of each file, evenly spaced; the errors are those of all",
-                       most_rows));
+                       kMostRowsOfAFile));
     if (!request_.from_priors)
       summary_ = errors_by_file("before", predict(all_, fitted, start, start), paths_);
     const std::vector<size_t> fold_of = folds > 0 ? assign_folds(samples_, folds) : std::vector<size_t>();
@@ -97,7 +96,7 @@ class Calibrator {
       Samples testing;
       for (size_t i = 0; i < samples_.size(); ++i)
         (fold_of[i] == fold ? testing : training).push_back(all_[i]);
-      training = thinned(training, kMostRowsWithFolds);
+      training = thinned(training, kMostRowsOfAFile);
       const double share_of_budget = static_cast<double>(fold + 2) / static_cast<double>(folds + 1);
       const Point point = fitter_->fit_to(training, fitter_->priors(), share_of_budget);
       for (Prediction& one : predict(testing, training, fitter_->priors(), point)) {

@@ -91,11 +91,11 @@ std::optional<double> time_again(const KeptLaunches& kept, const Setup& setup, c
   device.allocate(launches.end_of_memory());
   const bool warm = rerun.warm_l2 || setup.warm_l2;
   for (const Launch& launch : launches.all()) {
-    if (warm && !kept.warms_each_alone()) device.run(launch);
+    if (warm && !kept.warms_each_alone()) device.warm_up(launch);
   }
   Cycles cycles;
   for (const Launch& launch : launches.all()) {
-    if (warm && kept.warms_each_alone()) device.run(launch);
+    if (warm && kept.warms_each_alone()) device.warm_up(launch);
     // As in the report, the first launch's cost comes on top, and the later ones are gaps.
     if (&launch != &launches.all().front()) cycles += chip.cycles_in(setup.launch_us(launch));
     const Outcome outcome = device.run(launches.watched(launch));

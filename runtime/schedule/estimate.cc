@@ -201,7 +201,7 @@ class Estimator {
   }
 
   std::pair<double, double> hbm_bytes(double a_pass, double b_pass) const {
-    const double usable = kUsableL2 * chip_.l2.real();
+    const double usable = kUsableL2 * chip_.usable_l2().real();
     const double a_matrix = a_pass * real(product_.m) / real(t_.a.width);
     const double b_matrix = b_pass * real(product_.n) / real(t_.b.width);
     const double a_band = a_matrix * real(band_) / real(t_.block_rows);

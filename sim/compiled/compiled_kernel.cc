@@ -46,9 +46,9 @@ class CompiledBlock : public InstructionSource, private Guest {
   std::optional<BadPointer> fill(const Form& form, Fields fields, Issued& op) {
     op.repeat.reset();
     if (form.touches_gm()) return form.fill(fields, machine().memory, op);
-    Repeats::Inputs inputs = {static_cast<int64_t>(kind_)};
-    form.add_inputs(fields, inputs);
-    machine().repeats.fill_in(&form, inputs, op,
+    inputs_ = {static_cast<int64_t>(kind_)};
+    form.add_inputs(fields, inputs_);
+    machine().repeats.fill_in(&form, inputs_, op,
                               [&](Op& fresh) { form.fill(fields, machine().memory, fresh); });
     return std::nullopt;
   }
@@ -87,6 +87,7 @@ class CompiledBlock : public InstructionSource, private Guest {
   int64_t block_;
   int64_t& launch_steps_;
   int64_t steps_ = 0, statements_ = 0;
+  std::vector<int64_t> inputs_;
   std::vector<Issued> batch_;
   size_t ready_ = 0, taken_ = 0;
   Scalar delivered_;

@@ -162,7 +162,7 @@ std::optional<BadPointer> Form::fill(std::span<const Field> fields, const Device
   return fault;
 }
 
-void Form::add_inputs(std::span<const Field> fields, Repeats::Inputs& inputs) const {
+void Form::add_inputs(std::span<const Field> fields, std::vector<int64_t>& inputs) const {
   for (const Slot& slot : slots_) {
     const Field& field = fields[slot.field];
     if (slot.kind != Slot::kOperand) {

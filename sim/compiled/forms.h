@@ -7,7 +7,6 @@
 #include "kernel_headers/cubesim/boundary.h"
 #include "models/chip.h"
 #include "sim/compiled/device_memory.h"
-#include "sim/stream/repeats.h"
 
 namespace cubesim {
 
@@ -32,7 +31,7 @@ class Form {
   std::optional<BadPointer> fill(std::span<const cxx::Field> fields, const DeviceMemory& memory,
                                  Op& op) const;
   // All that `fill` takes from the fields.
-  void add_inputs(std::span<const cxx::Field> fields, Repeats::Inputs& inputs) const;
+  void add_inputs(std::span<const cxx::Field> fields, std::vector<int64_t>& inputs) const;
 
  private:
   // Where one of the fields goes.

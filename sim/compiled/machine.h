@@ -3,6 +3,7 @@
 
 #include "sim/compiled/call_sites.h"
 #include "sim/compiled/forms.h"
+#include "sim/stream/repeats.h"
 
 namespace cubesim {
 

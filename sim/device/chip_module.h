@@ -18,6 +18,7 @@ class ChipModule : public sc_core::sc_module, private Scheduler {
 
   // Forgets all earlier launches.
   void reset();
+  void clean_l2() { memory_.clean_l2(); }
   // What `launch` points at must outlive the run.
   void start(const Launch& launch, Bytes end_of_memory);
   void move_bytes(Bytes address, std::span<uint8_t> bytes);

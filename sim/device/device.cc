@@ -95,6 +95,11 @@ void Device::reset() {
 
 void Device::move_bytes(Bytes address, std::span<uint8_t> bytes) { module_->move_bytes(address, bytes); }
 
+void Device::warm_up(const Launch& launch) {
+  run(launch);
+  module_->clean_l2();
+}
+
 Outcome Device::run(const Launch& launch) {
   const Size needed = size_for(launch, chip_);
   invariant(needed.groups <= size_.groups && (size_.vector_cores || !needed.vector_cores),

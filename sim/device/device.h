@@ -38,6 +38,9 @@ class Device {
   void reset();
   // Returns when the last kernel has ended or hung.
   Outcome run(const Launch& launch);
+  // Runs it for what it leaves in L2. Its results are written back, so that the next launch owes nothing for
+  // it.
+  void warm_up(const Launch& launch);
   // Whether the last run threw.
   bool has_failed() const { return running_; }
   // For another process of a platform, while `run` waits. Applies all effects so far to the old host bytes;

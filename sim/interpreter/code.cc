@@ -180,6 +180,7 @@ class Compiler {
     }
     for (const Code::TilePatch& patch : pattern.tile_patches) pattern.inputs.push_back(patch.from);
     for (const Code::AttrPatch& patch : pattern.attr_patches) pattern.inputs.push_back(patch.from);
+    code_.most_inputs = std::max(code_.most_inputs, pattern.inputs.size());
     if (instruction.def->pipe_on != nullptr) pattern.op.pipe = instruction.def->pipe_on(pattern.op, chip_);
     if (call_.saturate && instruction.def->execute != nullptr) pattern.op.attrs[Attr::kSaturate] = Scalar(1);
     located(fmt::format("{}:{}", program_.file, line), [&] { require_support(chip_, pattern.op); });

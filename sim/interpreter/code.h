@@ -72,6 +72,7 @@ struct Code {
   std::vector<Step> steps;
   std::vector<Calculation> calculations;
   std::vector<Pattern> patterns;
+  size_t most_inputs = 0;
   std::vector<CheckPattern> checks;
   std::vector<const LocalArray*> arrays;
   std::vector<int64_t> registers;  // their first values; the built-in variables come first, then the task

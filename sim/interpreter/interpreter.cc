@@ -16,6 +16,7 @@ Interpreter::Interpreter(const Code& code, const Builtins& builtins, Repeats& re
       budget_(budget),
       block_(builtins.task * builtins.blocks + builtins.block),
       registers_(code.registers),
+      inputs_(code.most_inputs),
       arrays_(code.arrays) {
   std::ranges::copy(
       std::array{builtins.block, builtins.blocks, builtins.subblock, builtins.subblocks, builtins.task},
@@ -126,13 +127,13 @@ void Interpreter::work_out(const Code::Pattern& pattern, Op& op) const {
   complete(op);
 }
 
-inline void Interpreter::fill_in(const Code::Pattern& pattern, Issued& op) const {
+inline void Interpreter::fill_in(const Code::Pattern& pattern, Issued& op) {
   if (pattern.touches_gm) {
     op.repeat.reset();
     work_out(pattern, op);
   } else {
-    Repeats::Inputs inputs;
-    for (const Register input : pattern.inputs) inputs.push_back(registers_[input]);
+    const std::span inputs(inputs_.data(), pattern.inputs.size());
+    for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = registers_[pattern.inputs[i]];
     repeats_.fill_in(&pattern, inputs, op, [&](Op& fresh) { work_out(pattern, fresh); });
   }
   op.site = &pattern.site;

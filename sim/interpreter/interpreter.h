@@ -35,7 +35,7 @@ class Interpreter : public InstructionSource {
   };
 
   void work_out(const Code::Pattern& pattern, Op& op) const;
-  void fill_in(const Code::Pattern& pattern, Issued& op) const;
+  void fill_in(const Code::Pattern& pattern, Issued& op);
   bool calculate(const Code::Step& step);
   bool calculate_unusual(const Code::Step& step, const Code::Calculation& one);
   void set_element(const Code::Step& step);
@@ -51,6 +51,7 @@ class Interpreter : public InstructionSource {
   StepBudget& budget_;
   int64_t block_;  // counting through all the tasks
   std::vector<int64_t> registers_;
+  std::vector<int64_t> inputs_;  // room for those of any pattern
   LocalArrays arrays_;
   std::vector<Loop> loops_;
   size_t at_ = 0;

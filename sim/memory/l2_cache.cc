@@ -79,18 +79,30 @@ Transfer L2Cache::access(const Runs& rows, Access access) {
   return {.hits = sector_ * hits, .misses = misses, .written_back = evict(misses)};
 }
 
+void L2Cache::clean() {
+  for (Epoch& epoch : epochs_) epoch.dirty_sectors = 0;
+  first_dirty_ = static_cast<uint32_t>(epochs_.size());
+  epochs_.emplace_back();
+  unwritten_ = {};
+}
+
+inline bool L2Cache::is_dirty(uint32_t stamp) const {
+  return (stamp & kDirty) != 0 && stamp >> kEpochShift >= first_dirty_;
+}
+
 inline L2Cache::Change L2Cache::change_to(uint32_t stamp, uint32_t wanted, bool write) const {
   const auto now = static_cast<uint32_t>(epochs_.size() - 1);
-  const uint32_t kept = stamp >> kEpochShift >= oldest_ ? stamp & (kDirty | kSectors) : 0;
-  return {
-      .before = stamp, .wanted = wanted, .after = now << kEpochShift | kept | wanted | (write ? kDirty : 0)};
+  const bool held = stamp >> kEpochShift >= oldest_;
+  const uint32_t sectors = wanted | (held ? stamp & kSectors : 0);
+  const bool dirty = write || (held && is_dirty(stamp));
+  return {.before = stamp, .wanted = wanted, .after = now << kEpochShift | sectors | (dirty ? kDirty : 0)};
 }
 
 inline int64_t L2Cache::account_for(const Change& change) {
   const auto move_lines = [&](uint32_t stamp, int64_t lines) {
     Epoch& epoch = epochs_[stamp >> kEpochShift];
     epoch.lines += lines;
-    if ((stamp & kDirty) != 0) epoch.dirty_sectors += lines * count_sectors(stamp);
+    if (is_dirty(stamp)) epoch.dirty_sectors += lines * count_sectors(stamp);
     resident_ += lines;
   };
   move_lines(change.after, change.lines);

@@ -18,6 +18,8 @@ class L2Cache {
   void cover(Bytes end);
   // `rows` are at device addresses. The requests are left for the caller to count.
   Transfer access(const Runs& rows, Access access);
+  // Writes every dirty line back, in no time.
+  void clean();
   // Straight to or from HBM.
   Transfer bypass(const Runs& rows, Access access) const;
 
@@ -32,6 +34,7 @@ class L2Cache {
     int64_t lines = 0;
   };
 
+  bool is_dirty(uint32_t stamp) const;
   Change change_to(uint32_t stamp, uint32_t wanted, bool write) const;
   // Moves the lines to the present epoch, and returns the sectors that hit.
   int64_t account_for(const Change& change);
@@ -44,6 +47,7 @@ class L2Cache {
   Storage stamps_;  // for each line of GM: its epoch, a dirty bit, and a bit for each sector
   std::vector<Epoch> epochs_{2};
   uint32_t oldest_ = 1;
+  uint32_t first_dirty_ = 0;  // in earlier epochs the dirty bit means nothing
   int64_t resident_ = 0;
   Bytes unwritten_;  // dirty bytes of dropped epochs, which leave as new lines take their places
 };

@@ -8,7 +8,7 @@ MemorySystem::MemorySystem(const sc_core::sc_module_name& name, const Chip& chip
     : MemoryTarget(name),
       chip_(chip),
       time_(time),
-      l2_(std::in_place, chip.l2, chip.timing.sector),
+      l2_(std::in_place, chip.usable_l2(), chip.timing.sector),
       flows_(chip.timing.line(), chip.timing.sector) {
   SC_METHOD(land);
   sensitive << due_;

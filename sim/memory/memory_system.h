@@ -18,7 +18,8 @@ class MemorySystem : public MemoryTarget {
   MemorySystem(const sc_core::sc_module_name& name, const Chip& chip, const ChipTime& time);
 
   void begin_launch(Bytes end_of_memory) override;
-  void empty_l2() override { l2_.emplace(chip_.l2, chip_.timing.sector); }
+  void empty_l2() override { l2_.emplace(chip_.usable_l2(), chip_.timing.sector); }
+  void clean_l2() override { l2_->clean(); }
 
  private:
   // A core that has been idle has places in flight to spare, and its next load fills those without waiting.

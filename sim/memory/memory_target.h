@@ -21,6 +21,7 @@ class MemoryTarget : public sc_core::sc_module {
   // The launch's time starts now, and its buffers lie below `end_of_memory`.
   virtual void begin_launch(Bytes /*end_of_memory*/) {}
   virtual void empty_l2() {}
+  virtual void clean_l2() {}
 
  protected:
   struct Pending {

@@ -12,12 +12,12 @@ namespace cubesim {
 // It must outlive the Ops that it fills in, and their copies.
 class Repeats {
  public:
-  using Inputs = boost::container::small_vector<int64_t, 32>;
+  using Inputs = std::span<const int64_t>;
 
   // Sets the Op of `op`, and its number if there is room for one. work_out(Op&) must depend on nothing but
-  // `pattern` and `inputs`.
+  // `pattern` and `inputs`, of which a pattern always has as many.
   template <class WorkOut>
-  void fill_in(const void* pattern, const Inputs& inputs, Issued& op, WorkOut&& work_out) {
+  void fill_in(const void* pattern, Inputs inputs, Issued& op, WorkOut&& work_out) {
     uint16_t& place = place_of(pattern, inputs);
     if (place == 0) [[unlikely]] {
       op.repeat.reset();
@@ -38,12 +38,14 @@ class Repeats {
   };
 
   // The place that has this Op, or would get it.
-  uint16_t& place_of(const void* pattern, const Inputs& inputs) {
+  uint16_t& place_of(const void* pattern, Inputs inputs) {
     uint64_t hash = mixed_in(0, reinterpret_cast<uint64_t>(pattern));
     for (const int64_t input : inputs) hash = mixed_in(hash, input);
     const auto is_same = [&](const Repeat& repeat) {
-      // Too few for memcmp to pay.
-      return repeat.pattern == pattern && std::ranges::equal(repeat.inputs, inputs, std::equal_to());
+      if (repeat.pattern != pattern) return false;
+      int64_t difference = 0;
+      for (size_t i = 0; i < inputs.size(); ++i) difference |= repeat.inputs[i] ^ inputs[i];
+      return difference == 0;
     };
     for (uint64_t position = hash >> 48;; ++position) {
       uint16_t& place = places_[position % places_.size()];

@@ -29,7 +29,7 @@ EffectLogs::EffectLogs(const Chip& chip, int groups, std::vector<uint8_t*> argum
     for (int vector = 1; vector < chip.vectors_per_core; ++vector)
       log.views[1 + vector].buffers[Space::kUb] = take(Space::kUb);
     log.copies.emplace(log.views[0],
-                       [this, group](const Op& copy) { record({.group = group, .vector = -1}, copy, {}); });
+                       [this, group](const Op& copy) { record({.group = group, .vector = -1}, copy); });
   }
   for (int i = 1; i < std::min(threads, groups + 1); ++i) {
     workers_.emplace_back([this] {
@@ -50,16 +50,16 @@ EffectLogs::~EffectLogs() {
   for (std::thread& worker : workers_) worker.join();
 }
 
-void EffectLogs::apply(std::span<const Effect> effects, const Log& log) {
-  for (auto effect = effects.begin(); effect != effects.end(); ++effect) {
-    const Memories& memories = log.views[1 + effect->vector];
-    if (!effect->factors) {
-      effect->op.def->execute(effect->op, memories);
+void EffectLogs::apply(const Batch& batch, const Log& log) {
+  size_t products = 0;
+  for (const Effect& effect : std::span(batch.places).first(batch.used)) {
+    const Memories& memories = log.views[1 + effect.vector];
+    if (!effect.is_product) {
+      effect.op.def->execute(effect.op, memories);
       continue;
     }
-    const auto next = std::find_if(effect + 1, effects.end(),
-                                   [](const Effect& later) { return later.factors.has_value(); });
-    multiply_factors(effect->op, *effect->factors, next == effects.end() ? nullptr : &*next->factors,
+    const Factors& factors = batch.factors[products++];
+    multiply_factors(effect.op, factors, products < batch.factors.size() ? &batch.factors[products] : nullptr,
                      memories);
   }
 }
@@ -76,11 +76,12 @@ bool EffectLogs::apply_one(std::unique_lock<std::mutex>& lock, int group) {
   lock.unlock();
   std::exception_ptr failure;
   try {
-    apply(std::span(batch.places).first(batch.used), log);
+    apply(batch, log);
   } catch (...) {
     failure = std::current_exception();
   }
-  batch.used = batch.products = 0;
+  batch.used = 0;
+  batch.factors.clear();
   lock.lock();
   if (failure) failure_ = failure;
   spare_.push_back(std::move(batch));
@@ -122,20 +123,24 @@ void EffectLogs::append(const CoreId& core, const Op& op) {
     return op.def->execute(op, log.views[1 + core.vector]);
   }
   if (log.copies->defer(op)) return;
-  if (op.def->flow == Flow::kProduct) return record(core, op, log.copies->make_way_for_product(op));
+  if (op.def->flow == Flow::kProduct) {
+    const Factors factors = log.copies->make_way_for_product(op);
+    return record(core, op, &factors);
+  }
   log.copies->make_way_for(op);
-  record(core, op, {});
+  record(core, op);
 }
 
-void EffectLogs::record(const CoreId& core, const Op& op, const std::optional<Factors>& factors) {
+void EffectLogs::record(const CoreId& core, const Op& op, const Factors* factors) {
   Log& log = logs_[core.group];
   if (log.open.used == log.open.places.size()) log.open.places.emplace_back();
   Effect& effect = log.open.places[log.open.used++];
   effect.op = op;
   effect.vector = core.vector;
-  effect.factors = factors;
-  log.open.products += factors ? 1 : 0;
-  if (log.open.used < (workers_.empty() ? kBatchSizeAlone : kBatchSize) && log.open.products < kMostProducts)
+  effect.is_product = factors != nullptr;
+  if (factors != nullptr) log.open.factors.push_back(*factors);
+  if (log.open.used < (workers_.empty() ? kBatchSizeAlone : kBatchSize) &&
+      log.open.factors.size() < kMostProducts)
     return;
   close(core.group);
   help_until(-1, [&] { return unfinished_ <= logs_.size() + 2 * workers_.size(); });

@@ -41,12 +41,13 @@ class EffectLogs {
   struct Effect {
     Op op;
     int vector;
-    std::optional<Factors> factors;  // of a product
+    bool is_product;
   };
   // Its places are used again and again, so that an Op's operands need no new memory.
   struct Batch {
     std::vector<Effect> places;
-    size_t used = 0, products = 0;
+    size_t used = 0;
+    std::vector<Factors> factors;  // of each product
   };
   struct Log {
     Storage buffers;
@@ -57,8 +58,8 @@ class EffectLogs {
     bool busy = false;
   };
 
-  void record(const CoreId& core, const Op& op, const std::optional<Factors>& factors);
-  static void apply(std::span<const Effect> effects, const Log& log);
+  void record(const CoreId& core, const Op& op, const Factors* factors = nullptr);
+  static void apply(const Batch& batch, const Log& log);
   void close(int group);
   // Applies the oldest batch of `group`, or of any free log if that is negative. Returns false if there is
   // none.

@@ -68,6 +68,9 @@ WARM = ("--l2", "warm")
     (load(blocks=4, row="16 * block"), WARM, {"l2_gbps": 32, "l2_efficiency": 0.5}, 4 * 512 + HIT),
     (load(), (), {"l2_gbps": 16, "l2_fill_cost": 0.5}, 768 + MISS),
     (load(cols=128), (), {"hbm_gbps": 16, "hbm_row_bytes": 64}, 192 + MISS),
+    # Sixteen lines fit in an L2 of 64, but not in a sixteenth of it.
+    (load(), WARM, {"l2_mib": 1 / 32, "l2_usable_share": 1}, 64 + 16 * 2 + HIT),
+    (load(), WARM, {"l2_mib": 1 / 32, "l2_usable_share": 1 / 16}, 64 + 16 * 2 + MISS),
     (load(more="bypass_l2"), WARM, {}, 64 + 16 * 2 + MISS),
     (store(more="bypass_l2"), (), {"hbm_gbps": 16, "write_back_cost": 1.5}, 768 + HIT),
     # Lines that cores share: all of them, or half.
@@ -77,6 +80,18 @@ WARM = ("--l2", "warm")
 ])
 def test_a_transfer(run, kernel, flags, changes, cycles):
     assert run(kernel, *flags, **changes)["cycles"] == ISSUE + cycles
+
+
+def test_a_warm_l2_owes_no_write_back_for_the_launch_before(run):
+    """The loads push out all that the launch before stored, and hit nothing."""
+    kernel = """kernel k(x: f16[64, 256], y: f16[32, 256]) per_vector_core {
+      load ub[0]:f16[32, 256] <- x[0, 0]
+      load ub[16384]:f16[32, 256] <- x[32, 0]
+      barrier all
+      store y[0, 0] <- ub[0]:f16[32, 256]
+    }"""
+    cold, warm = (run(kernel, *flags, l2_mib=1 / 64, l2_usable_share=1, hbm_gbps=16) for flags in ((), WARM))
+    assert (warm["cycles"], warm["traffic"]["hbm_write"]) == (cold["cycles"], 0)
 
 
 def test_the_launch_depends_on_the_kind_of_kernel(run, tmp_path):
