@@ -7,6 +7,7 @@
 #include <ctime>
 #include <filesystem>
 
+#include "base/text.h"
 #include "driver/programs/binding.h"
 #include "driver/runs/runs.h"
 #include "driver/workloads/job.h"
