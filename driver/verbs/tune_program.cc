@@ -91,6 +91,7 @@ TunedProgram tune_program_verb(const std::string& program_path, const Options& o
   const OutputRequest files = output_request(options);
   InputFiles inputs(options);
   inputs.add_program(program_path, "");
+  add_inputs_of_program(program_path, inputs);
   check_output_paths(files, inputs);
   const SearchRequest request = search_request(options);
   const std::vector<Row> rows = variants_of(program_path, options);

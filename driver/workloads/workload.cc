@@ -96,28 +96,30 @@ std::string why_ignored(const Row& row) {
                                     : "it goes with a `program`, and a matmul is run here";
 }
 
+void add_inputs_of_program(const std::string& path, InputFiles& inputs) {
+  // A .pto file can name only a built-in chip, and a pipe can be read only once.
+  std::error_code ignored;
+  if (extension_of(path) == ".pto" || is_cxx(path) || std::filesystem::is_other(path, ignored)) return;
+  try {
+    if (is_chain(path)) {
+      const Chain chain = read_chain(path);
+      add_inputs(chain, inputs);
+      inputs.add_chip(chip_named_by(chain, {}));
+    } else {
+      inputs.add_chip(read_program(path, {}, {}).chip);
+    }
+  } catch (const InputError&) {
+    return;  // it will be the error of the run
+  }
+}
+
 void add_inputs(const std::vector<Row>& rows, InputFiles& inputs) {
   std::set<std::string> programs;
   for (const Row& row : rows) {
     inputs.add_named_by(row.options, row.place);
     if (!row.options.has("program")) continue;
     const std::string& path = row.options.values().at("program").back();
-    // A .pto file can name only a built-in chip, and a pipe can be read only once.
-    std::error_code ignored;
-    if (extension_of(path) == ".pto" || is_cxx(path) || !programs.insert(path).second ||
-        std::filesystem::is_other(path, ignored))
-      continue;
-    try {
-      if (is_chain(path)) {
-        const Chain chain = read_chain(path);
-        add_inputs(chain, inputs);
-        inputs.add_chip(chip_named_by(chain, {}));
-      } else {
-        inputs.add_chip(read_program(path, {}, {}).chip);
-      }
-    } catch (const InputError&) {
-      continue;  // it will be that row's error
-    }
+    if (programs.insert(path).second) add_inputs_of_program(path, inputs);
   }
 }
 

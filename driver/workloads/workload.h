@@ -49,7 +49,9 @@ void set_from_file(Options& options, const OptionInfo& option, const std::string
 bool applies_to(const Row& row, const OptionInfo& option);
 // "this row runs a program", or its opposite.
 std::string why_ignored(const Row& row);
-// The files that the rows name, and the chips of their programs.
+// The chip that a program names; for a chain, also its launches' programs and its buffers' files.
+void add_inputs_of_program(const std::string& path, InputFiles& inputs);
+// The files that the rows name, and those of their programs.
 void add_inputs(const std::vector<Row>& rows, InputFiles& inputs);
 // Applies --filter, --shard and --limit.
 void select_rows(std::vector<Row>& rows, const WorkloadRequest& request);

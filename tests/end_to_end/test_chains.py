@@ -211,6 +211,15 @@ def test_no_output_replaces_an_input(flag, name, chain, tmp_path):
     assert (tmp_path / name).read_bytes() == before
 
 
+@pytest.mark.parametrize("name", ["scale.tile", "x.npy", "mine.textproto"])
+def test_tune_writes_over_no_file_of_a_chain(name, chain, tmp_path):
+    (tmp_path / "mine.textproto").write_text(cubesim("chips", "910b2").stdout)
+    path = chain(FIRST, tail="chip: mine.textproto\n")
+    before = (tmp_path / name).read_bytes()
+    assert "would write over" in refusal("tune", path, "--vary", "h=8x64", "--json", tmp_path / name)
+    assert (tmp_path / name).read_bytes() == before
+
+
 @pytest.mark.parametrize("launch, complaint", [
     ("{program: scale.tile, arg: [x]}", "unknown key 'arg'"),
     ("{program: scale.tile, Blocks: 2}", "write it as 'blocks'"),
