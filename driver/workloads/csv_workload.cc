@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "driver/cxx/compile.h"
 #include "driver/workloads/csv_records.h"
 #include "driver/workloads/workload.h"
 #include "traces/json.h"
@@ -79,6 +80,7 @@ class CsvReader {
                                                  .place = fmt::format("{}:{}", file_, record.line)});
       try {
         for (size_t i = 0; i < cells.size(); ++i) read_cell(i, cells[i], row);
+        add_cxx_sources(row);
         warn_of_unused_cells(row);
       } catch (const InputError& error) {
         row.error = error.what();
@@ -165,6 +167,14 @@ class CsvReader {
     if (separator_ == ',' && cell.size() == 3 && cell[0] == '0' && to_integer(cell))
       fail("{} is '{}', which looks like the end of a number with a thousands comma; remove the comma", key,
            cell);
+  }
+
+  // The column `source` says who measured a row, but beside a C++ program it may list more of its files.
+  void add_cxx_sources(Row& row) const {
+    if (!row.options.has("program") || !is_cxx(row.options.values().at("program").back())) return;
+    for (const std::string& word : split(row.source, " ")) {
+      if (is_cxx(word)) set_from_file(row.options, *find_option("source"), word, file_);
+    }
   }
 
   // Once for each column.

@@ -17,11 +17,12 @@ namespace {
 
 constexpr size_t kLongestFilter = 1000;
 
-std::string beside(const std::string& value, const std::string& file) {
+std::string beside(const std::string& value, const std::string& file, bool may_be_a_folder = false) {
   const std::filesystem::path folder = std::filesystem::path(file).parent_path();
   std::error_code ignored;
-  return std::filesystem::is_regular_file(folder / operand_path(value), ignored) ? (folder / value).string()
-                                                                                 : value;
+  const bool is_there = std::filesystem::is_regular_file(folder / operand_path(value), ignored) ||
+                        (may_be_a_folder && std::filesystem::is_directory(folder / value, ignored));
+  return is_there ? (folder / value).string() : value;
 }
 
 }  // namespace
@@ -81,9 +82,10 @@ void set_from_file(Options& options, const OptionInfo& option, const std::string
   const size_t sign = value.find('=');
   if (option.kind == OptionInfo::kList && sign != std::string::npos) {
     options.set(option.name, value.substr(0, sign + 1) + beside(value.substr(sign + 1), file));
+  } else if (option.kind == OptionInfo::kInput || option.kind == OptionInfo::kPaths) {
+    options.set(option.name, beside(value, file, /*may_be_a_folder=*/option.kind == OptionInfo::kPaths));
   } else {
-    const bool is_path = option.kind == OptionInfo::kInput || option.kind == OptionInfo::kPaths;
-    options.set(option.name, is_path ? beside(value, file) : value);
+    options.set(option.name, value);
   }
 }
 

@@ -139,3 +139,12 @@ def test_the_start_of_each_tensile_file():
     for path in sorted((SHARED / "cases" / "tensile").glob("*.yaml")):
         large = path.stem in ("f32_gsu", "fp16_gradient_activation", "fp16_use_e")
         cubesim("sweep", path, "--chip", "generic", "--limit", 1, "--strict", *["--timing-only"] * large)
+
+
+def test_a_row_finds_its_sources_and_its_headers_beside_the_file(tmp_path):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib" / "six.h").write_text("#define SIX 6\n")
+    (tmp_path / "seven.cpp").write_text("int seven() { return 7; }\n")
+    (tmp_path / "main.cpp").write_text('#include "six.h"\nint seven();\nint main() { return SIX * seven(); }\n')
+    row, = sweep(tmp_path, "source,include,program\nseven.cpp,lib,main.cpp\n", status=1)["rows"]
+    assert row["findings"][0]["message"] == "main returned 42."
