@@ -15,6 +15,7 @@
 namespace cubesim {
 namespace {
 
+// std::regex recurses over both the pattern and the name.
 constexpr size_t kLongestFilter = 1000;
 
 std::string beside(const std::string& value, const std::string& file, bool may_be_a_folder = false) {
@@ -127,8 +128,10 @@ void add_inputs(const std::vector<Row>& rows, InputFiles& inputs) {
 
 void select_rows(std::vector<Row>& rows, const WorkloadRequest& request) {
   if (const auto& filter = request.filter) {
+    if (filter->size() > kLongestFilter)
+      fail("--filter is longer than the limit of {} bytes; shorten it, or run it in parts", kLongestFilter);
     try {
-      const std::regex pattern(filter->substr(0, kLongestFilter));
+      const std::regex pattern(*filter);
       std::erase_if(rows, [&](const Row& row) {
         return !std::regex_search(row.name.substr(0, kLongestFilter), pattern);
       });

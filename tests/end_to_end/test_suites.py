@@ -172,3 +172,10 @@ def test_a_file_that_is_no_baseline_is_left_alone(text, message):
     Path("b.json").write_text(text)
     assert message in refusal("check", suite(MATMUL, top="baseline: b.json"), "--update-baseline")
     assert Path("b.json").read_text() == text
+
+
+def test_a_long_filter_is_refused_and_not_cut():
+    path = suite(f"name: one, {MATMUL}", f"name: two, {MATMUL}")
+    longest = "one|" + "x" * 992 + "|two"
+    assert cubesim("check", path, "--list", "--filter", longest).stdout == "one\ntwo\n"
+    assert "longer than the limit of 1000 bytes" in refusal("check", path, "--filter", "x|" + longest)
