@@ -266,9 +266,18 @@ def test_a_bad_launch_is_refused_at_its_line(launch, complaint, chain):
     (BUFFERS + "  inf: 2x2\n", "", ":5: 'inf' is not a name"),
     (BUFFERS + "  z: f32[1000000, 1000000]\n", "", "past the limit"),
     (BUFFERS, "  - {program: scale.tile}\n" * 1000, "more launches than the limit of 1000"),
-], ids=range(12))
+    (BUFFERS, "#" * 2**20, "larger than the limit of 1 MiB for a chain"),
+    (BUFFERS, "  - &long {program: scale.tile, args: [" + "1," * 600 + "]}\n" + "  - *long\n" * 900,
+     "with its aliases written out, this chain is larger than the limit of 1 MiB"),
+    (BUFFERS, "  - &endless [*endless]\n", "nests past the limit of 40"),
+], ids=range(15))
 def test_a_bad_file_is_refused(head, tail, complaint, chain):
     assert complaint in refusal("run", chain(FIRST, head=head, tail=tail))
+
+
+def test_an_alias_repeats_a_launch(chain):
+    x, _ = saved(chain("&twice {program: scale.tile, blocks: 8, args: [x, x, 2]}", "*twice", "*twice"), "x")
+    np.testing.assert_array_equal(x, 8 * X)
 
 
 def test_a_suite_and_flags_for_one_program_are_refused(chain):
