@@ -191,6 +191,9 @@ class Compiler {
                .finish(output))
         return {.failure = output};
       refuse_overridden_defines(output);
+      if (Bytes(static_cast<int64_t>(fs::file_size(unit))) > kMaxTextFile)
+        fail("{}, with its headers and its macros written out, is larger than the limit of {}; split it",
+             source, size_text(kMaxTextFile));
       Rewritten rewritten = rewrite_cxx(read_file(unit), request_.kernel);
       write_file(unit, rewritten.text);
       pass.units.push_back(unit);

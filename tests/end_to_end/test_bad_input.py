@@ -110,3 +110,9 @@ def test_yaml_line_ends_and_tabs(tmp_path):
         assert [row["name"] for row in report("check", tmp_path / "s.yaml")["rows"]] == ["one"]
     (tmp_path / "s.yaml").write_text("version: 1\ndefaults:\n\tchip: 910b2\n")
     assert "spaces, not tabs" in refusal("check", tmp_path / "s.yaml")
+
+
+def test_cxx_that_grows_past_the_limit_is_named(tmp_path):
+    path = tmp_path / "grows.cpp"
+    path.write_text(f'#define MEBIBYTE "{"a" * 2**20}"\nauto text = {"MEBIBYTE " * 64};\n')
+    assert "grows.cpp, with its headers and its macros written out, is larger than" in refusal("run", path)
