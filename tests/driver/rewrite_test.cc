@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/tool.h"
 #include "cubesim/error.h"
 
 namespace cubesim {
@@ -20,6 +21,27 @@ std::string launch_in(const std::string& statement) {
   const size_t site = text.find("::cubesim::cxx::launcher<");
   text.replace(site, text.find("&...cubesim_all){") + 17 - site, "@");
   return text.substr(8, text.size() - 9);
+}
+
+// Comments and macros reach the rewriter only as clang leaves them.
+std::string rewritten_source(const std::string& source) {
+  Tool clang({"clang++", "-E", "-xc++", "-std=c++17", "-"}, "clang");
+  clang.write(source);
+  std::string preprocessed;
+  EXPECT_TRUE(clang.finish(preprocessed)) << preprocessed;
+  return rewrite_cxx(preprocessed).text;
+}
+
+// As each launch names its kernel to the engine.
+std::vector<std::string> kernels_launched_in(const std::string& rewritten) {
+  constexpr std::string_view kBeforeName = "(cubesim_all...); }, \"";
+  std::vector<std::string> names;
+  for (size_t at = rewritten.find(kBeforeName); at != std::string::npos;
+       at = rewritten.find(kBeforeName, at)) {
+    at += kBeforeName.size();
+    names.push_back(rewritten.substr(at, rewritten.find('"', at) - at));
+  }
+  return names;
 }
 
 TEST(Rewrite, ALaunchBecomesACallWithALambda) {
@@ -40,6 +62,49 @@ TEST(Rewrite, LeavesAloneWhatOnlyLooksLikeOne) {
       "#pragma k<<<1>>>()\n",
       "# 1 \"/usr/include/x.h\" 1 3\nk<<<1>>>();\n"};
   for (const std::string& text : texts) EXPECT_EQ(rewrite_cxx(text).text, text);
+}
+
+TEST(Rewrite, FindsTheLaunchAfterEachKindOfLiteral) {
+  const std::vector<std::string> literals = {R"cxx("no<<<1>>>() \\")cxx",
+                                             R"cxx(L"\"no<<<1>>>()")cxx",
+                                             R"cxx("// no<<<1>>>() /*")cxx",
+                                             R"cxx(R"(no<<<1>>>() \)")cxx",
+                                             R"cxx(u8R"x(")" no<<<1>>>())x")cxx",
+                                             "R\"(\n# 1 \"system.h\" 1 3\nno<<<1>>>()\n)\"",
+                                             R"cxx(u'"')cxx",
+                                             "0xF'F"};
+  for (const std::string& literal : literals) {
+    const std::string text = rewritten_source("auto s = " + literal + "; yes<<<1>>>(" + literal + ");");
+    EXPECT_THAT(kernels_launched_in(text), ElementsAre("yes")) << literal;
+    EXPECT_THAT(text, HasSubstr("auto s = " + literal + ";"));
+    EXPECT_THAT(text, HasSubstr("(" + literal + ");"));
+  }
+}
+
+TEST(Rewrite, CommentsHoldNoLaunchAndHideNone) {
+  const std::string text = rewritten_source(R"cxx(
+    // no<<<1>>>(); it's "open \
+    no<<<1>>>();
+    /* no<<<1>>>(); R"( */ first<<<1>>>();
+    second /* ; */ <<<1 /* >>>() */, 0>>> // ;
+        (x);)cxx");
+  EXPECT_THAT(kernels_launched_in(text), ElementsAre("first", "second"));
+}
+
+TEST(Rewrite, AMacroLaunchesWhereItIsUsed) {
+  const std::string text = rewritten_source(R"cxx(
+    #define UNUSED no<<<1>>>()
+    #define LAUNCH(kernel, blocks, ...) kernel<<<blocks, nullptr>>>(__VA_ARGS__)
+    #define TYPED(type) add_##type<type> \
+        <<<1>>>()
+    #define ON_ALL_CORES <<<24>>>
+    #define LOGGED(call) puts(#call); call
+    #if 0
+    no<<<1>>>();
+    #endif
+    LAUNCH(first, 8, x, y); TYPED(half); third ON_ALL_CORES(); LOGGED(fourth<<<1>>>());)cxx");
+  EXPECT_THAT(kernels_launched_in(text), ElementsAre("first", "add_half<half>", "third", "fourth"));
+  EXPECT_THAT(text, HasSubstr(R"cxx(puts("fourth<<<1>>>()");)cxx"));
 }
 
 TEST(Rewrite, KeepsEveryLineInItsPlace) {
