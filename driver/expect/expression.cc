@@ -33,8 +33,9 @@ Expression scaled(Expression expression, double factor) {
 
 // sum     = term {("+" | "-") term}
 // term    = factor {("*" | "/") factor}
-// factor  = ["-" | "+"] (number | operand | "(" sum ")" | "relu(" sum ")" | "matmul(" operand "," operand
-// ")") operand = name {".T" | "[" subscript {"," subscript} "]"}
+// factor  = ["-" | "+"] (number | operand | "(" sum ")" | call)
+// call    = "relu(" sum ")" | "matmul(" operand "," operand ")"
+// operand = name {".T" | "[" subscript {"," subscript} "]"}
 class Parser {
  public:
   Parser(const ExpectationText& source, size_t begin, size_t end)

@@ -47,13 +47,13 @@ void set_from_file(Options& options, const OptionInfo& option, const std::string
                    const std::string& file);
 // Whether a row of this kind, a program's or an operation's, makes any use of the option.
 bool applies_to(const Row& row, const OptionInfo& option);
-// "this row runs a program", or its opposite.
+// Why an option does not apply to such a row.
 std::string why_ignored(const Row& row);
 // The chip that a program names; for a chain, also its launches' programs and its buffers' files.
 void add_inputs_of_program(const std::string& path, InputFiles& inputs);
 // The files that the rows name, and those of their programs.
 void add_inputs(const std::vector<Row>& rows, InputFiles& inputs);
-// Applies --filter, --shard and --limit.
+// Applies --filter, --limit and then --shard.
 void select_rows(std::vector<Row>& rows, const WorkloadRequest& request);
 
 }  // namespace cubesim
