@@ -35,7 +35,11 @@ class Maker {
     if (call_.widens()) add_widening();
     add_epilogue();
     if (call_.sparse_a || call_.sparse_b) make_sparse(problem_, gemm_, call_.sparse_a);
-    call_.groups.empty() ? problem_.gemms.push_back(gemm_) : split_into_groups();
+    if (call_.groups.empty()) {
+      problem_.gemms.push_back(gemm_);
+    } else {
+      split_into_groups();
+    }
     return std::move(problem_);
   }
 
@@ -204,7 +208,7 @@ class Maker {
                                 .shape = call_.quant_scales->shape,
                                 .magnitude = typical_quant_scale()});
     }
-    gemm_.compute = has_scale_steps && is_integer(gemm_.sum) ? DType::kF32 : compute_type(gemm_);
+    gemm_.compute = has_scale_steps && is_integer(gemm_.sum) ? DType::kF32 : compute_type(problem_, gemm_);
   }
 
   // So far the product has all of A's rows against each matrix of B. Each group keeps its rows and its

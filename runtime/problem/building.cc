@@ -43,9 +43,14 @@ DType usual_result_type(DType input) {
   return is_small_float(input) ? DType::kF32 : input;
 }
 
-DType compute_type(const Gemm& gemm) {
-  const auto stays_whole = [](const Step& step) {
-    return step.constant == std::round(step.constant.real()) && step.function <= Activation::kAbs;
+DType compute_type(const Problem& problem, const Gemm& gemm) {
+  // An s32 result has no room for an operand's fractions, and f32 would round its large sums.
+  const auto counts_as_whole = [&](const View& view) {
+    return !view || is_integer(problem.type_of(view)) || problem.type_of(gemm.out) == DType::kS32;
+  };
+  const auto stays_whole = [&](const Step& step) {
+    return step.constant == std::round(step.constant.real()) && step.function <= Activation::kAbs &&
+           counts_as_whole(step.view) && counts_as_whole(step.factor);
   };
   if (gemm.sum == DType::kS32 && std::ranges::all_of(gemm.steps, stays_whole)) return DType::kS32;
   return gemm.sum == DType::kF64 ? DType::kF64 : DType::kF32;

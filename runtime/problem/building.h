@@ -17,7 +17,7 @@ DType widest_sum(const Chip& chip, DType a, DType b);
 // The inputs' type; but s32 for integers, and f32 for small floats.
 DType usual_result_type(DType input);
 // f32 for most; f64 for f64 sums; s32 where whole numbers stay whole.
-DType compute_type(const Gemm& gemm);
+DType compute_type(const Problem& problem, const Gemm& gemm);
 
 // The same result by way of (B^T A^T)^T, which makes a column-major result row-major.
 void swap_operands(Gemm& gemm);

@@ -77,6 +77,26 @@ TEST(Lowering, ProgramsStaySmallAndBatchesSpreadOverTheCores) {
   EXPECT_EQ(many.report.traffic().at("hbm_read"), 2 * (40 + 50) * 16 * 32) << "nothing broadcast is copied";
 }
 
+TEST(Lowering, IntegerSumsKeepTheFractionsOfFloatAddends) {
+  const auto one_value = [](DType type, double value) {
+    auto tensor = std::make_shared<Tensor>(type, Shape{1, 1});
+    tensor->set(0, value);
+    return tensor;
+  };
+  const auto result = [&](const std::string& more) {
+    Options options = flags("--a three --b three " + more);
+    options.arrays = {{"three", one_value(DType::kS8, 3)},
+                      {"quarter", one_value(DType::kF32, 0.25)},
+                      {"large", one_value(DType::kF32, 0x1p24)}};
+    return matmul_verb(options).outputs.at("out")->value(0);
+  };
+  EXPECT_EQ(result("--out-dtype f32 --c quarter --beta 1"), 9.25);
+  EXPECT_EQ(result("--out-dtype f32 --c quarter --beta 3"), 9.75);
+  EXPECT_EQ(result("--out-dtype f32 --bias quarter --alpha 2"), 18.25);
+  EXPECT_EQ(result("--out-dtype s8 --c quarter --beta 1 --quant-scale 4"), 37);
+  EXPECT_EQ(result("--out-dtype s32 --c large --beta 1"), 0x1p24 + 9) << "which f32 cannot hold";
+}
+
 TEST(Schedule, ALargeProductKeepsTheCubeBusy) {
   const Finished large = matmul_verb(flags("--m 8192 --n 8192 --k 8192 --timing-only"));
   EXPECT_GE(busy_ratio(large.report, "cube"), 0.8);

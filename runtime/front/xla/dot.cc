@@ -90,7 +90,7 @@ class Translator {
     if (dot_.lhs_scale) add_block_scales();
     add_epilogue();
     add_unit_scale_if_needed(gemm_, problem_.type_of(gemm_.out), chip_);
-    gemm_.compute = compute_type(gemm_);
+    gemm_.compute = compute_type(problem_, gemm_);
     if (gemm_.out.column_major) swap_operands(gemm_);
     problem_.gemms.push_back(std::move(gemm_));
     return std::move(problem_);
