@@ -171,8 +171,10 @@ def test_refusals(path, changes, flags, message):
 
 @pytest.mark.parametrize("text, message", [
     ('{\n"a": 1,\n', "config.json:3: this is not whole JSON"), ("", "not whole JSON"),
-    ('{"a": 1e999}', "cannot be read"), ("[" * 10**5 + "]" * 10**5, "there is no 'architectures'"),
-], ids=["cut", "empty", "overflow", "deep"])
+    ('{"a": 1e999}', "cannot be read"), ("[" * 40 + "1" + "]" * 40, "there is no 'architectures'"),
+    ("[" * 41 + "1" + "]" * 41, "config.json: it nests past the limit of 40"),
+    ("[" * 10**5 + "]" * 10**5, "nests past the limit of 40"), (" " * 2**24 + "{}", "the limit of 16 MiB"),
+], ids=["cut", "empty", "overflow", "deepest", "too deep", "far too deep", "too large"])
 def test_json_that_is_no_config(tmp_path, text, message):
     (tmp_path / "config.json").write_text(text)
     assert message in refusal("sweep", tmp_path / "config.json")

@@ -1,10 +1,12 @@
-// Reads config.json. The keys and their defaults are those of the Transformers library.
+// Reads config.json. The keys are those of the Transformers library.
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <tuple>
 
 #include "base/error.h"
+#include "base/lexer.h"
 #include "base/text.h"
 #include "runtime/front/model/model.h"
 
@@ -14,11 +16,27 @@ namespace {
 // Within these, a model's weights can be counted in 64 bits.
 constexpr int64_t kMostLayers = 1024, kMostHeads = 4096, kLargestHead = 4096, kLargestWidth = 1 << 20,
                   kLargestVocabulary = 1 << 24, kMostExperts = 1024, kMostExpertsPerToken = 64;
+// Parsed JSON can take thirty times the room of its text.
+constexpr Bytes kLargestConfig = mebibytes(16);
+
+// This pass keeps nothing: with a callback, the library takes quadratic time over the maps that it keeps.
+void check_nesting(const std::string& text, const std::string& file) {
+  using Event = nlohmann::json::parse_event_t;
+  std::ignore = nlohmann::json::parse(text, [&](int depth, Event event, nlohmann::json& /*value*/) {
+    if (depth >= kMaxNesting && (event == Event::object_start || event == Event::array_start))
+      fail("{}: it nests past the limit of {}; give the model's own config.json", file, kMaxNesting);
+    return false;
+  });
+}
 
 class Config {
  public:
   Config(const std::string& text, const std::string& file) : text_(text), file_(file) {
+    if (std::ssize(text) > kLargestConfig.count())
+      fail("{} is larger than the limit of {} for a config.json; remove the keys that hold long lists", file,
+           size_text(kLargestConfig));
     try {
+      check_nesting(text, file);
       keys_ = nlohmann::json::parse(text);
     } catch (const nlohmann::json::parse_error& error) {
       fail("{}:{}: this is not whole JSON ({:.200}); mend it, or fetch the model's config.json again", file,
