@@ -80,7 +80,23 @@ def test_the_vendor_profilers_files(tmp_path):
     assert float(tables["Memory"][0]["GM_to_L1_datas(KB)"]) == 2 * 128 * 512 * 2 / 1024
     seconds = float(tables["Memory"][0]["aic_time(us)"]) / 1e6
     assert float(tables["Memory"][0]["aic_main_mem_read_bw(GB/s)"]) * seconds == pytest.approx(2**18 / 2**30, rel=1e-4)
-    assert tables["PipeUtilization"][0]["aic_mte3_ratio"] == ""
+    assert float(tables["PipeUtilization"][0]["aic_mte3_ratio"]) == 0
+
+
+def test_a_store_from_l1_shows_in_the_text_and_in_the_profilers_files(tmp_path):
+    (tmp_path / "k.tile").write_text("""kernel k(a: f16[16, 16], c: f16[16, 16]) {
+      load l1[0]:f16[16, 16] nd <- a[0, 0]
+      set_flag mte2 -> mte3, 0
+      wait_flag mte2 -> mte3, 0
+      store c[0, 0] <- l1[0]:f16[16, 16] nd
+    }""")
+    text = cubesim("run", tmp_path / "k.tile", "--msprof", tmp_path).stdout
+    assert re.search(r"^mte3 +[1-9]\d*% .* mte2 at line 4", text, re.MULTILINE)
+    [pipes], [memory] = (csv.DictReader((tmp_path / f"{name}.csv").read_text().splitlines())
+                         for name in ("PipeUtilization", "Memory"))
+    assert float(pipes["aic_mte3_ratio"]) > 0 and float(memory["write_main_memory_datas(KB)"]) == 0.5
+    for rate in ("aic_l1_read_bw(GB/s)", "aic_main_mem_write_bw(GB/s)"):
+        assert float(memory[rate]) * 2**30 * float(memory["aic_time(us)"]) / 1e6 == pytest.approx(512, rel=1e-4)
 
 
 MIXED = ["run", ROOT / "tests" / "programs" / "mixed" / "sums_to_ub.tile", "--blocks", 2]

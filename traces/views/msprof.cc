@@ -18,7 +18,7 @@ class CoreProfile {
 
   std::map<std::string, Columns> files() const {
     const Columns main_memory = {{"read_main_memory_datas(KB)", kb({"gm_to_l1", "gm_to_ub"})},
-                                 {"write_main_memory_datas(KB)", kb({"l0c_to_gm", "ub_to_gm"})}};
+                                 {"write_main_memory_datas(KB)", kb({"l0c_to_gm", "l1_to_gm", "ub_to_gm"})}};
     return {{"PipeUtilization.csv", row({on_cube(cube_pipes())}, vector_pipes())},
             {"Memory.csv", row({on_cube(cube_rates()), main_memory, on_cube(cube_sizes())}, vector_memory())},
             {"MemoryL0.csv", row({on_cube(l0())}, {})},
@@ -56,10 +56,8 @@ class CoreProfile {
     const int64_t waiting =
         pipe == "fixpipe" ? core_.unit_flag_cycles() : 0;  // the profiler counts it as work
     const double busy_us = static_cast<double>(count_in(core_.busy_cycles(), pipe) + waiting) / clock_mhz_;
-    // No instruction here runs on a cube core's MTE3.
-    const bool modelled = pipe != "mte3" || core_.has_vector();
-    columns.emplace_back(label + "_time(us)", modelled ? real(busy_us) : "");
-    columns.emplace_back(label + "_ratio", modelled ? real(time_us_ > 0 ? busy_us / time_us_ : 0) : "");
+    columns.emplace_back(label + "_time(us)", real(busy_us));
+    columns.emplace_back(label + "_ratio", real(time_us_ > 0 ? busy_us / time_us_ : 0));
   }
 
   Columns cube_pipes() const {
@@ -78,10 +76,10 @@ class CoreProfile {
 
   Columns cube_rates() const {
     return {{"aic_l1_read_bw(GB/s)", rate({"l1_to_l0a", "l1_to_l0b", "l1_to_bt", "l1_to_fb", "l1_to_scale_a",
-                                           "l1_to_scale_b", "l1_to_index"})},
+                                           "l1_to_scale_b", "l1_to_index", "l1_to_gm"})},
             {"aic_l1_write_bw(GB/s)", rate({"gm_to_l1", "l0c_to_l1"})},
             {"aic_main_mem_read_bw(GB/s)", rate({"gm_to_l1"})},
-            {"aic_main_mem_write_bw(GB/s)", rate({"l0c_to_gm"})}};
+            {"aic_main_mem_write_bw(GB/s)", rate({"l0c_to_gm", "l1_to_gm"})}};
   }
 
   Columns cube_sizes() const {

@@ -42,7 +42,7 @@ std::string line_of(const pb::PipeReport::Wait& wait, const Report& report) {
 std::string pipe_table(const Report& report) {
   std::string text = fmt::format("\n{:<14}{:>5}  {:<{}}  waits most for\n", "pipe", "busy",
                                  "while cores had work", kBarWidth);
-  for (const std::string name : {"mte2", "mte1", "cube", "fixpipe", "scalar", "vector_mte2", "vector",
+  for (const std::string name : {"mte2", "mte1", "cube", "fixpipe", "mte3", "scalar", "vector_mte2", "vector",
                                  "vector_mte3", "vector_scalar"}) {
     if (!report.pipes().contains(name) || report.pipes().at(name).cores() == 0) continue;
     const pb::PipeReport& pipe = report.pipes().at(name);
