@@ -109,6 +109,22 @@ class FirstError : public google::protobuf::io::ErrorCollector {
   std::string message;
 };
 
+// What follows the first '#' that is not in quotes.
+std::string comment_on(std::string_view line) {
+  char quote = 0;
+  for (size_t at = 0; at < line.size(); ++at) {
+    if (quote == 0) {
+      if (line[at] == '#') return trim(line.substr(at + 1));
+      if (line[at] == '"' || line[at] == '\'') quote = line[at];
+    } else if (line[at] == '\\') {
+      ++at;
+    } else if (line[at] == quote) {
+      quote = 0;
+    }
+  }
+  return "";
+}
+
 std::vector<std::string> texts_of(const std::vector<std::string>& paths) {
   std::vector<std::string> texts;
   std::ranges::transform(paths, std::back_inserter(texts),
@@ -156,8 +172,7 @@ ChipFile ChipFile::fold(const std::string& text, const std::string& file, int de
   // Notes the comment beside a field, and returns its place.
   const auto visit = [&](const FieldDescriptor* field, int index, const std::string& key) {
     const auto line = static_cast<size_t>(places.GetLocation(field, index).line);
-    const size_t comment = line < lines.size() ? lines[line].rfind('#') : std::string::npos;
-    result.provenance_[key] = comment == std::string::npos ? "" : trim(lines[line].substr(comment + 1));
+    result.provenance_[key] = line < lines.size() ? comment_on(lines[line]) : "";
     return fmt::format("{}:{}", file, line + 1);
   };
   for (const FieldDescriptor* field : settable_fields()) {

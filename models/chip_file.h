@@ -57,7 +57,7 @@ class ChipFile {
   std::map<std::string, std::string> line_places_;  // "file:line" of each product, route and so on
 };
 
-// "; it runs on 950pr, generic", from the built-in chips that pass the test.
+// "; use --chip 950pr or generic", from the built-in chips that pass the test.
 std::string chips_that(const std::function<bool(const Chip&)>& qualifies);
 
 }  // namespace cubesim

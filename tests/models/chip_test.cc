@@ -33,6 +33,13 @@ TEST(Chips, EveryNumberHasASourceAndPrintedFilesLoadAgain) {
   }
 }
 
+TEST(Chips, ACommentStartsAtTheFirstHashOutsideQuotes) {
+  const std::string text =
+      ChipFile::parse("base: \"910b2\"\nabout: \"rev #2\"\ncores: 8  # board #3\n", "c.textproto").text();
+  EXPECT_THAT(text, HasSubstr("\nabout: \"rev #2\"\n"));
+  EXPECT_THAT(text, HasSubstr("\ncores: 8  # board #3\n"));
+}
+
 TEST(Chips, BadFilesNameTheLine) {
   const auto problem = [](const std::string& text) {
     return complaint([&] { ChipFile::parse(text, "c.textproto"); });
