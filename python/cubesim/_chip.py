@@ -15,6 +15,14 @@ def chips() -> list[str]:
     return _core.chip_names()
 
 
+def _field_of(text: str) -> Field:
+    """A value as a chip file has it, where a string is escaped UTF-8 and a comment may follow."""
+    if text.startswith(("true", "false")):
+        return text.startswith("true")
+    value: Field = ast.literal_eval("b" + text).decode(errors="replace") if text[0] == '"' else ast.literal_eval(text)
+    return value
+
+
 class Chip(Mapping[str, Field]):
     """A built-in chip or a chip file, with changes: `Chip("910b2", l2_mib=96)`, then `chip["cores"] = 8`."""
 
@@ -34,8 +42,7 @@ class Chip(Mapping[str, Field]):
         for line in self._text.splitlines():
             name, _, value = line.partition(": ")
             if name.isidentifier():
-                truth = value.startswith(("true", "false"))
-                self._fields[name] = value.startswith("true") if truth else ast.literal_eval(value)
+                self._fields[name] = _field_of(value)
 
     def __getitem__(self, name: str) -> Field:
         return self._fields[name]

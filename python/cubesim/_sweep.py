@@ -83,6 +83,14 @@ def _checked_count(count: Any) -> int:
     return int(float(count))
 
 
+def _checked_threads(threads: Any) -> int | None:
+    if threads is None:
+        return None
+    if not isinstance(threads, numbers.Integral) or int(threads) < 1:
+        raise InputError(f"threads is {threads!r}; give a whole number of 1 or more")
+    return int(threads)
+
+
 def sweep(
     cases: str | os.PathLike[str] | Iterable[Mapping[str, Any]], executor: Any = None, **options: Any
 ) -> Sweep:
@@ -95,7 +103,7 @@ def sweep(
     for name in _OUTPUT_OPTIONS:
         if name in options:
             raise InputError(f"sweep returns its reports and has no '{name}'; use the command line for that")
-    processes = options.pop("threads", None)
+    processes = _checked_threads(options.pop("threads", None))
     options["threads"] = 1
     if isinstance(cases, (str, os.PathLike)):
         path, call = os.path.abspath(cases), Call(options)

@@ -64,8 +64,7 @@ def tune(a: Any = None, b: Any = None, *, program: str | os.PathLike[str] | None
 
     With `program`, it is that of the fastest sound variant, and `vary` maps each name to the values to try.
     """
-    if program is not None:
-        call = Call({"a": a, "b": b, **options})
-        return _unpack(_core.tune_program(os.fspath(program), call.pairs, call.arrays))[1]
     call = Call({"a": a, "b": b, **options})
+    if program is not None:
+        return _unpack(_core.tune_program(os.fspath(program), call.pairs, call.arrays))[1]
     return _unpack(_core.tune(call.pairs, call.arrays))[1]
