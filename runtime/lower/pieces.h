@@ -61,7 +61,7 @@ struct Job {
 
   bool reduces() const { return tiling.slices > 1 && !product.adds_atomically(); }
   bool streams_to_vector() const { return !reduces() && product.needs_vector(); }
-  bool ends_on_vector() const { return reduces() || product.needs_vector(); }
+  bool ends_on_vector() const { return stores_to_workspace(product, tiling); }
   // Passes that the cube may be ahead of the vector cores.
   int64_t passes_in_flight() const { return sums_in_ub.count > 0 ? sums_in_ub.count : kPassesInFlight; }
 };

@@ -58,6 +58,13 @@ Shape numbers_of(const YAML::Node& node) {
   return numbers;
 }
 
+// An argument may be written as {Enum: relu}, and an activation also as [{Enum: relu}].
+YAML::Node argument_in(const YAML::Node& entry, const std::string& key) {
+  if (key == "activationargs" && entry.IsSequence() && entry.size() > 0 && entry[0].IsMap())
+    return entry[0]["Enum"];
+  return entry.IsMap() ? entry["Enum"] : entry;
+}
+
 class FileReader {
  public:
   FileReader(bool fnuz, int64_t max_rows, int& line) : fnuz_(fnuz), max_rows_(max_rows), line_(line) {}
@@ -133,8 +140,9 @@ class FileReader {
     if (spec.empty() || spec.size() > 4)
       fail("a range is [v], [min, max], [min, step, max] or [min, step, growth, max]");
     Shape values;
-    for (int64_t value = spec[0], step = spec[spec.size() > 2 ? 1 : 0]; value <= spec.back();
-         value += std::exchange(step, step + (spec.size() == 4 ? spec[2] : 0))) {
+    int64_t step = spec[spec.size() > 2 ? 1 : 0];
+    const int64_t growth = spec.size() == 4 ? spec[2] : 0;
+    for (int64_t value = spec[0]; value <= spec.back(); value += step, step += growth) {
       values.push_back(value);
       if (spec.size() == 1 || (step == 0 && spec.size() < 4 && value == spec.back())) break;
       require_rows(static_cast<double>(values.size()));
@@ -151,12 +159,16 @@ class FileReader {
     double count = 1;
     for (const YAML::Node& entry : node) {
       choices.push_back(entry.IsScalar() ? Shape{0} : range_values(numbers_of(entry)));
-      require_rows(static_cast<double>(sizes.size()) + (count *= static_cast<double>(choices.back().size())));
+      count *= static_cast<double>(choices.back().size());
+      require_rows(static_cast<double>(sizes.size()) + count);
     }
     for (size_t index = 0; index < static_cast<size_t>(count); ++index) {
       Shape values;
-      for (size_t rest = index; const Shape& choice : choices)
-        values.push_back(choice[std::exchange(rest, rest / choice.size()) % choice.size()]);
+      size_t rest = index;
+      for (const Shape& choice : choices) {
+        values.push_back(choice[rest % choice.size()]);
+        rest /= choice.size();
+      }
       for (size_t i = 0; i < values.size(); ++i) {
         if (!node[i].IsScalar()) continue;
         const auto source = static_cast<size_t>(numbers_of(node[i])[0]);
@@ -195,12 +207,7 @@ class FileReader {
     const auto words = [&](const std::string& key, bool applies, const std::vector<std::string>& fallback) {
       std::vector<std::string> list;
       if (applies && given.contains(key)) {
-        for (const YAML::Node& entry : given.at(key))
-          flatten(key == "activationargs" && entry.size() > 0 && entry.IsSequence() && entry[0].IsMap()
-                      ? entry[0]["Enum"]
-                  : entry.IsMap() ? entry["Enum"]
-                                  : entry,
-                  list);
+        for (const YAML::Node& entry : given.at(key)) flatten(argument_in(entry, key), list);
       }
       return list.empty() ? fallback : list;
     };
@@ -263,8 +270,11 @@ class FileReader {
     for (const Placed& placed : sizes) {
       for (Case one : arguments) {
         one.size = placed.size;
-        type_->keys.number("GroupedGemm") != 0 ? together.push_back(one)
-                                               : add_row(name_of(one), placed.line, {one});
+        if (type_->keys.number("GroupedGemm") != 0) {
+          together.push_back(one);
+        } else {
+          add_row(name_of(one), placed.line, {one});
+        }
       }
     }
     if (together.size() > kMostGroups)
