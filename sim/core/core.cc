@@ -132,8 +132,7 @@ void Core::advance(PipeUnit& unit) {
 
 bool Core::may_start(PipeUnit& unit, InFlight& op) {
   if (block_->order && !block_->order->await(unit, op)) return false;
-  const bool unit_flag = op.uses_unit_flag && !run_->damaged;
-  if (unit_flag) {
+  if (obeys_unit_flag(op)) {
     std::optional<Moment> earliest_end = block_->unit_flags.await(unit, op);
     if (!earliest_end) return false;
     op.earliest_end = std::move(*earliest_end);
@@ -191,7 +190,7 @@ void Core::finish(PipeUnit& unit, const InFlight& op, const GmResponse* response
                           .end = end,
                           .done = end + cost.latency,
                           .transfer = response != nullptr ? response->transfer : Transfer()});
-  if (op.uses_unit_flag && !run_->damaged) follow_unit_flag(unit, op, start, cost.latency);
+  if (obeys_unit_flag(op)) follow_unit_flag(unit, op, start, cost.latency);
   if (block_->order) {
     block_->order->note_started(unit, op);
     pipes_.mark_all();

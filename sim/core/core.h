@@ -1,7 +1,8 @@
 // A cube core or a vector core: a scalar unit that feeds its pipes, the flags between them, and a port to
 // memory.
 //
-// Only a data instruction waits for simulated time, so that transfers reach the shared memory in order.
+// Only a data instruction waits for simulated time, so that transfers reach the shared memory in order. Where
+// nothing can tell, one outside GM does not wait either: see KernelRun::lead.
 #pragma once
 
 #include "sim/core/memory_port.h"
@@ -55,6 +56,8 @@ class Core : public sc_core::sc_module {
   Cost cost_of(const Issued& op);
   void finish(PipeUnit& unit, const InFlight& op, const GmResponse* response);
   void apply(const Issued& op);
+  // A flag that a dropped instruction would have flipped must hold nothing up.
+  bool obeys_unit_flag(const InFlight& op) const { return op.uses_unit_flag && !scalar_.has_dropped(); }
   void follow_unit_flag(PipeUnit& unit, const InFlight& op, const Moment& start, Cycles latency);
 
   Scheduler& scheduler_;

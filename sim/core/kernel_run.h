@@ -42,8 +42,6 @@ struct KernelRun {
     Moment latest;
   };
   std::vector<BlockEnds> block_ends;
-  // An instruction was dropped for a fault, so a unit flag that it would have flipped must hold nothing up.
-  bool damaged = false;
 
   int64_t first_block(const CoreId& core) const {
     return info.per_vector_core ? core.group * chip.vectors_per_core + core.vector : core.group;

@@ -32,7 +32,7 @@ void ScalarUnit::begin_block(int64_t block, InferredOrder* order) {
   order_ = order;
   block_ = block;
   statements_ = 0;
-  source_ended_ = false;
+  source_ended_ = has_dropped_ = false;
   ordered_tick_.reset();
 }
 
@@ -64,7 +64,7 @@ void ScalarUnit::fetch() {
   if (order_ != nullptr) order_->follow(op);
   const Admission admission = run_->observer.admit(core_, op);
   if (admission == Admission::kDrop) {
-    run_->damaged = true;
+    has_dropped_ = true;
     pipes_.mark(Pipe::kCube);
     pipes_.mark(Pipe::kFixpipe);
   }

@@ -26,6 +26,8 @@ class ScalarUnit {
   InstructionSource& source() const { return *source_; }
   // The instruction that waits for room in its queue, if there is one.
   const std::optional<Queued>& fetched() const { return fetched_; }
+  // An instruction of this block was at fault, and was left out.
+  bool has_dropped() const { return has_dropped_; }
   const Moment& time() const { return time_; }
   Cycles busy() const {
     const Timing& timing = run_->chip.timing;
@@ -51,7 +53,7 @@ class ScalarUnit {
   InferredOrder* order_ = nullptr;
   int64_t block_ = 0;
   int64_t statements_ = 0;  // of this block, already charged to `time_`
-  bool source_ended_ = false;
+  bool source_ended_ = false, has_dropped_ = false;
   Moment time_;
   std::optional<Queued> fetched_;
   std::shared_ptr<const Clock> clock_;
