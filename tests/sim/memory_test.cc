@@ -10,21 +10,39 @@
 namespace cubesim {
 namespace {
 
+// Goes through the first `size` bytes of memory.
+Transfer sweep(L2Cache& cache, Bytes size, Access access) {
+  Transfer total;
+  for (int64_t start = 0; start < size.count(); start += 8192) {
+    const Transfer part = cache.access({start, 8192, 0, 1}, access);
+    total = {total.hits + part.hits, total.misses + part.misses, total.written_back + part.written_back};
+  }
+  return total;
+}
+
 TEST(L2, KeepsWhatFitsAndThrashesOnWhatDoesNot) {
   L2Cache cache(mebibytes(4), Bytes(128));
   cache.cover(mebibytes(8));
-  const auto sweep = [&](Bytes size, Access access) {
-    Transfer total;
-    for (int64_t start = 0; start < size.count(); start += 8192) {
-      const Transfer part = cache.access({start, 8192, 0, 1}, access);
-      total = {total.hits + part.hits, total.misses + part.misses, total.written_back + part.written_back};
-    }
-    return total;
-  };
-  EXPECT_EQ(sweep(mebibytes(3), Access::kWrite).misses, mebibytes(3));
-  EXPECT_EQ(sweep(mebibytes(3), Access::kRead).hits, mebibytes(3));
-  EXPECT_EQ(sweep(mebibytes(8), Access::kRead).written_back, mebibytes(3));
-  EXPECT_EQ(sweep(mebibytes(8), Access::kRead).hits, Bytes(0));
+  EXPECT_EQ(sweep(cache, mebibytes(3), Access::kWrite).misses, mebibytes(3));
+  EXPECT_EQ(sweep(cache, mebibytes(3), Access::kRead).hits, mebibytes(3));
+  EXPECT_EQ(sweep(cache, mebibytes(8), Access::kRead).written_back, mebibytes(3));
+  EXPECT_EQ(sweep(cache, mebibytes(8), Access::kRead).hits, Bytes(0));
+}
+
+TEST(L2, OnceCleanedKeepsItsLinesAndWritesBackOnlyLaterStores) {
+  for (const Bytes stored_again : {Bytes(0), mebibytes(1)}) {
+    L2Cache cache(mebibytes(4), Bytes(128));
+    cache.cover(mebibytes(8));
+    sweep(cache, mebibytes(3), Access::kWrite);
+    cache.clean();
+    sweep(cache, stored_again, Access::kWrite);
+    // The first two mebibytes are used again before they go, and the third is not.
+    EXPECT_EQ(sweep(cache, mebibytes(2), Access::kRead).hits, mebibytes(2));
+    Bytes written_back;
+    for (int64_t start = mebibytes(3).count(); start < mebibytes(8).count(); start += 8192)
+      written_back += cache.access({start, 8192, 0, 1}, Access::kRead).written_back;
+    EXPECT_EQ(written_back, stored_again);
+  }
 }
 
 TEST(L2, CountsSectorsAndKeepsThemAsMemoryGrows) {
