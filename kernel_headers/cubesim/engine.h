@@ -41,8 +41,8 @@ constexpr Field when(bool present, const Field& field) { return present ? field 
 
 // Issues any instruction of docs/isa.md or docs/vector.md:
 //
-//   issue("store", {{"out", global(p, Type::kF16, 4, 64).in(Layout::kNd, 512)}, {"a", tile}, {"atomic",
-//   "add"}});
+//   issue("store", {{"out", global(p, Type::kF16, 4, 64).in(Layout::kNd, 512)}, {"a", tile},
+//                   {"atomic", "add"}});
 //
 // One for the other kind of core does nothing: it uses a pipe that this core lacks, or its source (else its
 // destination) is in the other core's buffers. A form that the table or the chip lacks is refused.

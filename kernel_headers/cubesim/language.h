@@ -2,8 +2,7 @@
 // text.
 //
 // These are not macros, since cubesim rewrites them in the preprocessed text: __global__, __cube__,
-// __vector__,
-// __mix__(c, v), [aicore], [host, aicore], and a launch's <<< >>>.
+// __vector__, __mix__(c, v), [aicore], [host, aicore], and a launch's <<< >>>.
 #pragma once
 
 #include "cubesim/intrinsics.h"

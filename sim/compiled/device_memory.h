@@ -20,8 +20,8 @@ class DeviceMemory {
   const std::vector<Buffer>& buffers() const { return buffers_; }
   Bytes total() const;
 
-  // These return the position.
-  // It starts as zeros, or as the bytes of a Storage that are `lent` to it until it is released.
+  // Returns its position. It starts as zeros, or as the bytes of a Storage that are `lent` to it until it is
+  // released.
   size_t allocate(std::string name, Bytes size, std::span<uint8_t> lent = {});
   // Tables in the compiled file itself, which kernels may load from.
   size_t add_constants(std::span<uint8_t> bytes);

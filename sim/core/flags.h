@@ -37,8 +37,8 @@ class Flags {
 
   CoreId core_;
   Observer& observer_;
-  PerPipe<PerPipe<std::array<uint16_t, kFlagIds>>>
-      places_{};  // [from][to][id]: 1 + the position in `states_`
+  // [from][to][id]: 1 + the position in `states_`.
+  PerPipe<PerPipe<std::array<uint16_t, kFlagIds>>> places_{};
   std::vector<State> states_;
 };
 

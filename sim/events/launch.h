@@ -32,8 +32,9 @@ struct Launch {
   bool follows_on = false;
   FlaglessSync sync = FlaglessSync::kAssembler;
   bool finds_critical_path = false;
-  bool in_time_order =
-      false;  // a listener needs to hear of the data instructions in the order of their starts
+  // For a listener that needs to hear of the instructions as simulated time passes. Otherwise the pipes of a
+  // timing-only run may go ahead between transfers.
+  bool in_time_order = false;
 
   // The cube cores that the largest kernel keeps busy.
   int groups_on(const Chip& chip) const {

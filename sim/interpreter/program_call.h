@@ -14,10 +14,10 @@ inline Expr task_index() { return Expr::variable("task index"); }
 struct Binding {
   int64_t scalar = 0;  // as a register holds it
   Bytes size;          // of a GM argument
-  std::optional<int32_t>
-      buffer;  // its position among the launch's, if that is not its own among the GM arguments
-  std::optional<Expr>
-      by_task;  // over task_index(): a scalar's value, or an offset into a buffer, in elements
+  // Its position among the launch's, if that is not its own among the GM arguments.
+  std::optional<int32_t> buffer;
+  // Over task_index(): a scalar's value, or an offset into a buffer, in elements.
+  std::optional<Expr> by_task;
 };
 
 struct ProgramCall {

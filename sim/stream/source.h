@@ -98,14 +98,14 @@ struct KernelInfo {
   std::string name;
   int64_t blocks = 1;
   bool has_cube_code = false, has_vector_code = false;
-  bool infers_cube_order = false,
-       infers_vector_order = false;  // that code has no flags, and means program order
-  bool per_vector_core = false;      // a block is one vector core, not a cube core with its vector cores
-  bool shares_buffers = false;       // one of a block's cores writes another's buffers
-  std::vector<bool> writes;          // for each of the launch's buffers, whether the kernel may write it
-  bool one_vector_core = false;      // a block has a cube core and only the first of its vector cores
-  bool reads_host_bytes = false;     // its code may read GM without an instruction
-  bool may_signal = true;            // it may set or wait for a cross-core flag
+  // That code has no flags, and means program order.
+  bool infers_cube_order = false, infers_vector_order = false;
+  bool per_vector_core = false;   // a block is one vector core, not a cube core with its vector cores
+  bool shares_buffers = false;    // one of a block's cores writes another's buffers
+  std::vector<bool> writes;       // for each of the launch's buffers, whether the kernel may write it
+  bool one_vector_core = false;   // a block has a cube core and only the first of its vector cores
+  bool reads_host_bytes = false;  // its code may read GM without an instruction
+  bool may_signal = true;         // it may set or wait for a cross-core flag
 
   bool infers_order(CoreKind kind) const {
     return kind == CoreKind::kCube ? infers_cube_order : infers_vector_order;
