@@ -132,6 +132,7 @@ class ChainRun {
     if (kept_ != nullptr && step.code) kept_->record(launch);
     if (kept_ != nullptr && !step.code) kept_->keep(step.call, setup_.chip, launch);
     Profiler profiler(setup_, {}, step.program, launch);
+    launch.in_time_order = whole_.in_time_order;
     Finished finished = profiler.finish(device.run(launch), std::nullopt, Author::kUser);
     if (step.code) name_source_lines(finished.report, *chain_.machine());
     finished.report.set_start_cycle(start.count());

@@ -102,7 +102,7 @@ Survey survey_of(const CxxProgram& code, const BoundProgram& bound) {
     const Bytes size = bound.call.arguments[index].size;
     machine.memory.allocate(argument.name, has_data(bound, index) || (bound.sources[index] && size == Bytes())
                                                ? size
-                                               : kUnknownSize);
+                                               : affordable(kUnknownSize));
   }
   Survey survey = in_scratch_process(machine, [&] {
     size_t position = 0;

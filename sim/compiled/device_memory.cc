@@ -6,7 +6,7 @@ namespace cubesim {
 namespace {
 
 // So wide that a stray pointer does not land in another buffer, and a plain access through it traps.
-constexpr Bytes kGuard = mebibytes(128);
+const Bytes kGuard = affordable(mebibytes(128));
 
 Bytes guard_of(const Buffer& buffer) { return buffer.slack == Bytes() ? Bytes() : kGuard; }
 uintptr_t reach_of(const Buffer& buffer) {

@@ -15,7 +15,8 @@
 namespace cubesim {
 namespace {
 
-constexpr Bytes kStackGuard = mebibytes(64), kSignalStack = kibibytes(256);
+const Bytes kStackGuard = affordable(mebibytes(64));
+constexpr Bytes kSignalStack = kibibytes(256);
 constexpr int kTicksPerSecond = 10;
 constexpr int kTick = SIGXCPU;
 

@@ -1,7 +1,9 @@
 #include "sim/compiled/guarded_pages.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 
+#include <algorithm>
 #include <new>
 
 namespace cubesim {
@@ -19,14 +21,24 @@ bool move_pages(std::span<uint8_t> from, uint8_t* to) {
 
 }  // namespace
 
+Bytes affordable(Bytes wanted) {
+  constexpr Bytes kAmple = mebibytes(256 << 10);
+  constexpr Bytes kUnit = kibibytes(64);
+  rlimit cap{};
+  getrlimit(RLIMIT_AS, &cap);
+  const double share = std::min(static_cast<double>(cap.rlim_cur) / kAmple.real(), 1.0);
+  return kUnit * std::max<int64_t>(static_cast<int64_t>(share * wanted.real() / kUnit.real()), 1);
+}
+
 GuardedPages::GuardedPages(Bytes size, Bytes guard, std::span<uint8_t> lent) : size_(size) {
-  const size_t length = (size + guard * 2).count() + kHugePage;
+  // Huge pages stay whole only at the same alignment.
+  const size_t alignment = lent.size() >= kHugePage ? kHugePage : 1;
+  const size_t length = (size + guard * 2).count() + alignment - 1;
   void* pages = mmap(nullptr, length, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (pages == MAP_FAILED) throw std::bad_alloc();
   const std::span mapping(static_cast<uint8_t*>(pages), length);
-  // Huge pages stay whole only at the same alignment.
   uint8_t* start = mapping.data() + guard.count();
-  start += (reinterpret_cast<uintptr_t>(lent.data()) - reinterpret_cast<uintptr_t>(start)) % kHugePage;
+  start += (reinterpret_cast<uintptr_t>(lent.data()) - reinterpret_cast<uintptr_t>(start)) % alignment;
   data_ = {start, Release{mapping}};
   if (mprotect(start, size.count(), PROT_READ | PROT_WRITE) != 0 || !move_pages(lent, start))
     throw std::bad_alloc();

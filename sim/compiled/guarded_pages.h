@@ -7,6 +7,10 @@
 
 namespace cubesim {
 
+// For a stretch of addresses that is set aside but hardly touched. Under a cap on the address space, such as
+// `ulimit -v` sets, it is smaller in proportion.
+Bytes affordable(Bytes wanted);
+
 // Zeroed bytes that cost nothing until they are touched, between two stretches that trap every access.
 class GuardedPages {
  public:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import resource
 import signal
 import subprocess
 import time
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command import BINARY, cubesim, refusal, report
+from command import BINARY, EXAMPLES, cubesim, refusal, report
 
 FOLDER = Path(__file__).resolve().parent / "cxx"
 KERNELS, APPLICATION, BARE = FOLDER / "kernels.cpp", FOLDER / "application.asc", FOLDER / "bare.h"
@@ -262,3 +263,11 @@ def test_nothing_is_left_behind(ending, status, message, tmp_path):
         assert message in run.stderr.read() and run.wait() == status
     assert len(processes) == 2 and all(map(is_gone, processes))
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("trace.json", "earlier")]
+
+
+@pytest.mark.parametrize("example", [
+    "ascend_c/add_queues.asc", "gemm_pto.cpp --blocks 24 --arg m=256 --arg n=256 --arg k=256"])
+def test_it_runs_under_a_cap_on_the_address_space(example):
+    path, *more = example.split()
+    cubesim("run", EXAMPLES / path, *more, "--strict",
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30)))
