@@ -100,6 +100,7 @@ class Bench:
         def add(function):
             for variant in variants or [()]:
                 name = "-".join([function.__name__, *(getattr(one, "__name__", str(one)) for one in variant)])
+                assert name not in self.makers, f"{name} would replace an earlier case"
                 self.makers[name] = functools.partial(lambda variant, case: function(case, *variant), variant)
         return add
 

@@ -100,11 +100,13 @@ def given_data(folder, k, draw):
 
 @pytest.mark.parametrize("k", DEPTHS)
 @pytest.mark.parametrize("kind", ["f32 sums", "f16 sums"])
-def test_on_given_data_the_ascending_order_is_decided(tmp_path, kind, k):
+def test_on_given_data_only_the_right_kernel_passes(tmp_path, kind, k):
     rng = random.Random(f"{kind} {k}")
     flags = given_data(tmp_path, k, np.random.default_rng(k).standard_normal)
     for fault in [None, *FAULTS]:
         check = verification(tmp_path, kernel(kind, k, "ascending", fault, rng), *flags)
+        # Only the rounding of long f16 sums can hide a fault from the bound.
+        assert "inconclusive" not in check or (kind == "f16 sums" and k >= 4096), (fault, check)
         assert check["passed"] == (fault is None), (fault, check)
 
 

@@ -122,11 +122,12 @@ def test_a_file_that_is_named_like_a_chip_or_a_shape_is_no_input(folder):
         assert "cycles" in (folder / name).read_text()
 
 
-@pytest.mark.parametrize("command, piped", [
-    ("run k.tile --chip /dev/stdin", "base.textproto"), ("calibrate /dev/stdin --fit launch_us", "measured.csv"),
-])
-def test_an_input_may_be_a_pipe(folder, command, piped):
-    cubesim(*command.split(), input=(folder / piped).read_text())
+def test_an_input_may_be_a_pipe(folder):
+    chip, measured = (folder / "base.textproto").read_text(), (folder / "measured.csv").read_text()
+    assert report("run", "k.tile", "--chip", "/dev/stdin", input=chip)["clock_mhz"] == 1000
+    cubesim("calibrate", "/dev/stdin", "--fit", "launch_us", "--out", "fitted.textproto", input=measured)
+    fitted, before = (report("sweep", "measured.csv", "--chip", name) for name in ("fitted.textproto", "910b2"))
+    assert fitted["summary"]["mean_abs_error"] < before["summary"]["mean_abs_error"]
 
 
 @pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/1", "to_stdout"])
