@@ -5,6 +5,7 @@
 #include "base/child.h"
 #include "driver/cxx/compile.h"
 #include "driver/launch/output_paths.h"
+#include "sim/compiled/fibre.h"
 #include "traces/json.h"
 
 namespace cubesim {
@@ -65,6 +66,7 @@ Finished run_isolated(const std::string& path, const ViewRequest& views, CxxOutp
       fail("C++ has its own use for standard output; give --trace and --save a file, not {}", file);
   }
   const auto in_the_child = [&] {
+    Fibre::after_fork();  // this process may itself be running C++
     if (output == CxxOutput::kToStandardError || writes_to_standard_output(views.files))
       dup2(STDERR_FILENO, STDOUT_FILENO);
     return packed(run());

@@ -3,6 +3,13 @@
 #include "sim/stream/vector_order.h"
 
 namespace cubesim {
+namespace {
+
+bool lies_within(const Footprint& part, const Footprint& whole) {
+  return whole.begin <= part.begin && part.end <= whole.end;
+}
+
+}  // namespace
 
 std::string LocalRaces::overlap_hint(const Footprint& a, const Footprint& b) const {
   if (a.tile.address == b.tile.address) return "";
@@ -27,6 +34,9 @@ void LocalRaces::report_race(const Started& started, const Racer& earlier, const
   const auto copies_to_fb = [](const Racer& racer) {
     return racer.pipe == Pipe::kFixpipe && racer.footprint.source == Space::kL1;
   };
+  // C++ gives a slice of a tile an address of its own.
+  const bool is_slice = writes(first) != writes(second) && (lies_within(first.footprint, second.footprint) ||
+                                                            lies_within(second.footprint, first.footprint));
   const auto describe = [&] {
     const Overlap shared = overlap(first.footprint, second.footprint);
     return fmt::format(
@@ -38,7 +48,7 @@ void LocalRaces::report_race(const Started& started, const Racer& earlier, const
             ? "A copy into FB runs on the fixpipe (FIX), not on MTE1. "
             : "",
         context_.order_advice(started.core, first.pipe, second.pipe),
-        overlap_hint(first.footprint, second.footprint));
+        is_slice ? "" : overlap_hint(first.footprint, second.footprint));
   };
   // Tiles that overlap may be a mistake of their own, whatever the flags.
   const bool one_tile = first.footprint.tile.address == second.footprint.tile.address;

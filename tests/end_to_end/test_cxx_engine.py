@@ -271,3 +271,11 @@ def test_it_runs_under_a_cap_on_the_address_space(example):
     path, *more = example.split()
     cubesim("run", EXAMPLES / path, *more, "--strict",
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30)))
+
+
+def test_a_race_on_a_slice_of_a_tile_does_not_say_that_two_tiles_overlap(tmp_path):
+    lines = (EXAMPLES / "ascend_c" / "gemm_static.cpp").read_text().splitlines()
+    (tmp_path / "k.cpp").write_text("\n".join(line for line in lines if "MTE2_MTE1" not in line))
+    sizes = "m=128 n=256 k=512 a=128x512 bt=256x512 c=128x256".split()
+    found = report("run", tmp_path / "k.cpp", *(f"--arg={size}" for size in sizes), status=1)["findings"]
+    assert found[0]["kind"] == "race" and not any("tiles overlap" in one["message"] for one in found)

@@ -74,7 +74,7 @@ def test_a_chip_of_version_1_that_changes_lines_of_its_base():
 
 
 def test_a_suite_and_a_chain_of_version_1_with_cxx():
-    rows = report("check", "kernels.yaml", cwd=STORED / "v1" / "cxx")["rows"]
+    rows = report("check", STORED / "v1" / "cxx" / "kernels.yaml")["rows"]
     assert [row["verification"]["compared"] for row in rows] == [64, 64, 8 * 64]
 
 

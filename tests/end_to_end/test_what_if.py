@@ -179,3 +179,11 @@ def test_the_yardstick_is_the_default_matmul(sizes):
 
 def test_other_kernels_have_no_yardstick():
     assert "yardstick_us" not in report(*RUNS["mixed cores"])
+
+
+def test_a_cxx_kernel_is_tried_on_more_blocks():
+    sizes = "m=1024 n=512 k=512 a=1024x512 bt=512x512 c=1024x512".split()
+    command = "run", EXAMPLES / "ascend_c" / "gemm_static.cpp", *(f"--arg={size}" for size in sizes), "--timing-only"
+    tried = report(*command, "--blocks", 4, "--what-if")["what_if"]
+    (entry,) = (one for one in tried if one.get("flags") == "--blocks 8")
+    assert entry["time_us"] == report(*command, "--blocks", 8)["time_us"]

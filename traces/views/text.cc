@@ -104,7 +104,7 @@ std::string sentence_by_line(std::string text) {
 }
 
 std::string gain_text(double time_us, const Report& report) {
-  return fmt::format("{:>10.2f}{:>+7.0f}%", time_us, 100 * (time_us / report.time_us() - 1));
+  return fmt::format("{:>10.2f}{:>+7}%", time_us, std::lround(100 * (time_us / report.time_us() - 1)));
 }
 
 std::string what_if_table(const Report& report, const std::string& changed_by, const std::string& title) {
