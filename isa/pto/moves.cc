@@ -98,9 +98,7 @@ void read_extract(Reader& reader, Operation& op) {
   if (from.space == Space::kL0c)
     return read_part_of_sums(reader, op, start, {0, 0}, {to.valid_rows, to.valid_cols});
   data_operands(op, 3, 3);
-  if (from.space == Space::kUb)
-    return add_vector_copy(reader, box_of(reader, to), box_of(reader, from).at(start.rows, start.cols),
-                           {to.valid_rows, to.valid_cols});
+  if (from.space == Space::kUb) return add_vector_extraction(reader, from, to, start);
   if (to.is_scale())
     reader.breaks_rule(
         "The assembler allows no pto.textract of MX scales. Load each block of them apart, and use "

@@ -95,8 +95,6 @@ void read_scatter(Reader& reader, Operation& op) {
                       .clip(valid_shape(source)));
 }
 
-Operand mask_of(Reader& reader, const TileHandle& tile) { return retyped(box_of(reader, tile), DType::kU8); }
-
 void read_tile_comparison(Reader& reader, Operation& op) {
   VectorOperands operands(reader, op);
   const TileHandle& source = operands.tile();
@@ -105,19 +103,21 @@ void read_tile_comparison(Reader& reader, Operation& op) {
       .clip(valid_shape(source))
       .word("test", op.attributes.take("cmpMode").value_or("eq"));
   if (operands.next_is_tile()) {
-    draft.tile("b", box_of(reader, operands.tile()));
+    draft.tile("b", unrepeated(reader, op, operands.tile(), valid_shape(source)));
   } else {
     draft.scalar(operands.scalar());
   }
-  operands.finish(draft, mask_of(reader, operands.out()));
+  operands.finish(draft, retyped(box_of(reader, operands.out()), DType::kU8));
 }
 
 void read_selection(Reader& reader, Operation& op) {
   VectorOperands operands(reader, op);
   Draft draft = over_destination("vsel", operands);
-  draft.tile("mask", mask_of(reader, operands.tile()));
-  draft.tile("a", box_of(reader, operands.tile()));
-  if (op.name == "pto.tsel") return operands.finish(draft.tile("b", box_of(reader, operands.tile())));
+  const Extents covered = valid_shape(operands.out());
+  draft.tile("mask", retyped(unrepeated(reader, op, operands.tile(), {covered.rows, 1}), DType::kU8));
+  draft.tile("a", unrepeated(reader, op, operands.tile(), covered));
+  if (op.name == "pto.tsel")
+    return operands.finish(draft.tile("b", unrepeated(reader, op, operands.tile(), covered)));
   if (const auto tmp = operands.scratch()) draft.tile("scratch", *tmp);
   operands.finish(draft.scalar(operands.scalar()));
 }

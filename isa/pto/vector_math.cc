@@ -31,23 +31,10 @@ Operand first_bytes(const Expr& address, const Expr& count) {
   return {.space = Space::kUb, .type = DType::kU8, .address = address, .box_rows = 1, .box_cols = count};
 }
 
-// An instruction would repeat an extent of 1, where the chip reads on past the box.
 Operand lane_for_lane(Reader& reader, const Operation& op, const TileHandle& source, const TileHandle& out) {
-  const Expr repeats =
-      either(source.rows == 1 ? less(1, out.valid_rows) : 0, source.cols == 1 ? less(1, out.valid_cols) : 0);
-  if (!repeats.is(0)) {
-    reader.out.add(
-        Check{equal(repeats, 0),
-              Severity::kError,
-              FindingKind::kShape,
-              fmt::format("{} covers {{}}x{{}}, and does not repeat {}, which is {}x{}. To repeat it, use a "
-                          "pto.t{}expand operation.",
-                          op.name, source.name, source.rows, source.cols, source.rows == 1 ? "col" : "row"),
-              {out.valid_rows, out.valid_cols}});
-  }
   if (source.layout != out.layout && std::min({source.rows, source.cols, out.rows, out.cols}) > 1)
     reader.breaks_rule("{} does not transpose. Give {} and {} one layout.", op.name, source.name, out.name);
-  return box_of(reader, source);
+  return unrepeated(reader, op, source, valid_shape(out));
 }
 
 // `inputs` has a letter for each: a, b or c for that tile, and s for the scalar.
@@ -95,7 +82,7 @@ void read_reciprocal(Reader& reader, Operation& op) {
 void read_reciprocal_root(Reader& reader, Operation& op) {
   VectorOperands operands(reader, op);
   Draft draft = arithmetic("vrsqrt", operands.out());
-  draft.tile("a", box_of(reader, operands.tile()));
+  draft.tile("a", lane_for_lane(reader, op, operands.tile(), operands.out()));
   if (const auto tmp = operands.scratch()) draft.tile("scratch", first_bytes(tmp->address, kBlockBytes));
   operands.finish(draft);
 }
@@ -103,7 +90,8 @@ void read_reciprocal_root(Reader& reader, Operation& op) {
 void read_axpy(Reader& reader, Operation& op) {
   VectorOperands operands(reader, op);
   Draft draft = arithmetic("vmuladd", operands.out());
-  draft.tile("a", box_of(reader, operands.tile())).tile("c", box_of(reader, operands.out()));
+  draft.tile("a", lane_for_lane(reader, op, operands.tile(), operands.out()));
+  draft.tile("c", box_of(reader, operands.out()));
   operands.finish(draft.scalar(operands.scalar()));
 }
 
@@ -132,7 +120,7 @@ OpTable::mapped_type by_row(const std::string& opcode) {
         first.layout == Layout::kDn && second.layout == Layout::kNd && out.layout == Layout::kNd;
     const TileHandle& values = swapped ? first : second;
     const std::string role = swapped ? "a" : "b";
-    draft.tile(swapped ? "b" : "a", box_of(reader, swapped ? second : first));
+    draft.tile(swapped ? "b" : "a", unrepeated(reader, op, swapped ? second : first, valid_shape(out)));
     const std::optional<Operand> tmp = operands.scratch();
     // A row-major tile has a block for each row, already spread.
     if (values.layout == Layout::kNd && values.cols > 1)
@@ -154,7 +142,7 @@ OpTable::mapped_type by_column_of(const std::string& opcode) {
   return [=](Reader& reader, Operation& op) {
     VectorOperands operands(reader, op);
     Draft draft = arithmetic(opcode, operands.out());
-    draft.tile("a", box_of(reader, operands.tile()));
+    draft.tile("a", unrepeated(reader, op, operands.tile(), valid_shape(operands.out())));
     operands.finish(draft.tile("b", first_row(reader, operands.tile())));
   };
 }
@@ -193,7 +181,8 @@ void read_conversion(Reader& reader, Operation& op) {
   const bool truncates = source.type == DType::kF32 && is_integer(out.type) && !reader.has_a5_headers();
   if (mode == "none") mode = truncates ? "trunc" : "rint";
   Draft draft = arithmetic("vconvert", out);
-  draft.tile("a", box_of(reader, source)).word("round", mode == "cast_rint" ? "rint" : mode);
+  draft.tile("a", unrepeated(reader, op, source, valid_shape(out)));
+  draft.word("round", mode == "cast_rint" ? "rint" : mode);
   if (choose("satmode", op.attributes.take("satmode").value_or("off"), {"off", "on"}) == 1)
     draft.set("saturate");
   operands.finish(draft);
@@ -203,7 +192,8 @@ void read_quantisation(Reader& reader, Operation& op) {
   VectorOperands operands(reader, op, 2);
   const TileHandle& source = operands.tile();
   Draft draft = arithmetic("vquant", operands.out());
-  draft.tile("a", box_of(reader, source)).tile("b", first_column(reader, operands.tile()));
+  draft.tile("a", unrepeated(reader, op, source, valid_shape(operands.out())));
+  draft.tile("b", first_column(reader, operands.tile()));
   const bool has_offset = choose("quant_type", op.attributes.take("quant_type").value_or("int8_sym"),
                                  {"int8_sym", "int8_asym"}) == 1;
   if (has_offset) draft.tile("c", first_column(reader, operands.tile()));
@@ -217,7 +207,7 @@ void read_quantisation(Reader& reader, Operation& op) {
 void read_dequantisation(Reader& reader, Operation& op) {
   VectorOperands operands(reader, op);
   Draft draft = arithmetic("vdequant", operands.out());
-  draft.tile("a", box_of(reader, operands.tile()));
+  draft.tile("a", unrepeated(reader, op, operands.tile(), valid_shape(operands.out())));
   draft.tile("b", first_column(reader, operands.tile()));
   operands.finish(draft.tile("c", first_column(reader, operands.tile())));
 }

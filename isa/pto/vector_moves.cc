@@ -8,6 +8,16 @@
 namespace cubesim::pto {
 namespace {
 
+// Within UB, or to L1.
+void add_vector_copy(Reader& reader, const Operand& to, Operand from, const Extents& moved) {
+  if (bits_of(from.type) == bits_of(to.type)) from.type = to.type;
+  Draft(to.space == Space::kUb ? "vcopy" : "store")
+      .tile("out", to)
+      .tile("a", from)
+      .clip(moved)
+      .add_to(reader);
+}
+
 void read_insertion(Reader& reader, Operation& op) {
   const DataOperands names = data_operands(op, 3, op.operands.size());
   const TileHandle& from = reader.tile(names.ins[0]);
@@ -42,13 +52,22 @@ std::string_view pad_word(const TileHandle& tile) {
   return std::array{"zero", "zero", "max", "min"}[tile.pad];
 }
 
-void add_vector_copy(Reader& reader, const Operand& to, Operand from, const Extents& moved) {
-  if (bits_of(from.type) == bits_of(to.type)) from.type = to.type;
-  Draft(to.space == Space::kUb ? "vcopy" : "store")
-      .tile("out", to)
-      .tile("a", from)
-      .clip(moved)
-      .add_to(reader);
+void add_vector_extraction(Reader& reader, const TileHandle& from, const TileHandle& to,
+                           const Extents& start) {
+  // The copy itself reports every other way of leaving the box.
+  const Expr repeats = would_repeat({from.rows - start.rows, from.cols - start.cols}, valid_shape(to));
+  if (!repeats.is(0)) {
+    reader.out.add(
+        Check{equal(repeats, 0),
+              Severity::kError,
+              FindingKind::kBounds,
+              fmt::format("From [{{}}, {{}}], {{}}x{{}} elements reach outside {}, which is {}x{}. Start "
+                          "earlier, or extract fewer.",
+                          from.name, from.rows, from.cols),
+              {start.rows, start.cols, to.valid_rows, to.valid_cols}});
+  }
+  add_vector_copy(reader, box_of(reader, to), box_of(reader, from).at(start.rows, start.cols),
+                  valid_shape(to));
 }
 
 void add_vector_move(Reader& reader, const TileHandle& from, const TileHandle& to) {

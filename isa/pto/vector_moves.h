@@ -5,9 +5,9 @@
 
 namespace cubesim::pto {
 
-// Within UB, or to L1.
-void add_vector_copy(Reader& reader, const Operand& to, Operand from, const Extents& moved);
-// A tmov, and a tfillpad.
+// A textract, a tmov and a tfillpad.
+void add_vector_extraction(Reader& reader, const TileHandle& from, const TileHandle& to,
+                           const Extents& start);
 void add_vector_move(Reader& reader, const TileHandle& from, const TileHandle& to);
 void add_vector_padding(Reader& reader, const TileHandle& from, const TileHandle& to, bool in_place);
 

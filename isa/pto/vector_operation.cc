@@ -74,6 +74,25 @@ void VectorOperands::finish(Draft& draft, const Operand& destination) {
 
 void VectorOperands::finish(Draft& draft) { finish(draft, box_of(reader_, out())); }
 
+Expr would_repeat(const Extents& source, const Extents& covered) {
+  return either(both(equal(source.rows, 1), less(1, covered.rows)),
+                both(equal(source.cols, 1), less(1, covered.cols)));
+}
+
+Operand unrepeated(Reader& reader, const Operation& op, const TileHandle& source, const Extents& covered) {
+  if (const Expr repeats = would_repeat({source.rows, source.cols}, covered); !repeats.is(0)) {
+    reader.out.add(
+        Check{equal(repeats, 0),
+              Severity::kError,
+              FindingKind::kShape,
+              fmt::format("{} covers {{}}x{{}}, and does not repeat {}, which is {}x{}. To repeat it, use a "
+                          "pto.t{}expand operation.",
+                          op.name, source.name, source.rows, source.cols, source.rows == 1 ? "col" : "row"),
+              {covered.rows, covered.cols}});
+  }
+  return box_of(reader, source);
+}
+
 Operand first_column(Reader& reader, const TileHandle& tile) {
   Operand column = box_of(reader, tile);
   column.box_cols = 1;

@@ -57,6 +57,10 @@ class VectorOperands {
 };
 
 inline Extents valid_shape(const TileHandle& tile) { return {tile.valid_rows, tile.valid_cols}; }
+// An instruction repeats an extent of 1, where the chip reads on past the box. Whether it would do so here.
+Expr would_repeat(const Extents& source, const Extents& covered);
+// The source's box, and an error if it would be repeated.
+Operand unrepeated(Reader& reader, const Operation& op, const TileHandle& source, const Extents& covered);
 // With an extent of 1, and so repeated.
 Operand first_column(Reader& reader, const TileHandle& tile);
 Operand first_row(Reader& reader, const TileHandle& tile);

@@ -281,6 +281,13 @@ def complaints(kernel, folder, chip="910b2", status=1):
 @pytest.mark.parametrize("name, inputs, like, words", [
     ("tadd", [A, ROW], A, "use a pto.tcolexpand operation"),
     ("tadd", [A, COLUMN], A, "use a pto.trowexpand operation"),
+    ("trsqrt", [ROW], A, "does not repeat"), ("taxpy", [ROW, S], A, "does not repeat"),
+    ("tcvt", [COLUMN], np.float16(A), "does not repeat"), ("tquant", [ROW, COLUMN], np.int8(A), "does not repeat"),
+    ("tdequant", [I[:1], COLUMN, COLUMN], A, "does not repeat"), ("tcmp", [A, ROW], bits(A > 0), "does not repeat"),
+    ("trowexpandadd", [ROW, COLUMN], A, "does not repeat"), ("tcolexpandsub", [ROW, A], A, "does not repeat"),
+    ("tsel", [bits(C > 0), A, ROW], A, "does not repeat"), ("tsel", [bits(ROW > 0), A, B], A, "does not repeat"),
+    ("tsels", [bits(C > 0), ROW, "tmp", S], A, "does not repeat"),
+    ("textract", [np.vstack([A, B]), "%c12", "%c0"], A, "From [12, 0], 5x70 elements reach outside"),
     ("tmov", [A], A[:4, :64], "needs equal boxes"),
     ("tgather", [A, INDICES + 10000], A[:, :64], "points to no element"),
 ])
