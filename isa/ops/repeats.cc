@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "isa/numbers/convert.h"
 #include "isa/ops/lane_function.h"
 #include "isa/ops/operand_lines.h"
 #include "isa/ops/table.h"
@@ -42,6 +43,11 @@ class FoldedLanes {
   }
 
   bool has(int64_t lane) const { return (mask_[lane / 64] >> lane % 64 & 1) != 0; }
+  int64_t first() const {
+    int64_t lane = 0;
+    while (lane < end_ && !has(lane)) ++lane;
+    return lane;
+  }
   int64_t end() const { return end_; }
   int64_t group() const { return group_; }
   int64_t groups() const { return ceil_div(end_, group_); }
@@ -129,8 +135,14 @@ void execute_fold(const RepeatFold& kind, const LaneKernels& kernels, const Op& 
               {&folded[gives == Gives::kIndexValue ? size : 0], type, results});
   if (gives != Gives::kValue && kind.extreme) {
     const DType index_type = size == 2 ? DType::kU16 : DType::kU32;
-    find_extremes(*kind.extreme, groups, extents,
-                  {&folded[gives == Gives::kValueIndex ? size : 0], index_type, results});
+    const Lines indices{&folded[gives == Gives::kValueIndex ? size : 0], index_type, results};
+    find_extremes(*kind.extreme, groups, extents, indices);
+    // Where every lane holds the identity, a masked one has won the tie.
+    const auto first = static_cast<uint64_t>(lanes.first());
+    for (int64_t row = 0; row < extents.rows; ++row) {
+      uint8_t* index = indices.at(row, 0);
+      store_code(index_type, index, 0, std::max(load_code(index_type, index, 0), first));
+    }
   }
   scatter_tile(memories.of(op.out()), op.out(), folded.data());
 }

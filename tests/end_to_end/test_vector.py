@@ -447,3 +447,12 @@ def test_tables_in_gm_and_padded_loads(tmp_path, chip):
         np.testing.assert_array_equal(np.load(tmp_path / f"got_{name}.npy"), values, name)
     assert found["traffic"]["gm_to_ub"] == 4 * (2 * (8 + 24 + 8 * 20 + 24) + 5 * 3)
     assert report(*flags, "--timing-only", cwd=tmp_path)["cycles"] == found["cycles"]
+
+
+@pytest.mark.parametrize("name, identity, winner", [("vfoldmax", -np.inf, 1), ("vfoldmin", np.inf, -1)])
+def test_a_fold_never_names_a_masked_lane(bench, name, identity, winner):
+    values = np.full((2, 64), identity)
+    values[1, 3] = winner
+    source, out = bench.tile("f32", (2, 64), values), bench.tile("u32", (2, 1))
+    bench.run(f"{name} {out} <- {source} lanes={0b1100} gives=index", out, [[2], [3]])
+    bench.check()
