@@ -32,7 +32,8 @@ void check_attributes(Reader& reader, const MlirOperation& owner) {
 void check_range(Reader& reader, const Expr& given, std::string_view type) {
   const std::optional<int> bits = integer_bits(type);
   if (!bits) return;
-  reader.expect(equal(wrapped(given, *bits), given), FindingKind::kScalar,
+  const Expr kept = type.starts_with('u') ? wrap_unsigned(given, *bits) : wrapped(given, *bits);
+  reader.expect(equal(kept, given), FindingKind::kScalar,
                 fmt::format("'{}' is {{}}, which its type, {}, cannot hold. Give a value that fits.",
                             given.name(), type),
                 {given});
@@ -95,7 +96,7 @@ Value value_of_parameter(Reader& reader, const Tokens& parameter, size_t positio
   if (is_used && !type[0].is("vector")) argument.fallback.reset();
   Expr given = Expr::variable(argument.name, argument.is_real);
   if (argument.is_real) return rounded_to(*real_type(type[0].text), given);
-  if (!type[0].text.starts_with('u')) check_range(reader, given, type[0].text);
+  check_range(reader, given, type[0].text);
   return given;
 }
 

@@ -63,6 +63,8 @@ AT_RUN_TIME = [
      "shape", "2 matrices"),
     (WIDE_A | {"move_a": op("textract", "%a, %x, %c0", "%l")}, 16, 3, "alignment", "starts at [3, 0]"),
     ({"head": HEAD + ", %x: i8"}, 127, 128, "scalar", "i8, cannot hold"),
+    ({"head": HEAD + ", %x: ui8"}, 255, 256, "scalar", "ui8, cannot hold"),
+    ({"head": HEAD + ", %x: ui32"}, 0, -1, "scalar", "ui32, cannot hold"),
 ]
 
 
