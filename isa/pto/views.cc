@@ -16,6 +16,14 @@ std::optional<Layout> stated_layout(Operation& op) {
   return kLayouts[choose("layout", *word, {"nd", "dn", "nz", "mx_a_zz", "mx_b_nn"})];
 }
 
+// One `max` inside another for each view would nest deeper than a saved program may.
+Expr balanced_maximum(const Expr& known, const Expr& next) {
+  const std::vector<Expr>& sides = known.operands();
+  if (sides.empty() || known.op() != Operator::kMax || sides[0].terms() <= sides[1].terms())
+    return larger(known, next);
+  return larger(sides[0], balanced_maximum(sides[1], next));
+}
+
 // The first view gives an argument its shape, and all of them its size.
 void declare_shape(Reader& reader, const GmView& view) {
   Expr span = view.offset + 1;
@@ -122,7 +130,7 @@ void declare_span(Reader& reader, size_t argument, const Expr& span) {
   if (!reader.is_static(span) || (known && known->terms() + span.terms() >= Expr::kMaxTerms))
     reader.dynamic_arguments.insert(argument);
   if (reader.dynamic_arguments.contains(argument) || known == span) return;
-  known = known ? larger(*known, span) : span;
+  known = known ? balanced_maximum(*known, span) : span;
 }
 
 Layout layout_of(Reader& reader, Operation& op, const GmView& window, const TileHandle& tile) {

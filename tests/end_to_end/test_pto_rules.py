@@ -1,5 +1,6 @@
 """A `.pto` kernel that breaks one rule of the assembler or the chip gets one warning, which says so."""
 
+import numpy as np
 import pytest
 
 from command import report
@@ -89,6 +90,13 @@ def test_a_saved_program_keeps_the_rules(tmp_path, saved):
     expected = findings(run(tmp_path, lines, "--arg x=2")[0])
     assert len(expected) == 2
     assert findings(report("run", saved, "--arg", "x=2", cwd=tmp_path)) == expected
+
+
+def test_a_saved_program_has_room_for_many_views_of_one_argument(tmp_path):
+    views = {i: f"%p{i} = pto.addptr %C, %c{100 * i}\n" + view(f"v{i}", f"p{i}", [1, "%x"]) for i in range(1, 51)}
+    run(tmp_path, product() | WITH_X | views, "--arg x=8 --emit saved.tile")
+    report("run", "saved.tile", "--arg", "x=8", "--save", "C=again.npy", cwd=tmp_path)
+    assert np.load(tmp_path / "again.npy").size == 100 * 50 + 8
 
 
 def test_a_choice_between_two_arguments_is_refused(tmp_path):
