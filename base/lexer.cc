@@ -53,6 +53,7 @@ class Lexer {
     return kind != among.npos && syntax_.openers.find(kOpeners[kind]) != among.npos ? kind : among.npos;
   }
 
+  Token token_here() const { return {.line = line_, .column = static_cast<int>(at_ - line_start_) + 1}; }
   bool ahead(std::string_view spelling) const { return text_.substr(at_).starts_with(spelling); }
   bool at_line_end() const { return ahead("\n") || (ahead("\r") && !ahead("\r\n")); }
 
@@ -69,8 +70,10 @@ class Lexer {
       if (ahead("//") || (syntax_.by_line && ahead("#"))) {
         while (at_ < text_.size() && !at_line_end()) advance();
       } else if (ahead("/*")) {
-        const size_t end = std::min(text_.find("*/", at_ + 2), text_.size() - 2) + 2;
-        while (at_ < end) advance();
+        const size_t end = text_.find("*/", at_ + 2);
+        if (end == std::string_view::npos)
+          complain(token_here(), "this comment is never closed; end it with */");
+        while (at_ < end + 2) advance();
       } else if (std::isspace(static_cast<unsigned char>(text_[at_])) != 0) {
         advance();
       } else {
@@ -103,7 +106,7 @@ class Lexer {
 
   Token next() {
     skip_blanks();
-    Token token{.line = line_, .column = static_cast<int>(at_ - line_start_) + 1};
+    Token token = token_here();
     const size_t start = at_;
     if (at_ >= text_.size()) return token;
     if (ahead("\"")) {

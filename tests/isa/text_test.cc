@@ -43,6 +43,8 @@ TEST(ProgramText, ErrorsGiveThePlaceAndTheCause) {
     const std::string text = std::string("kernel k(a: f16[16,16]) {\n") + line + "\n}";
     EXPECT_THAT(complaint([&] { parse_tile(text, "p.tile"); }), HasSubstr(wanted));
   }
+  EXPECT_THAT(complaint([] { parse_tile("kernel a() {}\n/* kernel b() {}", "p.tile"); }),
+              HasSubstr("p.tile:2:1: this comment is never closed"));
   EXPECT_THAT(complaint([] { parse_tile("version 2", "p.tile"); }), HasSubstr("upgrade cubesim"));
   EXPECT_THAT(complaint([] { decode_program("junk", "p.pb"); }),
               HasSubstr("p.pb: this is not a whole cubesim program"));
