@@ -6,6 +6,8 @@ namespace cubesim::pto {
 namespace {
 
 constexpr int64_t kReservedAlignment = 32;
+// Sizes stop here, so that no product or sum of absurd ones overflows.
+constexpr int64_t kLargerThanAnyBuffer = int64_t{1} << 32;
 
 // Enough for every instruction that may take the tile.
 int64_t alignment_of(const TileHandle& tile) {
@@ -22,8 +24,9 @@ int64_t alignment_of(const TileHandle& tile) {
 }  // namespace
 
 void Planner::declare(const TileHandle& tile) {
-  lives_[tile.ordinal] = {tile.ordinal, tile.space, size_of(tile).count() * std::max<int64_t>(tile.copies, 1),
-                          alignment_of(tile)};
+  const int64_t each = std::min(size_of(tile).count(), kLargerThanAnyBuffer);
+  const int64_t all = std::min(each * std::max<int64_t>(tile.copies, 1), kLargerThanAnyBuffer);
+  lives_[tile.ordinal] = {tile.ordinal, tile.space, all, alignment_of(tile)};
 }
 
 int64_t Planner::reserve(Space space, int64_t size, std::optional<int64_t> base) {
