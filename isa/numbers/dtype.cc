@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/invariant.h"
 #include "base/text.h"
 #include "isa/numbers/hif8.h"
 
@@ -128,7 +129,7 @@ double decode(DType type, uint64_t code) {
     case Encoding::kUnsigned: return static_cast<double>(code << spare >> spare);
     case Encoding::kTapered: return decode_hif8(static_cast<uint8_t>(code));
     case Encoding::kExponent: return code == 0xFF ? kNan : power_of_two(static_cast<int>(code) - 127);
-    case Encoding::kComplex: throw std::logic_error("complex numbers are decoded part by part");
+    case Encoding::kComplex: broken_invariant("complex numbers are decoded part by part");
     default: return decode_float(format, code);
   }
 }
@@ -144,7 +145,7 @@ uint64_t encode(DType type, double value, Overflow overflow) {
     case Encoding::kUnsigned: return encode_integer(type, value);
     case Encoding::kTapered: return encode_hif8(value, overflow == Overflow::kSaturate);
     case Encoding::kExponent: return encode_exponent(value);
-    case Encoding::kComplex: throw std::logic_error("complex numbers are encoded part by part");
+    case Encoding::kComplex: broken_invariant("complex numbers are encoded part by part");
     default: return encode_float(info(type), value, overflow);
   }
 }

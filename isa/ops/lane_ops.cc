@@ -87,14 +87,9 @@ Cost lane_cost(const LaneFunction& function, const Op& op, const CoreSpec& core)
   return elementwise_cost(op, core, steps.all());
 }
 
-void check_one_second_operand(const Op& op) {
-  if (op.b() && (op.has(Attr::kP) || op.has(kN)))
-    fail("{} has both a second tile and a scalar; remove one", op.def->name);
-}
-
 void check_typed_form(const Op& op) {
   require_one_data_type(op);
-  check_one_second_operand(op);
+  require_one_second_operand(op);
 }
 
 void check_any_mix_form(const Op& op) {
@@ -105,7 +100,7 @@ void check_any_mix_form(const Op& op) {
 }
 
 void check_quantising_form(const Op& op) {
-  check_one_second_operand(op);
+  require_one_second_operand(op);
   if (op.has(vector_attr::kReverse)) fail("{} takes no 'reverse'; remove it", op.def->name);
   for (const Role* role : {&Role::kB, &kC}) {
     if (!op.tile(*role) || op.tile(*role).type == working_type(op)) continue;

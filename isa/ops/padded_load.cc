@@ -33,13 +33,6 @@ void trace(const Op& op, const Memories& /*memories*/, Trace& trace) {
   }
 }
 
-// Rows and columns count within the window.
-Tile part_of(Tile tile, Trace::Element origin, Extents extents) {
-  tile.row += origin.row;
-  tile.col += origin.col;
-  return tile.with_extents(extents.rows, extents.cols);
-}
-
 void execute(const Op& op, const Memories& memories) {
   const Tile& out = op.out();
   const Tile& from = op.a();

@@ -19,10 +19,8 @@ Extents mask_extents(const Tile& lanes) {
 }
 
 void check_second_operand(const Op& op) {
-  if (!op.b()) return;
-  if (op.has(Attr::kP) || op.has(kN))
-    fail("{} has both a second tile and a scalar; remove one", op.def->name);
-  if (op.b().type == op.a().type) return;
+  require_one_second_operand(op);
+  if (!op.b() || op.b().type == op.a().type) return;
   fail("{} does not mix {} and {}; give both one type", op.def->name, name_of(op.a().type),
        name_of(op.b().type));
 }

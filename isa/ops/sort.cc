@@ -103,10 +103,7 @@ struct List {
 
 List list_in(const Op& op, const Memories& memories, const Role& role, Trace::Element first,
              int64_t elements) {
-  Tile window = op.tile(role).with_extents(1, elements);
-  window.row += first.row;
-  window.col += first.col;
-  const std::vector<float> values = read_floats(memories, window);
+  const std::vector<float> values = read_floats(memories, part_of(op.tile(role), first, {1, elements}));
   List list{&role, first};
   for (int64_t at = 0; at < elements; at += record_elements(op)) list.keys.push_back(values[at]);
   return list;

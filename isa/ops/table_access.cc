@@ -20,13 +20,6 @@ using Element = Trace::Element;
 const Role& table_role(const Op& op) { return op.out().space == Space::kGm ? Role::kOut : Role::kA; }
 const Role& local_role(const Op& op) { return op.out().space == Space::kGm ? Role::kA : Role::kOut; }
 
-Tile part_of(const Tile& tile, Element first, int64_t cols) {
-  Tile part = tile.with_extents(1, cols);
-  part.row += first.row;
-  part.col += first.col;
-  return part;
-}
-
 // What one index moves: `length` elements of a row.
 struct Piece {
   Element local, index;
@@ -47,7 +40,7 @@ std::vector<Piece> pieces_of(const Op& op, const Memories& memories) {
     Piece& piece =
         pieces.emplace_back(Piece{by_element ? index : Element{position, 0}, index, length, value});
     if (value >= 0 && value / in_row < table.rows)
-      piece.in_table = part_of(table, {value / in_row, value % in_row}, length);
+      piece.in_table = part_of(table, {value / in_row, value % in_row}, {1, length});
   }
   return pieces;
 }
@@ -130,7 +123,7 @@ OpDef gather() {
   };
   def.execute = [](const Op& op, const Memories& memories) {
     for (const Piece& piece : pieces_of(op, memories)) {
-      const Tile to = part_of(op.out(), piece.local, piece.length);
+      const Tile to = part_of(op.out(), piece.local, {1, piece.length});
       if (piece.in_table) {
         copy_tile(memories.of(to), to, memories.of(*piece.in_table), *piece.in_table);
       } else {
@@ -157,7 +150,7 @@ OpDef scatter() {
   };
   def.execute = [](const Op& op, const Memories& memories) {
     for (const Piece& piece : pieces_of(op, memories)) {
-      const Tile from = part_of(op.a(), piece.local, piece.length);
+      const Tile from = part_of(op.a(), piece.local, {1, piece.length});
       if (piece.in_table) copy_tile(memories.of(*piece.in_table), *piece.in_table, memories.of(from), from);
     }
   };

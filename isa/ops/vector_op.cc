@@ -39,6 +39,11 @@ void require_one_data_type(const Op& op) {
   }
 }
 
+void require_one_second_operand(const Op& op) {
+  if (op.b() && (op.has(Attr::kP) || op.has(vector_attr::kN)))
+    fail("{} has both a second tile and a scalar; remove one", op.def->name);
+}
+
 void require_row_major(const Op& op, const Role& role) {
   const Layout layout = op.tile(role).layout;
   if (layout == Layout::kNd || layout == Layout::kNative) return;
@@ -63,6 +68,12 @@ void set_window(Op& op, const Role& role, Extents extents) {
   Tile& tile = op.operands[role].tile;
   tile.rows = extents.rows;
   tile.cols = extents.cols;
+}
+
+Tile part_of(Tile tile, Trace::Element origin, Extents extents) {
+  tile.row += origin.row;
+  tile.col += origin.col;
+  return tile.with_extents(extents.rows, extents.cols);
 }
 
 void clip_unless_repeated(Op& op, const Role& role) {

@@ -29,6 +29,8 @@ OpDef vector_op(std::string name, Flow flow, std::vector<OperandDef> sources, st
 void add_settings(OpDef& def, std::initializer_list<const Attr*> attrs);
 
 void require_one_data_type(const Op& op);
+// A tile `b` or a scalar, and not both.
+void require_one_second_operand(const Op& op);
 void require_row_major(const Op& op, const Role& role);
 std::vector<Need> needs_arithmetic(const Op& op, const CoreSpec& core);
 
@@ -36,6 +38,8 @@ std::vector<Need> needs_arithmetic(const Op& op, const CoreSpec& core);
 Extents clipped(const Op& op, const Role& role, const Attr& rows = Attr::kRows,
                 const Attr& cols = Attr::kCols);
 void set_window(Op& op, const Role& role, Extents extents);
+// `origin` counts within the window.
+Tile part_of(Tile tile, Trace::Element origin, Extents extents);
 // Clips a source that may be absent, except along an extent of 1.
 void clip_unless_repeated(Op& op, const Role& role);
 // Clips the destination and the data sources in that way.

@@ -83,8 +83,7 @@ void read_comm_wait(Reader& reader, Operation& op) {
   const Expr wanted = reader.scalar(op.operands[1]);
   const std::string message = fmt::format(
       "This waits for a word of '{}' to be {} {{}}, and it is {{}}. With one device nothing will change it, "
-      "so give it "
-      "that value with --arg.",
+      "so give it that value with --arg.",
       reader.program.arguments[window.argument].name, kOperatorNames[static_cast<size_t>(test)]);
   for_each_matrix(reader, window, [&](const GmView& matrix, const Expr& /*first_row*/) {
     reader.out.loop("row", 0, matrix.shape[0], 1, [&](const Expr& row) {

@@ -55,7 +55,7 @@ class Transaction {
       const Operand to = fifo_.gm ? in_gm(ring_.passed, tile.type, tile) : part_of_l1_slot(tile);
       Instruction store = transfer("store", to, box_of(reader_, tile), tile.valid_rows, tile.valid_cols);
       store.attrs[Attr::kEntry] = ring_.passed;
-      expect_room(to);
+      if (!fifo_.gm) expect_room(to.box_rows, to.box_cols, to.type);
       reader_.out.add(std::move(store));
     }
     end_.announce_entry(storing_pipe());
@@ -138,11 +138,7 @@ class Transaction {
     const Expr& cols = tile.valid_cols;
     const Expr all_rows = split == Split::kRows ? whole_extent(rows) : rows;
     const Expr pitch = split == Split::kColumns ? whole_extent(cols) : cols;
-    reader_.expect(
-        at_least(fifo_.slot_size * 8, all_rows * pitch * bits_of(type)), FindingKind::kBounds,
-        fmt::format("This entry, of {{}}x{{}}, is larger than its slot of {} bytes. Raise slot_size.",
-                    fifo_.slot_size),
-        {all_rows, pitch});
+    expect_room(all_rows, pitch, type);
     Expr skipped = 0;
     if (split != Split::kNone)
       skipped = subblock_ * (split == Split::kRows ? first_half(rows) * cols : first_half(cols));
@@ -155,14 +151,12 @@ class Transaction {
             .pitch = pitch};
   }
 
-  void expect_room(const Operand& slot) const {
-    if (slot.space == Space::kGm) return;
+  void expect_room(const Expr& rows, const Expr& cols, DType type) const {
     reader_.expect(
-        at_least(fifo_.slot_size * 8, slot.box_rows * slot.box_cols * bits_of(slot.type)),
-        FindingKind::kBounds,
+        at_least(fifo_.slot_size * 8, rows * cols * bits_of(type)), FindingKind::kBounds,
         fmt::format("This entry, of {{}}x{{}}, is larger than its slot of {} bytes. Raise slot_size.",
                     fifo_.slot_size),
-        {slot.box_rows, slot.box_cols});
+        {rows, cols});
   }
 
   // Each kind of core states its splits, and an entry must be popped as it was pushed.
@@ -233,7 +227,7 @@ class Transaction {
       fail("this FIFO scales what it pushes; put pto.set_quant_{} before this line",
            epilogue.by_column ? "vector" : "scalar");
     store.attrs[Attr::kEntry] = ring_.passed;
-    expect_room(to);
+    if (!fifo_.gm) expect_room(to.box_rows, to.box_cols, to.type);
     if (epilogue.relu) store.attrs[Attr::kRelu] = 1;
     if (epilogue.by_scalar) store.attrs[Attr::kQuant] = *epilogue.word;
     if (epilogue.by_column) {

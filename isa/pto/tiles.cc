@@ -10,8 +10,6 @@
 namespace cubesim::pto {
 namespace {
 
-constexpr int64_t kOperandBytesPerScaleByte = 16;
-
 void expect_inside_box(Reader& reader, const TileHandle& tile, const Expr& rows, const Expr& cols) {
   reader.expect(
       both(at_least(tile.rows, rows), at_least(tile.cols, cols)), FindingKind::kShape,
@@ -123,10 +121,10 @@ Expr address_of(Reader& reader, const TileHandle& tile) {
       operand = &reader.tiles[later->second];
     } else if (const auto planned = reader.known.addresses.find(later->second);
                planned != reader.known.addresses.end()) {
-      return planned->second / kOperandBytesPerScaleByte;
+      return planned->second / kMxScaleAddressRatio;
     }
   }
-  return operand == nullptr ? tile.address : operand->address / kOperandBytesPerScaleByte;
+  return operand == nullptr ? tile.address : operand->address / kMxScaleAddressRatio;
 }
 
 Operand packed(Reader& reader, const TileHandle& tile, const Expr& rows, const Expr& cols) {

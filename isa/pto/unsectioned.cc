@@ -71,8 +71,7 @@ class Sharer {
     if (!instruction.result.empty()) {
       fail(
           "{}:{}: this reads a vec tile in a body that the cube core runs too; put each kind's operations in "
-          "a "
-          "pto.section.cube or a pto.section.vector",
+          "a pto.section.cube or a pto.section.vector",
           file_, work.line);
     }
     const bool takes_turns = can_meet_the_cube(instruction);
