@@ -135,6 +135,7 @@ std::optional<ProfileLine> ProfileReader::next() {
                      .task = {.type = text("type")},
                      .is_task = !core.empty() || !text("type").empty(),
                      .is_communication = core == "communication" || core == "hccl",
+                     .duration_text = text("duration"),
                      .duration_us = number_in(cells, "duration")};
     if (!is_product_type(line.task.type)) return line;
     line.task.inputs = {text("input shapes"), text("input types"), text("input formats")};

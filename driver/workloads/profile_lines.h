@@ -14,6 +14,7 @@ struct ProfileLine {
   ProfiledTask task;
   bool is_task = true;  // and not, say, a total that someone added
   bool is_communication = false;
+  std::string duration_text;
   std::optional<double> duration_us, blocks, core_us, core_cycles;
   std::map<std::string, double> ratios;  // by our names for the pipes
 };
@@ -25,6 +26,8 @@ class ProfileReader {
 
   std::optional<ProfileLine> next();
   int header_line() const { return header_line_; }
+  // The profiler's own, unless the file shows that it has the other.
+  char decimal_mark() const { return decimal_mark_.value_or('.'); }
 
  private:
   explicit ProfileReader(RecordReader records) : records_(std::move(records)) {}

@@ -20,7 +20,7 @@ constexpr double kSlowestClockMhz = 200, kFastestClockMhz = 5000, kMostBlocks = 
 constexpr double kClockTolerance = 0.015;
 // A product with this many of the library's usual tiles for each of its blocks would have used any idle core.
 constexpr double kUsualTile = 128 * 256, kTilesThatFillACore = 8;
-constexpr size_t kMostWarningsOfSkips = 10;
+constexpr size_t kMostWarningsOfSkips = 10, kMostLinesNamed = 10;
 constexpr const char* kNotAProduct = "not a matrix product";
 constexpr const char* kCommunication = "communication";
 
@@ -75,6 +75,53 @@ std::string row_name(const std::string& type, const ProfiledProduct& product) {
                      product.bias ? " bias" : "");
 }
 
+// "3, 7, 8", or the first few and "and 12 more".
+std::string list_of_lines(std::vector<int> lines) {
+  const size_t more = lines.size() - std::min(lines.size(), kMostLinesNamed);
+  lines.resize(lines.size() - more);
+  return fmt::format("{}{}", fmt::join(lines, ", "), more == 0 ? "" : fmt::format(" and {} more", more));
+}
+
+// The durations that may not count as their writer meant.
+class DoubtfulDurations {
+ public:
+  explicit DoubtfulDurations(char decimal_mark) : decimal_mark_(decimal_mark) {}
+
+  void add(const ProfileLine& line) {
+    const std::string& text = line.duration_text;
+    if (text.empty()) return;
+    const double time = line.duration_us.value_or(-1);
+    if (time < 0 || time > kLongestTaskUs) {
+      // A product is told of when it is skipped.
+      if (!is_product_type(line.task.type)) unreadable_.push_back(line.number);
+    } else if (text.find(decimal_mark_) != std::string::npos) {
+      some_have_decimals_ = true;
+    } else if (std::ranges::count(text, decimal_mark_ == '.' ? ',' : '.') == 1) {
+      if (ambiguous_.empty()) first_reading_ = fmt::format("'{}' is read as {} us", text, time);
+      ambiguous_.push_back(line.number);
+    }
+  }
+
+  void warn(const std::string& file, Workload& workload) const {
+    if (!unreadable_.empty())
+      workload.warn(fmt::format("{}:{}", file, unreadable_[0]),
+                    fmt::format("the duration on line(s) {} cannot be read, and counts as 0; give a number "
+                                "of microseconds",
+                                list_of_lines(unreadable_)));
+    if (!ambiguous_.empty() && some_have_decimals_)
+      workload.warn(fmt::format("{}:{}", file, ambiguous_[0]),
+                    fmt::format("the duration on line(s) {} could have a thousands mark or a decimal one, "
+                                "and {}; write it with the decimal mark '{}', as on other lines",
+                                list_of_lines(ambiguous_), first_reading_, decimal_mark_));
+  }
+
+ private:
+  char decimal_mark_;
+  bool some_have_decimals_ = false;
+  std::vector<int> unreadable_, ambiguous_;  // lines
+  std::string first_reading_;                // of those that are ambiguous
+};
+
 // The launches of one product.
 struct Launches {
   std::string type;
@@ -85,7 +132,8 @@ struct Launches {
 
 class Tally {
  public:
-  Tally(const std::string& file, const WorkloadRequest& request) : file_(file), request_(request) {
+  Tally(const std::string& file, const WorkloadRequest& request, char decimal_mark)
+      : file_(file), request_(request), doubtful_durations_(decimal_mark) {
     if (!request.shared.has("trans-a") && !request.shared.has("trans-b")) return;
     const MatmulRequest flags = matmul_request(request.shared);
     if (request.shared.has("trans-a")) hints_.a = flags.transpose_a;
@@ -97,6 +145,7 @@ class Tally {
       other_lines_.push_back(line.number);
       return;
     }
+    doubtful_durations_.add(line);
     const double time = line.duration_us.value_or(0);
     const bool is_timed = time >= kShortestTaskUs && time <= kLongestTaskUs;
     profile_.set_tasks(profile_.tasks() + 1);
@@ -129,6 +178,7 @@ class Tally {
     }
     add_rows();
     warn_of_guesses();
+    doubtful_durations_.warn(file_, workload_);
     note_share_of_computation();
     profile_.set_share(profile_.product_time_us() / profile_.time_us());
     if (most_blocks_ > 0) profile_.set_cores(most_blocks_);
@@ -314,6 +364,7 @@ class Tally {
 
   const std::string& file_;
   const WorkloadRequest& request_;
+  DoubtfulDurations doubtful_durations_;
   TransposeHints hints_;
   std::map<ProfiledTask, Reading> readings_;
   std::map<ProfiledProduct, Launches> products_;
@@ -334,7 +385,7 @@ std::optional<Workload> read_profile_workload(const std::string& text, const std
                                               const WorkloadRequest& request) {
   std::optional<ProfileReader> reader = ProfileReader::open(text, file);
   if (!reader) return std::nullopt;
-  Tally tally(file, request);
+  Tally tally(file, request, reader->decimal_mark());
   while (const std::optional<ProfileLine> line = reader->next()) tally.add(*line);
   return tally.finish(reader->header_line());
 }

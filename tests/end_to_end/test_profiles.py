@@ -152,6 +152,24 @@ def test_a_product_that_cannot_be_run_is_skipped_with_its_line_and_reason(path, 
     assert reason in refusal("sweep", path([line]))
 
 
+def test_unreadable_durations_of_other_tasks_are_named(path):
+    times = ["12 ms", "N/A", "0", "-3", "", "30.000", "1e99"]
+    told = cubesim("sweep", path([task(), *(task(kind="Gelu", time=time) for time in times)]), "--list").stderr
+    assert "csv:3: warning: the duration on line(s) 3, 6, 9 cannot be read" in told
+    told = cubesim("sweep", path([task(), *[task(kind="Gelu", time="?")] * 12]), "--list").stderr
+    assert "11, 12 and 2 more cannot be read" in told
+
+
+@pytest.mark.parametrize("usual, odd, kind, reading", [
+    ("52.000", "52,000", "MatMulV2", 52000), ("52.000", "52,000", "Gelu", 52000), ("52,5", "52.000", "Gelu", 52000),
+    ("52.000", "52,000.000", "Gelu", None), ("52.000", "1,052,000", "Gelu", None), ("52", "52,000", "Gelu", None),
+])
+def test_a_duration_whose_mark_could_be_either_is_named(path, usual, odd, kind, reading):
+    told = cubesim("sweep", path([task(time=usual), task(time=odd, kind=kind)]), "--list").stderr
+    warning = f"line(s) 3 could have a thousands mark or a decimal one, and '{odd}' is read as {reading} us"
+    assert warning in told if reading else told == ""
+
+
 def test_a_total_under_the_table_is_no_task(path):
     done = cubesim("sweep", path([*TASKS, ["Total", "", "", "2000"]]))
     assert "csv:8: warning: 1 line(s) name no type" in done.stderr and "6 tasks, and 78.5%" in done.stdout
