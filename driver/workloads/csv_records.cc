@@ -9,6 +9,7 @@
 namespace cubesim {
 namespace {
 
+constexpr Bytes kLongestRecord = mebibytes(1);
 constexpr char kEscape = '\x01';
 constexpr std::string_view kSeparators = ",;\t|";
 
@@ -18,6 +19,7 @@ std::optional<Record> RecordReader::next() {
   Record record{.line = line_};
   bool quoted = false;
   bool at_start_of_cell = true;  // or after only spaces
+  Bytes length;
   while (!rest_.empty()) {
     if (rest_.starts_with("\r\n")) rest_.remove_prefix(1);
     const char letter = rest_[0];
@@ -28,6 +30,13 @@ std::optional<Record> RecordReader::next() {
       if (!record.text.empty()) return record;
       record.line = line_;
       continue;
+    }
+    length += Bytes(1);
+    if (length > kLongestRecord) {
+      const bool quote_never_closes = quoted && letter != '"' && rest_.find('"') == std::string_view::npos;
+      if (quote_never_closes) break;
+      fail("{}:{}: this row is longer than the limit of {}; shorten it, or check its quotes", file_,
+           record.line, size_text(kLongestRecord));
     }
     if (letter == '"' && quoted && rest_.starts_with('"')) {
       rest_.remove_prefix(1);

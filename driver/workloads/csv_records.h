@@ -17,7 +17,7 @@ class RecordReader {
  public:
   RecordReader(std::string_view text, std::string file) : rest_(text), file_(std::move(file)) {}
 
-  // A record ends at a line end outside quotes. Empty lines are passed over.
+  // A record ends at a line end outside quotes. Empty lines are passed over, and a huge record is refused.
   std::optional<Record> next();
 
  private:

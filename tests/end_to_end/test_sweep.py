@@ -65,12 +65,31 @@ def test_a_cell_that_does_not_apply_gets_one_warning(tmp_path):
     assert cubesim("sweep", tmp_path / "w.csv").stderr.count("the cell under 'expect' is ignored") == 1
 
 
+def test_a_cell_for_cxx_is_named_only_beside_another_kind_of_program(tmp_path):
+    (tmp_path / "w.csv").write_text("program,define\nk.cpp,N=1\nchain.yaml,N=1\nk.tile,N=1\n")
+    told = cubesim("sweep", tmp_path / "w.csv", "--list").stderr
+    assert "w.csv:4: warning: the cell under 'define' is ignored: it is for C++" in told
+
+
 def test_blank_lines_and_long_cells_take_little_memory_and_keep_the_line_numbers(tmp_path):
-    (tmp_path / "w.csv").write_text("m,n,k,note\n" + "\n" * 10**7 + "8,8,8,a" + " \u00a0" * 10**6 + "b\n")
+    (tmp_path / "w.csv").write_text("m,n,k,note\n" + "\n" * 10**7 + "8,8,8,a" + " \u00a0" * 300_000 + "b\n")
     cap = 300 << 20
     rows = report("sweep", tmp_path / "w.csv", "--timing-only",
                   preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (cap, cap)))["rows"]
     assert [row["name"] for row in rows] == [f"line {10**7 + 2}"]
+
+
+@pytest.mark.parametrize("start, filler, end, message", [
+    ("", "x", "", "this row is longer than the limit of 1 MiB"), ("", ",", "", "this row is longer"),
+    ('"', "\n", '"', "this row is longer"), ('"', "\n", "", "a quote opens here and never closes"),
+])
+def test_a_row_has_a_limit_on_its_length(tmp_path, start, filler, end, message):
+    (tmp_path / "w.csv").write_text("m,n,k,note\n8,8,8\n8,8,8," + start + filler * 2**20 + end + "\n")
+    assert f"w.csv:3: {message}" in refusal("sweep", tmp_path / "w.csv")
+
+
+def test_a_row_may_be_as_long_as_the_limit(tmp_path):
+    assert sweep(tmp_path, "m,n,k,note\r\n" + "8,8,8,".ljust(2**20, "x") + "\r\n")["summary"]["ok"] == 1
 
 
 def test_a_report_is_written_a_row_at_a_time(tmp_path):
