@@ -27,6 +27,17 @@ void refuse_shapes(const Options& shared) {
   }
 }
 
+// In the order given, and each once.
+Shape checked_tokens(const Shape& given) {
+  Shape distinct;
+  std::set<int64_t> seen;
+  for (const int64_t tokens : given) {
+    if (tokens > kMostTokens) fail("--tokens {} is past the limit of {}; give fewer", tokens, kMostTokens);
+    if (seen.insert(tokens).second) distinct.push_back(tokens);
+  }
+  return distinct;
+}
+
 bool is_wide_float(DType type) { return bits_of(type) > 8 && !is_integer(type); }
 
 class RowMaker {
@@ -122,20 +133,18 @@ Workload read_model_workload(const std::string& text, const std::string& file,
   refuse_shapes(request.shared);
   const RowMaker maker(model, request.shared, file);
   const int64_t seed = simulation_request(request.shared).seed;
+  const Shape token_counts = checked_tokens(request.tokens.value_or(Shape{1}));
+  if (std::ssize(token_counts) * std::ssize(projections) > request.max_rows)
+    fail("{} gives more rows than the limit of {}; raise --max-rows", file, request.max_rows);
 
   Workload workload;
-  std::set<int64_t> seen;
-  for (const int64_t tokens : request.tokens.value_or(Shape{1})) {
-    if (tokens > kMostTokens) fail("--tokens {} is past the limit of {}; give fewer", tokens, kMostTokens);
-    if (!seen.insert(tokens).second) continue;
+  for (const int64_t tokens : token_counts) {
     const Shape routing = route_tokens(model.experts, tokens, seed);
     for (const Projection& projection : projections)
       workload.rows.push_back(maker.row_of(projection, tokens, routing));
   }
-  if (std::ssize(workload.rows) > request.max_rows)
-    fail("{} gives more rows than the limit of {}; raise --max-rows", file, request.max_rows);
   workload.summary.add_varied("tokens");
-  workload.summary.set_over_alternatives(seen.size() > 1);
+  workload.summary.set_over_alternatives(token_counts.size() > 1);
   workload.summary.set_weights(count_weights(model, projections));
   describe(model, devices, maker.wide_type(), seed, workload.summary);
   for (const std::string& assumption : model.assumptions) workload.warn(file, assumption);

@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import resource
 
 import pytest
 from command import EXAMPLES, cubesim, refusal, report
@@ -167,6 +168,15 @@ def test_what_is_assumed_or_not_applied_is_said(path):
 ])
 def test_refusals(path, changes, flags, message):
     assert message in refusal("sweep", path({**DENSE, **changes}), *flags.split())
+
+
+@pytest.mark.parametrize("flags, message", [(",2000000", "limit of 1048576"), (" --max-rows 100", "more rows")])
+def test_all_numbers_of_tokens_are_checked_before_any_is_routed(path, flags, message):
+    # To route these takes 10**10 draws, so a run that began on them would be killed.
+    keys = {**SPARSE, "num_local_experts": 64, "num_experts_per_tok": 48}
+    tokens = ",".join(str(2**20 - less) for less in range(255))
+    assert message in refusal("sweep", path(keys), *f"--tokens {tokens}{flags}".split(),
+                              preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (10, 10)))
 
 
 @pytest.mark.parametrize("text, message", [
