@@ -17,23 +17,6 @@ namespace fs = std::filesystem;
 // Parsed YAML takes hundreds of times the memory of its text. This is a kibibyte for each launch.
 constexpr Bytes kMaxChainText = mebibytes(1);
 
-// An alias repeats what it names, so a short file can stand for a huge chain, or for an endless one.
-void require_room_for(const YAML::Node& node, int depth, Bytes& taken) {
-  if (depth > kMaxNesting) fail("this chain nests past the limit of {}; check its brackets", kMaxNesting);
-  taken += Bytes(1 + (node.IsScalar() ? std::ssize(node.Scalar()) : 0));
-  if (taken > kMaxChainText)
-    fail("with its aliases written out, this chain is larger than the limit of {}; split it",
-         size_text(kMaxChainText));
-  for (const auto& entry : node) {
-    if (node.IsMap()) {
-      require_room_for(entry.first, depth + 1, taken);
-      require_room_for(entry.second, depth + 1, taken);
-    } else {
-      require_room_for(entry, depth + 1, taken);
-    }
-  }
-}
-
 bool is_generated(const std::string& value) { return to_shape(value) || to_typed_shape(value); }
 
 class ChainReader {
@@ -44,8 +27,6 @@ class ChainReader {
     // A later version may have other keys, so this comes before them.
     if (root.IsMap() && root["version"]) read_version(root["version"]);
     if (root.IsMap() && root["cases"]) fail("this is a suite, not a chain; give it to `cubesim check`");
-    Bytes taken;
-    require_room_for(root, 0, taken);
     YAML::Node launches;
     for_each_entry(root, "a chain", line_, [&](const std::string& key, const YAML::Node& value) {
       const std::string known = known_key(key, {"version", "chip", "buffers", "launches"});
@@ -201,8 +182,9 @@ Chain read_chain(const std::string& path) {
   Chain chain{.file = path, .source = read_text(path)};
   if (Bytes(std::ssize(chain.source)) > kMaxChainText)
     fail("{} is larger than the limit of {} for a chain; split it", path, size_text(kMaxChainText));
-  read_yaml(chain.source, path,
-            [&](const YAML::Node& root, int& line) { ChainReader(chain, line).read(root); });
+  read_yaml(
+      chain.source, path, [&](const YAML::Node& root, int& line) { ChainReader(chain, line).read(root); },
+      kMaxChainText);
   return chain;
 }
 

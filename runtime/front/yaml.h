@@ -6,24 +6,20 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/files.h"
 
 namespace cubesim {
 
-struct SecondDocument {
-  int line;
-};
-// Throws SecondDocument if anything but empty documents follows the first.
-YAML::Node load_only_document(const std::string& text);
+// Refuses, with `line` set to the place, a second document that is not empty, deep nesting, and a document
+// that its aliases make larger than `room`.
+YAML::Node load_only_document(const std::string& text, Bytes room, int& line);
 
 // Runs `read` on the parsed text. Whatever goes wrong is reported at the file and, where known, the line.
 template <class Read>
-auto read_yaml(const std::string& text, const std::string& file, Read&& read) {
+auto read_yaml(const std::string& text, const std::string& file, Read&& read, Bytes room = kMaxTextFile) {
   int line = 1;
   try {
-    return read(load_only_document(text), line);
-  } catch (const SecondDocument& second) {
-    fail("{}:{}: a second YAML document starts here; merge it into the first, or give it a file of its own",
-         file, second.line);
+    return read(load_only_document(text, room, line), line);
   } catch (const YAML::Exception& error) {
     fail("{}:{}: {}; {}", file, error.mark.is_null() ? line : error.mark.line + 1, error.msg,
          text.find("\n\t") == std::string::npos ? "check the YAML here" : "indent with spaces, not tabs");

@@ -268,8 +268,8 @@ def test_a_bad_launch_is_refused_at_its_line(launch, complaint, chain):
     (BUFFERS, "  - {program: scale.tile}\n" * 1000, "more launches than the limit of 1000"),
     (BUFFERS, "#" * 2**20, "larger than the limit of 1 MiB for a chain"),
     (BUFFERS, "  - &long {program: scale.tile, args: [" + "1," * 600 + "]}\n" + "  - *long\n" * 900,
-     "with its aliases written out, this chain is larger than the limit of 1 MiB"),
-    (BUFFERS, "  - &endless [*endless]\n", "nests past the limit of 40"),
+     "with its aliases written out, this file is larger than the limit of 1 MiB"),
+    (BUFFERS, "  - &endless [*endless]\n", "nests without end"),
 ], ids=range(15))
 def test_a_bad_file_is_refused(head, tail, complaint, chain):
     assert complaint in refusal("run", chain(FIRST, head=head, tail=tail))

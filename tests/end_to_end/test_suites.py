@@ -56,6 +56,27 @@ def test_a_harmless_stray_key_gets_a_warning(case, top, warning):
     assert warning in cubesim("check", suite(case, top=top)).stderr
 
 
+# The list on line 1 + n stands for 10**n words of two bytes, so line 9 is the first past 64 MiB.
+ALIASES_OF_ALIASES = "a0: &a0 x\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 10}]\n" for n in range(1, 30))
+
+
+@pytest.mark.parametrize("verb", ["check", "sweep"], ids=["suite", "TensileLite"])
+@pytest.mark.parametrize("text, message", [
+    (ALIASES_OF_ALIASES, "9: with its aliases written out, this file is larger than the limit of 64 MiB"),
+    ("a: 1\nb: &b {c: [*b]}", "2: this alias is inside what it names"),
+    ("a: 1\nb: " + "[" * 40 + "]" * 40, "2: this nests past the limit of 40"),
+    ("- " * 5000 + "x", "1: this nests past the limit of 40"),
+], ids=["huge", "endless", "deep", "very deep"])
+def test_yaml_that_stands_for_too_much_is_refused(verb, text, message):
+    Path("s.yaml").write_text(text)
+    assert f"s.yaml:{message}" in refusal(verb, "s.yaml")
+
+
+def test_a_suite_has_far_more_room_for_aliases_than_a_chain():
+    cases = [f"{MATMUL}, findings: &long {'x' * 10_000}", *[f"{MATMUL}, findings: *long"] * 999]
+    assert cubesim("check", suite(*cases), "--list").stdout.count("\n") == 1000
+
+
 def test_a_default_may_suit_only_some_cases():
     assert cubesim("check", suite("program: k.tile", MATMUL, top="defaults: {dtype: bf16, blocks: 1}")).stderr == ""
 
