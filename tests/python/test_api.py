@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import deque
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
 
 import cubesim
@@ -111,6 +112,31 @@ def test_chips_can_be_edited_and_saved(tmp_path):
     chip.save(tmp_path / "c.textproto")
     for which in (chip, tmp_path / "c.textproto"):
         assert cubesim.matmul((512, 64), (64, 512), chip=which)[1].cores_used == 2
+
+
+def test_a_chips_text_need_not_be_ascii():
+    assert cubesim.Chip(about="µ")["about"] == "µ"
+
+
+@pytest.mark.parametrize("sequence", [list, tuple, np.array, deque])
+def test_any_sequence_stands_for_a_list(sequence):
+    a, b = whole(5, 16), whole(2, 16, 8)
+    c, _ = cubesim.matmul(a, b, groups=sequence([2, 3]))
+    np.testing.assert_array_equal(c, np.vstack([a[:2] @ b[0], a[2:] @ b[1]]))
+    _, report = cubesim.matmul((512, 64), (64, 512), set=sequence(["cores=2", "name=mine"]))
+    assert report.cores_used == 2 and " on mine" in str(report)
+
+
+def test_a_sweep_takes_ranges():
+    sweep = cubesim.sweep(EXAMPLES / "models" / "qwen3-32b.json", tokens=range(1, 3), vary={"cores": range(2, 5, 2)},
+                          tp=64, filter="o_proj", timing_only=True)
+    assert [point["values"] for point in sweep.summary["points"]] == [
+        {"tokens": tokens, "cores": cores} for tokens in (1, 2) for cores in (2, 4)]
+
+
+def test_a_sweep_needs_a_thread():
+    with pytest.raises(cubesim.InputError, match="threads is 0"):
+        cubesim.sweep([{"m": 8, "n": 8, "k": 8}], threads=0)
 
 
 def test_errors_are_typed():
