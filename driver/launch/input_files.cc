@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "models/chip_file.h"
 
@@ -61,6 +62,16 @@ void InputFiles::add_chip(const std::string& chip) {
 void InputFiles::add_program(const std::string& path, const std::string& chip) {
   add({.path = path, .description = "the program"});
   add_chip(chip);
+}
+
+void InputFiles::add_possible_includes(const OutputRequest& files) {
+  static const std::set<std::string> kExtensions = {".h",   ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp",
+                                                    ".tpp", ".c",  ".cc",  ".cpp", ".cxx", ".cce", ".asc"};
+  for (const std::optional<std::string>& path : {files.json, files.csv, files.html, files.junit}) {
+    std::error_code ignored;
+    if (path && kExtensions.contains(extension_of(std::filesystem::canonical(*path, ignored))))
+      add({.path = *path, .description = "named like C or C++ that a program may include"});
+  }
 }
 
 }  // namespace cubesim

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "driver/options/options.h"
+#include "driver/options/requests.h"
 
 namespace cubesim {
 
@@ -35,6 +36,8 @@ class InputFiles {
   void add_chip(const std::string& chip);
   // With the chip that it names.
   void add_program(const std::string& path, const std::string& chip);
+  // For a verb that compiles only after its check: any report's path that is named like C or C++ source.
+  void add_possible_includes(const OutputRequest& files);
 
   const std::vector<InputFile>& all() const { return files_; }
 

@@ -16,9 +16,11 @@ void check_paths(const std::string& suite_path, const Suite& suite, const Option
   inputs.add({.path = suite_path, .description = "the suite"});
   inputs.add({.path = suite.baseline, .role = InputFile::Role::kBaseline, .description = "the baseline"});
   add_inputs(suite.rows, inputs);
+  const OutputRequest files = output_request(options);
+  inputs.add_possible_includes(files);
   OutputContext context;
   if (updating && !suite.baseline.empty()) context.baseline = suite.baseline;
-  check_output_paths(output_request(options), inputs, context);
+  check_output_paths(files, inputs, context);
 }
 
 Baseline read_baseline(const Suite& suite, bool updating) {

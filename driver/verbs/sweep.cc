@@ -36,6 +36,7 @@ pb::Sweep sweep_verb(const std::string& workload_path, const Options& options) {
   InputFiles inputs(options);
   inputs.add({.path = workload_path, .description = "the workload"});
   add_inputs(rows, inputs);
+  inputs.add_possible_includes(files);
   select_rows(rows, request);
   check_output_paths(files, inputs, {.journal = Journal::path_for(files, rows.size())});
   if (request.list) return names_only(rows);

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "driver/chains/chain_file.h"
 #include "driver/cxx/cxx_program.h"
 #include "driver/launch/outputs.h"
 #include "driver/programs/binding.h"
@@ -88,10 +89,13 @@ std::string objection_to(const Report& report) {
 
 TunedProgram tune_program_verb(const std::string& program_path, const Options& options) {
   check_options(options);
+  if (!is_cxx(program_path) && !is_chain(program_path))
+    refuse_cxx_options(program_path, run_request(options).cxx);
   const OutputRequest files = output_request(options);
   InputFiles inputs(options);
   inputs.add_program(program_path, "");
   add_inputs_of_program(program_path, inputs);
+  inputs.add_possible_includes(files);
   check_output_paths(files, inputs);
   const SearchRequest request = search_request(options);
   const std::vector<Row> rows = variants_of(program_path, options);

@@ -180,9 +180,10 @@ class CsvReader {
   // Once for each column.
   void warn_of_unused_cells(const Row& row) {
     for (const auto& [name, values] : row.options.values()) {
-      if (applies_to(row, *find_option(name)) || !unused_columns_.insert(name).second) continue;
+      const std::optional<std::string> reason = why_ignored(row, *find_option(name));
+      if (!reason || !unused_columns_.insert(name).second) continue;
       workload_.notes.push_back(fmt::format("{}: warning: the cell under '{}' is ignored: {}", row.place,
-                                            column_key(name), why_ignored(row)));
+                                            column_key(name), *reason));
     }
   }
 

@@ -44,7 +44,7 @@ class SuiteReader {
       fail("there are more cases than the limit of {}; split the suite", kDefaultMaxRows);
     for (const YAML::Node& entry : cases) read_case(entry, defaults);
     for (const auto& key : default_keys) {
-      const auto uses_it = [&](const Row& row) { return applies_to(row, *find_option(key.first)); };
+      const auto uses_it = [&](const Row& row) { return !why_ignored(row, *find_option(key.first)); };
       if (std::ranges::none_of(suite_.rows, uses_it))
         warn(key.second, fmt::format("the default '{}' is ignored, as it applies to no case", key.first));
     }
@@ -158,8 +158,8 @@ class SuiteReader {
     if (row.options.has("expect") && !row.options.has("program"))
       fail("`expect` goes with `program`; a matmul is checked against the reference");
     for (const auto& [key, line] : keys) {
-      if (!applies_to(row, *find_option(key)))
-        warn(line, fmt::format("'{}' is ignored: {}", key, why_ignored(row)));
+      if (const auto reason = why_ignored(row, *find_option(key)))
+        warn(line, fmt::format("'{}' is ignored: {}", key, *reason));
     }
     suite_.rows.push_back(std::move(row));
   }

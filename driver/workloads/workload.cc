@@ -26,6 +26,11 @@ std::string beside(const std::string& value, const std::string& file, bool may_b
   return is_there ? (folder / value).string() : value;
 }
 
+bool is_for_cxx(const OptionInfo& option) {
+  static const std::set<std::string> kNames = {"include", "define", "source", "main-arg", "max-seconds"};
+  return kNames.contains(option.name);
+}
+
 }  // namespace
 
 void Row::add_to_point(const std::string& field, const std::string& value) {
@@ -90,13 +95,17 @@ void set_from_file(Options& options, const OptionInfo& option, const std::string
   }
 }
 
-bool applies_to(const Row& row, const OptionInfo& option) {
-  return option.name == "program" || (option.verbs & (row.options.has("program") ? kRun : kMatmul)) != 0;
-}
-
-std::string why_ignored(const Row& row) {
-  return row.options.has("program") ? "it describes a matmul, and a `program` is run here"
-                                    : "it goes with a `program`, and a matmul is run here";
+std::optional<std::string> why_ignored(const Row& row, const OptionInfo& option) {
+  if (option.name == "program") return std::nullopt;
+  if (!row.options.has("program")) {
+    if ((option.verbs & kMatmul) == 0) return "it goes with a `program`, and a matmul is run here";
+    return std::nullopt;
+  }
+  if ((option.verbs & kRun) == 0) return "it describes a matmul, and a `program` is run here";
+  const std::string& program = row.options.values().at("program").back();
+  if (is_for_cxx(option) && !is_cxx(program) && !is_chain(program))
+    return fmt::format("it is for C++, and {} is not", program);
+  return std::nullopt;
 }
 
 void add_inputs_of_program(const std::string& path, InputFiles& inputs) {

@@ -45,10 +45,8 @@ std::optional<Workload> read_profile_workload(const std::string& text, const std
 // Sets an option from a workload or a suite, whose files are named relative to it.
 void set_from_file(Options& options, const OptionInfo& option, const std::string& value,
                    const std::string& file);
-// Whether a row of this kind, a program's or an operation's, makes any use of the option.
-bool applies_to(const Row& row, const OptionInfo& option);
-// Why an option does not apply to such a row.
-std::string why_ignored(const Row& row);
+// Why a row of this kind, an operation's or some program's, has no use for the option; nothing if it has one.
+std::optional<std::string> why_ignored(const Row& row, const OptionInfo& option);
 // The chip that a program names; for a chain, also its launches' programs and its buffers' files.
 void add_inputs_of_program(const std::string& path, InputFiles& inputs);
 // The files that the rows name, and those of their programs.

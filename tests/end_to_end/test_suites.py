@@ -47,6 +47,9 @@ def test_an_expected_race_does_and_says_so():
 @pytest.mark.parametrize("case, top, warning", [
     ("program: k.tile, dtype: s8", "", "s.yaml:3: warning: 'dtype' is ignored"),
     ("program: k.tile, tile_m: 16", "", "'tile-m' is ignored"),
+    ("program: k.tile, define: N=1", "", "'define' is ignored: it is for C++, and k.tile is not"),
+    ("program: k.tile, main_arg: x", "", "'main-arg' is ignored"),
+    ("program: k.tile", "defaults: {include: .}", "the default 'include' is ignored"),
     (MATMUL + ", blocks: 9", "", "'blocks' is ignored"),
     (MATMUL + ", trans_b: 0, trans-b: 1", "", "another spelling"),
     (MATMUL, "defaults: {atol: 1}", "s.yaml:1: warning: the default 'atol' is ignored"),

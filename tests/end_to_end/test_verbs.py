@@ -97,3 +97,19 @@ def test_diff_puts_the_largest_change_first(tmp_path):
     lines = cubesim("diff", tmp_path / "a", tmp_path / "b").stdout.split("\n")
     assert [(line.split()[0], line.split()[-1]) for line in lines if line] == [
         ("cycles", "+1.0%"), ("traffic.y", "-75.0%"), ("traffic.x", "+10.0%")]
+
+
+@pytest.mark.parametrize("output", ["sizes.h", "link.json"])
+@pytest.mark.parametrize("command", ["tune k.cpp --vary blocks=1 --json", "check s.yaml --junit", "sweep w.csv --csv"])
+def test_no_report_replaces_a_header(tmp_path, command, output):
+    files = {"sizes.h": "#define N 1\n", "k.cpp": '#include "sizes.h"\n', "s.yaml": "cases: [{program: k.cpp}]",
+             "w.csv": "name,program\nk,k.cpp\n"}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    (tmp_path / "link.json").symlink_to("sizes.h")
+    assert f"would write over {output}" in refusal(*command.split(), output, cwd=tmp_path)
+    assert (tmp_path / "sizes.h").read_text() == files["sizes.h"]
+
+
+def test_tune_refuses_a_macro_for_a_tile_program_as_run_does():
+    assert "-D is for C++" in refusal("tune", EXAMPLES / "tiny.tile", "--vary", "blocks=1", "--define", "N=1")
