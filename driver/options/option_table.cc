@@ -21,7 +21,7 @@ struct Destination {
 
 // With no default stated, a field is empty, zero or off unless its option is given.
 template <class Request, class Field, class Value>
-Destination into(Field Request::*field, const Form<Value>& form,
+Destination into(Field Request::*field, const ValueForm<Value>& form,
                  const std::type_identity_t<Field>& fallback = {}) {
   const Fill<Request> fill = [=](Request& request, const Given& given) {
     request.*field = given.present() ? static_cast<Field>(form.read(given)) : fallback;
@@ -30,7 +30,7 @@ Destination into(Field Request::*field, const Form<Value>& form,
 }
 
 template <class Request, class Field, class Value>
-Destination into(IfNeeded<Field> Request::*field, const Form<Value>& form) {
+Destination into(IfNeeded<Field> Request::*field, const ValueForm<Value>& form) {
   const Fill<Request> fill = [=](Request& request, const Given& given) {
     try {
       if (given.present()) (request.*field).value = form.read(given);
@@ -285,7 +285,7 @@ std::vector<OptionInfo> simulation_options() {
       row_option("cores", "N", kSimulating, into(&SimulationRequest::cores, count_from(1)),
                  "use only this many cores"),
       row_option("l2", "cold|warm", kSimulating, into(&SimulationRequest::l2, l2_starts, L2Start::kCold),
-                 "L2 starts empty, or as an identical launch left it"),
+                 "L2 starts empty, or holds what an identical launch left in it"),
       row_option("launch", "bare|library", kSimulating,
                  into(&SimulationRequest::launch, launch_costs, LaunchCost::kBare),
                  "the launch cost of a hand-written kernel, or of the vendor's library"),

@@ -30,7 +30,7 @@ namespace cubesim::forms {
 namespace {
 
 bool read_switch(const Given& given) {
-  static const Form<bool> kWords = one_of<bool>(switch_words());
+  static const ValueForm<bool> kWords = one_of<bool>(switch_words());
   return kWords.read(given);
 }
 
@@ -174,34 +174,34 @@ size_t position_among(const Given& given, const std::vector<std::string>& words)
   return choose("--" + given.flag() + " value", trim(given.text()), words);
 }
 
-Form<bool> switch_on() { return {OptionInfo::kSwitch, read_switch}; }
-Form<bool> on_or_off() { return {OptionInfo::kText, read_switch}; }
-Form<double> real() { return {OptionInfo::kReal, read_real}; }
-Form<std::complex<double>> complex() { return {OptionInfo::kReal, read_complex}; }
-Form<std::string> text() { return {OptionInfo::kText, &Given::text}; }
-Form<std::string> input_file() { return {OptionInfo::kInput, &Given::text}; }
-Form<std::vector<Assignment>> assignments() { return {OptionInfo::kList, read_assignments}; }
-Form<MatmulRequest::NamedActivation> activation() { return {OptionInfo::kText, read_activation}; }
-Form<Shard> shard() { return {OptionInfo::kText, read_shard}; }
-Form<std::vector<CoreRange>> core_ranges() { return {OptionInfo::kText, read_core_ranges}; }
-Form<CycleRange> cycle_range() { return {OptionInfo::kText, read_cycle_range}; }
+ValueForm<bool> switch_on() { return {OptionInfo::kSwitch, read_switch}; }
+ValueForm<bool> on_or_off() { return {OptionInfo::kText, read_switch}; }
+ValueForm<double> real() { return {OptionInfo::kReal, read_real}; }
+ValueForm<std::complex<double>> complex() { return {OptionInfo::kReal, read_complex}; }
+ValueForm<std::string> text() { return {OptionInfo::kText, &Given::text}; }
+ValueForm<std::string> input_file() { return {OptionInfo::kInput, &Given::text}; }
+ValueForm<std::vector<Assignment>> assignments() { return {OptionInfo::kList, read_assignments}; }
+ValueForm<MatmulRequest::NamedActivation> activation() { return {OptionInfo::kText, read_activation}; }
+ValueForm<Shard> shard() { return {OptionInfo::kText, read_shard}; }
+ValueForm<std::vector<CoreRange>> core_ranges() { return {OptionInfo::kText, read_core_ranges}; }
+ValueForm<CycleRange> cycle_range() { return {OptionInfo::kText, read_cycle_range}; }
 
-Form<int64_t> whole(int64_t least, int64_t most) {
+ValueForm<int64_t> whole(int64_t least, int64_t most) {
   return {OptionInfo::kInteger, [=](const Given& given) { return read_count(given, least).at_most(most); }};
 }
 
-Form<Count> count_from(int64_t least) {
+ValueForm<Count> count_from(int64_t least) {
   return {OptionInfo::kInteger, [=](const Given& given) { return read_count(given, least); }};
 }
 
-Form<std::vector<std::string>> names() {
+ValueForm<std::vector<std::string>> names() {
   return {OptionInfo::kText, [](const Given& given) { return split(given.text(), ","); }};
 }
 
-Form<std::vector<std::string>> words() { return {OptionInfo::kWords, &Given::texts}; }
-Form<std::vector<std::string>> paths() { return {OptionInfo::kPaths, &Given::texts}; }
+ValueForm<std::vector<std::string>> words() { return {OptionInfo::kWords, &Given::texts}; }
+ValueForm<std::vector<std::string>> paths() { return {OptionInfo::kPaths, &Given::texts}; }
 
-Form<double> positive() {
+ValueForm<double> positive() {
   const auto read = [](const Given& given) {
     const double value = read_real(given);
     if (value <= 0) fail("--{} is {}; give a number above 0", given.flag(), value);
@@ -210,18 +210,18 @@ Form<double> positive() {
   return {OptionInfo::kReal, read};
 }
 
-Form<OperandName> operand() {
+ValueForm<OperandName> operand() {
   return {OptionInfo::kInput, [](const Given& given) { return operand_name(given.text(), given.options); }};
 }
 
-Form<DType> dtype() {
+ValueForm<DType> dtype() {
   const auto read = [](const Given& given) {
     return located("--" + given.flag(), [&] { return parse_dtype(trim(given.text())); });
   };
   return {OptionInfo::kText, read};
 }
 
-Form<std::vector<OperandAssignment>> operand_assignments() {
+ValueForm<std::vector<OperandAssignment>> operand_assignments() {
   const auto read = [](const Given& given) {
     std::vector<OperandAssignment> list;
     for (const Assignment& entry : read_assignments(given))
@@ -231,11 +231,11 @@ Form<std::vector<OperandAssignment>> operand_assignments() {
   return {OptionInfo::kList, read};
 }
 
-Form<Shape> extents(ListLimits limits) {
+ValueForm<Shape> extents(ListLimits limits) {
   return {OptionInfo::kText, [=](const Given& given) { return read_extents(given, limits); }};
 }
 
-Form<TileM> tile_levels() {
+ValueForm<TileM> tile_levels() {
   const auto read = [](const Given& given) {
     const Shape sizes = read_tile_levels(given, 2);
     return TileM{.l0 = sizes[0], .l1 = sizes[1]};
@@ -243,7 +243,7 @@ Form<TileM> tile_levels() {
   return {OptionInfo::kText, read};
 }
 
-Form<TileK> k_tile_levels() {
+ValueForm<TileK> k_tile_levels() {
   const auto read = [](const Given& given) {
     const Shape sizes = read_tile_levels(given, 3);
     return TileK{.l0 = sizes[0], .a_l1 = sizes[1], .b_l1 = sizes[2]};
@@ -251,7 +251,7 @@ Form<TileK> k_tile_levels() {
   return {OptionInfo::kText, read};
 }
 
-Form<CoreTile> core_tile() {
+ValueForm<CoreTile> core_tile() {
   const auto read = [](const Given& given) {
     const Shape sizes = read_extents(given, {.shortest = 2, .longest = 2, .least = 1});
     return CoreTile{.m = sizes[0], .n = sizes[1]};
@@ -259,14 +259,14 @@ Form<CoreTile> core_tile() {
   return {OptionInfo::kText, read};
 }
 
-Form<int64_t> k_slices() {
+ValueForm<int64_t> k_slices() {
   const auto read = [](const Given& given) {
     return lower(given.text()) == "tile" ? kSplitPerTile : read_count(given, 1).at_most(kMaxExtent);
   };
   return {OptionInfo::kText, read};
 }
 
-Form<double> share() {
+ValueForm<double> share() {
   const auto read = [](const Given& given) {
     const double value = read_real(given);
     if (value <= 0 || value > 1)
@@ -276,7 +276,7 @@ Form<double> share() {
   return {OptionInfo::kReal, read};
 }
 
-Form<Bytes> gibibytes_up_to(double most) {
+ValueForm<Bytes> gibibytes_up_to(double most) {
   const auto read = [=](const Given& given) {
     const double value = read_real(given);
     if (value <= 0 || value > most) fail("--{} is {}; give a positive number of GiB", given.flag(), value);
@@ -285,7 +285,7 @@ Form<Bytes> gibibytes_up_to(double most) {
   return {OptionInfo::kReal, read};
 }
 
-Form<SearchBudget> seconds() {
+ValueForm<SearchBudget> seconds() {
   const auto read = [](const Given& given) {
     const double value = read_real(given);
     if (value <= 0) fail("--{} is {}; give a positive number of seconds", given.flag(), value);

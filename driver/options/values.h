@@ -24,7 +24,7 @@ template <class Request>
 using Fill = std::function<void(Request&, const Given&)>;
 
 template <class Value>
-struct Form {
+struct ValueForm {
   OptionInfo::Kind kind;
   std::function<Value(const Given&)> read;
 };
@@ -34,23 +34,23 @@ std::optional<bool> to_switch(std::string_view text);
 
 namespace forms {
 
-Form<bool> switch_on();
+ValueForm<bool> switch_on();
 // As a switch, but the command line too gives it a value.
-Form<bool> on_or_off();
-Form<int64_t> whole(int64_t least, int64_t most);
-Form<Count> count_from(int64_t least);
-Form<double> real();
-Form<std::complex<double>> complex();
-Form<std::string> text();
-Form<std::string> input_file();
-Form<std::vector<std::string>> names();
-Form<std::vector<std::string>> words();
-Form<std::vector<std::string>> paths();
-Form<double> positive();
-Form<OperandName> operand();
-Form<DType> dtype();
-Form<std::vector<Assignment>> assignments();
-Form<std::vector<OperandAssignment>> operand_assignments();
+ValueForm<bool> on_or_off();
+ValueForm<int64_t> whole(int64_t least, int64_t most);
+ValueForm<Count> count_from(int64_t least);
+ValueForm<double> real();
+ValueForm<std::complex<double>> complex();
+ValueForm<std::string> text();
+ValueForm<std::string> input_file();
+ValueForm<std::vector<std::string>> names();
+ValueForm<std::vector<std::string>> words();
+ValueForm<std::vector<std::string>> paths();
+ValueForm<double> positive();
+ValueForm<OperandName> operand();
+ValueForm<DType> dtype();
+ValueForm<std::vector<Assignment>> assignments();
+ValueForm<std::vector<OperandAssignment>> operand_assignments();
 
 // Whole numbers, separated by commas or by x.
 struct ListLimits {
@@ -58,25 +58,25 @@ struct ListLimits {
   size_t longest = 1;
   int64_t least = 0;
 };
-Form<Shape> extents(ListLimits limits);
+ValueForm<Shape> extents(ListLimits limits);
 
-Form<MatmulRequest::NamedActivation> activation();
-Form<TileM> tile_levels();
-Form<TileK> k_tile_levels();
-Form<CoreTile> core_tile();
-Form<int64_t> k_slices();
-Form<double> share();
-Form<Bytes> gibibytes_up_to(double most);
-Form<SearchBudget> seconds();
-Form<Shard> shard();
-Form<std::vector<CoreRange>> core_ranges();
-Form<CycleRange> cycle_range();
+ValueForm<MatmulRequest::NamedActivation> activation();
+ValueForm<TileM> tile_levels();
+ValueForm<TileK> k_tile_levels();
+ValueForm<CoreTile> core_tile();
+ValueForm<int64_t> k_slices();
+ValueForm<double> share();
+ValueForm<Bytes> gibibytes_up_to(double most);
+ValueForm<SearchBudget> seconds();
+ValueForm<Shard> shard();
+ValueForm<std::vector<CoreRange>> core_ranges();
+ValueForm<CycleRange> cycle_range();
 
 // The position of the given word.
 size_t position_among(const Given& given, const std::vector<std::string>& words);
 
 template <class Value>
-Form<Value> one_of(const std::vector<std::pair<std::string, Value>>& choices) {
+ValueForm<Value> one_of(const std::vector<std::pair<std::string, Value>>& choices) {
   std::vector<std::string> words;
   words.reserve(choices.size());
   for (const auto& choice : choices) words.push_back(choice.first);

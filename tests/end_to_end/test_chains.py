@@ -284,3 +284,12 @@ def test_a_suite_and_flags_for_one_program_are_refused(chain):
     assert "give it to `cubesim check`" in refusal("run", EXAMPLES / "suite.yaml")
     for flag in ("--blocks=2", "--kernel=scale", "--emit=k.pb"):
         assert flag.split("=")[0] in refusal("run", chain(FIRST), flag)
+
+
+def test_a_cut_trace_of_a_timing_only_chain_has_the_start_of_every_core(chain, tmp_path):
+    fills = "kernel k() blocks 2 per_vector_core {\nfor i in 0 to 100 {\nfill ub[0]:f32[8, 64]\n}\n}"
+    path = chain("{program: fills.tile}", fills=fills)
+    report("run", path, "--timing-only", "--trace", tmp_path / "t.json", "--trace-limit", 100)
+    events = json.loads((tmp_path / "t.json").read_text())["traceEvents"]
+    places = [(one["pid"], one["tid"]) for one in events if one["name"] == "fill"]
+    assert len(set(places)) == 2 and abs(2 * places.count(places[0]) - len(places)) <= 2
