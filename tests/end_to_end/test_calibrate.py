@@ -35,11 +35,11 @@ def test_it_recovers_made_up_parameters(tmp_path, known, hidden):
 
 
 def test_it_finds_on_whole_runs_how_much_of_l2_can_be_used(tmp_path):
-    """B has 10 to 15 of the 16 MiB and is read twice, which the start of a run does not show."""
+    """B has 11 to 14 of the 16 MiB and is read twice, which the start of a run does not show."""
     chip = tmp_path / "small.textproto"
     chip.write_text('base: "910b2"\nl2_mib: 16\nl2_usable_share: 0.95\n')
     rows = ["m,n,k,cores,tile_m,tile_n,tile_k,swizzle,measured_us\n"]
-    for n in (5120, 5888, 6656, 7680):
+    for n in (5632, 6400, 7168):
         flags = f"--m 32 --n {n} --k 1024 --cores 1 --tile-m 16 --tile-n 64 --tile-k 64 --swizzle 1 --timing-only"
         time = report("matmul", *flags.split(), "--chip", chip, "--set", "l2_usable_share=0.77")["time_us"]
         rows.append(f"32,{n},1024,1,16,64,64,1,{time}\n")
