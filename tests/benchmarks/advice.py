@@ -9,6 +9,7 @@ import resource
 import statistics
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -56,10 +57,28 @@ def named_field(verdict: str) -> str:
 
 
 def cpu_seconds(binary: str, command: str) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    run(binary, command)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    """The best of three."""
+    def once() -> float:
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        run(binary, command)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return min(once() for _ in range(3))
+
+
+def bare_seconds(binary: str, command: str) -> float:
+    """As the one case of a suite, a run tries nothing by itself: no yardstick, no close call and no waits."""
+    words = command.split()
+    case: dict[str, Any] = {"program": words[1], "args": {}} if words[0] == "run" else {}
+    for flag, value in zip(words, words[1:] + ["--"]):
+        if flag == "--arg":
+            case["args"].update([value.split("=")])
+        elif flag.startswith("--"):
+            case[flag[2:]] = True if value.startswith("--") else value
+    with tempfile.NamedTemporaryFile("w", suffix=".yaml") as suite:
+        json.dump({"cases": [case]}, suite)
+        suite.flush()
+        return cpu_seconds(binary, f"check {suite.name} --threads 1")
 
 
 def main() -> None:
@@ -81,10 +100,12 @@ def main() -> None:
                 # An edit to the kernel has no flags. The tests hold its time to that of the edited file.
                 followed = run(binary, f"{command} {entry['flags']}") if "flags" in entry else entry
                 faster.append(followed["time_us"] < report["time_us"])
-        costs.append(cpu_seconds(binary, f"{command} --what-if") / cpu_seconds(binary, command))
+        costs.append(cpu_seconds(binary, f"{command} --what-if") / bare_seconds(binary, command))
+        if costs[-1] > 15:
+            print(f"--what-if costs {costs[-1]:.1f} timing runs: {command}", flush=True)
     print(f"Doubling the part that the verdict names gains the most in {right} of {count}")
     print(f"The verdict's advice speeds up {sum(faster)} of the {len(faster)} that have any")
-    print(f"--what-if costs {statistics.median(costs):.1f} timing runs at the median, and {max(costs):.1f} at most")
+    print(f"--what-if costs {statistics.median(costs):.1f} bare runs at the median, and {max(costs):.1f} at most")
 
 
 if __name__ == "__main__":
