@@ -132,9 +132,12 @@ class Fitter::Anchor {
 };
 
 Point Fitter::present() const {
-  Point point;
-  for (const FreeParameter& parameter : parameters_)
-    point.push_back(std::log(std::clamp(parameter.value, parameter.least, parameter.most)));
+  Point point = priors();
+  for (size_t i = 0; i < parameters_.size(); ++i) {
+    const FreeParameter& parameter = parameters_[i];
+    if (parameter.value >= parameter.least && parameter.value <= parameter.most)
+      point[i] = std::log(parameter.value);
+  }
   return point;
 }
 

@@ -15,7 +15,7 @@ class Fitter {
   Fitter(std::vector<FreeParameter> parameters, int processes, double budget_seconds)
       : parameters_(std::move(parameters)), processes_(processes), budget_(budget_seconds) {}
 
-  // The chip's present values, within their bounds.
+  // The chip's present values. One that is out of bounds stands for none, and starts as its prior.
   Point present() const;
   // The middle of each parameter's bounds.
   Point priors() const;

@@ -7,8 +7,8 @@
 namespace cubesim {
 namespace {
 
-// Large batches are cheaper to hand to another thread, and small ones stay in the cache.
-constexpr size_t kBatchSize = 256, kBatchSizeAlone = 64;
+// Each batch brings its core's buffers into the host's cache again, so it should not be small.
+constexpr size_t kBatchSize = 256;
 // A product takes long, and the other threads have nothing to do until the first batch closes.
 constexpr size_t kMostProducts = 64;
 
@@ -139,9 +139,7 @@ void EffectLogs::record(const CoreId& core, const Op& op, const Factors* factors
   effect.vector = core.vector;
   effect.is_product = factors != nullptr;
   if (factors != nullptr) log.open.factors.push_back(*factors);
-  if (log.open.used < (workers_.empty() ? kBatchSizeAlone : kBatchSize) &&
-      log.open.factors.size() < kMostProducts)
-    return;
+  if (log.open.used < kBatchSize && log.open.factors.size() < kMostProducts) return;
   close(core.group);
   help_until(-1, [&] { return unfinished_ <= logs_.size() + 2 * workers_.size(); });
 }
