@@ -51,6 +51,10 @@ if(CUBESIM_SANITIZE)
   add_compile_options(-fsanitize=${CUBESIM_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${CUBESIM_SANITIZE})
 endif()
+if(CUBESIM_SANITIZE MATCHES thread)
+  # With this defined, protobuf's headers give its maps a field that the installed library lacks.
+  add_compile_options(-U__SANITIZE_THREAD__)
+endif()
 if(CUBESIM_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
   # Clang takes many minutes to optimise the unrolled kernels once they are instrumented.

@@ -1,5 +1,6 @@
 #include "driver/cxx/rewrite.h"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -74,7 +75,7 @@ TEST(Rewrite, FindsTheLaunchAfterEachKindOfLiteral) {
                                              R"cxx(u'"')cxx",
                                              "0xF'F"};
   for (const std::string& literal : literals) {
-    const std::string text = rewritten_source("auto s = " + literal + "; yes<<<1>>>(" + literal + ");");
+    const std::string text = rewritten_source(fmt::format("auto s = {0}; yes<<<1>>>({0});", literal));
     EXPECT_THAT(kernels_launched_in(text), ElementsAre("yes")) << literal;
     EXPECT_THAT(text, HasSubstr("auto s = " + literal + ";"));
     EXPECT_THAT(text, HasSubstr("(" + literal + ");"));
