@@ -62,7 +62,7 @@ int dispatch(const Command& command, Invocation& invocation) {
   const std::vector<std::string>& operands = invocation.operands;
   switch (command.verb) {
     case kMatmul: return show(matmul_verb(options), options);
-    case kRun: return show(run_verb(operands[0], options), options);
+    case kRun: return show(run_verb(operands[0], options, Outputs::kOnlySaved), options);
     case kSweep: return show(sweep_verb(operands[0], options), options);
     case kCheck: return show(check_verb(operands[0], options), options);
     case kTune: {

@@ -107,6 +107,7 @@ struct ViewRequest {
   std::vector<CoreRange> trace_cores;
   CycleRange trace_window;
   int64_t trace_limit = 0;
+  bool returns_outputs = true;  // those of C++ must be copied out of its process for that
 };
 ViewRequest view_request(const Options& options);
 

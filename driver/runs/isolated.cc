@@ -69,7 +69,9 @@ Finished run_isolated(const std::string& path, const ViewRequest& views, CxxOutp
     Fibre::after_fork();  // this process may itself be running C++
     if (output == CxxOutput::kToStandardError || writes_to_standard_output(views.files))
       dup2(STDERR_FILENO, STDOUT_FILENO);
-    return packed(run());
+    Finished finished = run();
+    if (!views.returns_outputs) finished.outputs.clear();
+    return packed(std::move(finished));
   };
   try {
     return unpacked(in_child(in_the_child, written));

@@ -7,8 +7,9 @@
 
 namespace cubesim {
 
-Finished run_verb(const std::string& program_path, const Options& options) {
-  const ViewRequest views = view_request(options);
+Finished run_verb(const std::string& program_path, const Options& options, Outputs outputs) {
+  ViewRequest views = view_request(options);
+  views.returns_outputs = outputs == Outputs::kReturned;
   const RunRequest request = run_request(options);
   SimulationRequest simulation = simulation_request(options);
   simulation.stands_alone = true;

@@ -7,7 +7,9 @@
 namespace cubesim {
 
 Finished matmul_verb(const Options& options);
-Finished run_verb(const std::string& program_path, const Options& options);
+enum class Outputs : uint8_t { kReturned, kOnlySaved };
+Finished run_verb(const std::string& program_path, const Options& options,
+                  Outputs outputs = Outputs::kReturned);
 
 struct Trial {
   Schedule schedule;
