@@ -25,6 +25,8 @@ constexpr std::array kPhrases = {
     Phrase{"clip the edge with rows= and cols=", "give a smaller count",
            "give the tile a smaller valid extent"},
     Phrase{"a barrier on all pipes", "`PipeBarrier<PIPE_ALL>()`", "`pipe_barrier(PIPE_ALL)`"},
+    Phrase{"the padding with `fill`", "the padding with `Duplicate` or `Fill`",
+           "the padding with `TFILLPAD`"},
     Phrase{"but the argument has", "but it has only", "but it has only"},
 };
 

@@ -119,11 +119,14 @@ CLEAN = {
                                       "auto all = at<Vec<float, 16, 16, 16, 16, PadValue::Zero>>(1024); "
                                       "load<Gm<float, 8, 5>>(part, x); TFILLPAD_INPLACE(all, part); "
                                       f"{IN_UB} TADD(b, a, a); {DRAIN} TSTORE(to, b);",
+    "a load over the source of an expansion": (
+        f"{IN_UB} TROWEXPAND(b, a); TLOAD(a, from); {DRAIN} TADD(b, a, a); {DRAIN} TSTORE(to, b);"),
 }
 # Statements, and the kind and some words of the finding that they get.
 MISTAKES = {
     "an event that nothing waits for": (
         "Event<Op::TLOAD, Op::TADD> loaded; loaded = TLOAD(a, from); TADD(b, a, a);", "race", "RAW"),
+    "a store straight after an expansion": (f"{IN_UB} TROWEXPAND(b, a); TSTORE(to, b);", "race", "RAW"),
     "a view wider than its tile": (
         "auto part = at<Vec<float, 8, 8, 8, 4>>(0); TLOAD(part, from);", "shape", "misplaces every line"),
     "a stride along a row": (

@@ -57,7 +57,13 @@ lowering::After<Events...> TROWEXPAND(Out& out, A& a, Events&... events) {
     PtoSetWaitFlag<PIPE_S, PIPE_V>();
   }
   const Handle to = vec(out);
-  return over(to, "vcopy", {{"out", to.box}, {"a", first_column(vec(a).box)}});
+  over(to, "vcopy", {{"out", to.box}, {"a", first_column(vec(a).box)}});
+  if (kOnA5 || to.rows == 0) return {};
+  // So the source has been read before the next call issues, though the last row may still be on its way.
+  PtoSetWaitFlag<PIPE_V, PIPE_S>();
+  const Operand last_row = to.box.at(to.rows - 1, 0);
+  issue("vcopy", {{"out", last_row}, {"a", last_row}, {"rows", 1}, {"cols", to.cols}});
+  return {};
 }
 
 template <class Out, class A, class... Events>
