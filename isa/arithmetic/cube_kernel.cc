@@ -48,12 +48,16 @@ struct Paired {
     V rest = hn::Zero(d);
     const V some =
         hn::ReorderWidenMulAccumulate(d, hn::BitCast(terms, a), hn::BitCast(terms, b), hn::Zero(d), rest);
-    V sum = c + hn::RearrangeToOddPlusEven(some, rest);
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
-    // Integer sums may be regrouped, which GCC does until it runs out of registers.
-    asm("" : "+v"(sum.raw));
+    const V products = hn::RearrangeToOddPlusEven(some, rest);
+    // Left to itself, GCC regroups integer sums until it runs out of registers, or copies each one.
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+    asm("vpaddd %1, %0, %0" : "+v"(c.raw) : "v"(products.raw));
+#elif HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
+    asm("paddd %1, %0" : "+x"(c.raw) : "x"(products.raw));
+#else
+    c = c + products;
 #endif
-    return sum;
+    return c;
 #endif
   }
 };
