@@ -16,12 +16,17 @@ TimeSplit::TimeSplit(const Chip& chip, const Launch& launch)
       cores_per_group_(chip.cores_per_group()),
       cores_(static_cast<size_t>(launch.groups_on(chip)) * chip.cores_per_group()) {}
 
-TimeSplit::LineTime& TimeSplit::entry(int line, Pipe pipe, bool vector) {
-  if (line >= std::ssize(places_)) places_.resize(line + 1);
-  uint32_t& place = places_[line][pipe == Pipe::kScalar ? 0 : 1];
+inline TimeSplit::LineTime& TimeSplit::entry(int line, Pipe pipe, bool vector) {
+  const uint32_t place = line < std::ssize(places_) ? places_[line][pipe == Pipe::kScalar ? 0 : 1] : 0;
   if (place != 0 && lines_[place - 1].pipe == pipe && lines_[place - 1].vector == vector)
     return lines_[place - 1];
-  // Rare: several operations on one line.
+  return find_or_add(line, pipe, vector);
+}
+
+// Rare: the line is new, or has several operations.
+TimeSplit::LineTime& TimeSplit::find_or_add(int line, Pipe pipe, bool vector) {
+  if (line >= std::ssize(places_)) places_.resize(line + 1);
+  uint32_t& place = places_[line][pipe == Pipe::kScalar ? 0 : 1];
   auto found = place == 0 ? lines_.end() : std::ranges::find_if(lines_, [&](const LineTime& one) {
     return one.line == line && one.pipe == pipe && one.vector == vector;
   });
@@ -60,6 +65,10 @@ void TimeSplit::on(const BlockEnded& event) {
   core.used = true;
   core.active += event.end.time - event.start;
   core.pipes[Pipe::kScalar].busy += event.scalar_busy;
+}
+
+bool TimeSplit::saw_work() const {
+  return std::ranges::any_of(lines_, [](const LineTime& line) { return line.count > 0; });
 }
 
 void TimeSplit::add_pipes(Report& report, bool vector) const {

@@ -16,6 +16,7 @@ class TimeSplit : public Listener {
   void on(const Waited& event) override;
   void on(const BlockEnded& event) override;
 
+  bool saw_work() const;
   // Needs the report's `cycles` and `launch_us`.
   void add_to(Report& report) const;
 
@@ -43,6 +44,7 @@ class TimeSplit : public Listener {
   };
 
   LineTime& entry(int line, Pipe pipe, bool vector);
+  LineTime& find_or_add(int line, Pipe pipe, bool vector);
   void add_pipes(Report& report, bool vector) const;
   static Cycles add_waits(pb::PipeReport& pipe, const LineTime& line, Whose whose);
   void add_lines(Report& report) const;
@@ -51,8 +53,8 @@ class TimeSplit : public Listener {
   int cores_per_group_;
   std::vector<CoreTime> cores_;
   std::vector<LineTime> lines_;
-  std::vector<std::array<uint32_t, 2>>
-      places_;  // by line: 1 + its entry, for the scalar unit and for another pipe
+  // By line: 1 + its entry, for the scalar unit and for another pipe.
+  std::vector<std::array<uint32_t, 2>> places_;
 };
 
 }  // namespace cubesim

@@ -53,7 +53,7 @@ Finished launch_program(const ProgramCall& call, ArgumentMemory& memory, const S
   const Device::Size size = Device::size_for(launch, setup.chip);
   Device& device = options.device != nullptr ? *options.device
                    : setup.values            ? own.emplace(setup.chip, size)
-                                             : *spare.emplace(setup.chip, size);
+                                             : spare.emplace(setup.chip, size).device();
   launch.buffers = memory.place(device);
   if (options.kept != nullptr) options.kept->keep(call, setup.chip, launch);
   Profiler profiler(setup, views, *call.program, launch);

@@ -38,7 +38,7 @@ Profiler::Profiler(const Setup& setup, const ViewRequest& views, const Program& 
       traffic_(setup.chip, launch),
       gm_use_(launch) {
   launch.finds_critical_path = true;
-  launch.listeners.insert(launch.listeners.end(), {&time_, &traffic_, &gm_use_, &work_});
+  launch.listeners.insert(launch.listeners.end(), {&time_, &traffic_, &gm_use_});
   Window window = window_of(views, setup.chip.cores);
   if (views.files.trace)
     launch.listeners.push_back(&trace_.emplace(*views.files.trace, setup.chip, program_.source, window));
@@ -80,7 +80,7 @@ Finished Profiler::finish(const Outcome& outcome, std::optional<double> flops, A
   gm_use_.add_to(report);
   add_critical_path(outcome.critical_path, report);
   add_findings(report, outcome);
-  if (author == Author::kUser && !work_.seen) add_idle_warning(report, program_);
+  if (author == Author::kUser && !time_.saw_work()) add_idle_warning(report, program_);
   add_verdict(report, chip, outcome.finished, author);
   if (outcome.finished) {
     set_time_range(report, chip.timing.kernel_range);

@@ -38,18 +38,12 @@ class Profiler {
   Finished finish(const Outcome& outcome, std::optional<double> flops, Author author);
 
  private:
-  struct AnyWork : Listener {
-    void on(const Executed& /*event*/) override { seen = true; }
-    bool seen = false;
-  };
-
   const Setup& setup_;
   const Program& program_;
   double launch_us_;
   TimeSplit time_;
   Traffic traffic_;
   GmUse gm_use_;
-  AnyWork work_;
   std::optional<ChromeTrace> trace_;
   std::optional<Timeline> timeline_;
 };

@@ -12,7 +12,7 @@ namespace {
 
 void time_on(const Chip& chip, Launch launch, ArgumentMemory& memory, const Setup& setup, Report& report) {
   const SpareDevice spare(chip, Device::size_for(launch, chip));
-  Device& device = *spare;
+  Device& device = spare.device();
   launch.buffers = memory.place(device);
   if (setup.warm_l2) device.warm_up(launch);
   TimeSplit time(chip, launch);

@@ -87,7 +87,7 @@ std::optional<double> time_again(const KeptLaunches& kept, const Setup& setup, c
   const Chip& chip = rerun.chip != nullptr ? *rerun.chip : setup.chip;
   ChangedLaunches launches(kept, setup, rerun);
   const SpareDevice spare(chip, size_for_all(launches.all(), chip));
-  Device& device = *spare;
+  Device& device = spare.device();
   device.allocate(launches.end_of_memory());
   const bool warm = rerun.warm_l2 || setup.warm_l2;
   for (const Launch& launch : launches.all()) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <optional>
 
 #include "isa/op/keys.h"
 #include "isa/tiles/tile.h"
@@ -50,10 +51,16 @@ struct FlagName {
   std::string text() const { return name_of(from) + " -> " + name_of(to) + ", " + std::to_string(id); }
 };
 
+// More would not stay in the host's cache.
+inline constexpr size_t kMostRepeats = 2048;
+
 struct Op {
   const OpDef* def = nullptr;
   Pipe pipe = Pipe::kScalar;
-  FlagName flag;                  // a flag's or a barrier's settings, ready for the core
+  FlagName flag;  // a flag's or a barrier's settings, ready for the core
+  // A source may number, from 0, the Ops outside GM that it gives again and again. Within a kernel, those of
+  // one number are the same Op on the same kind of core, so they are checked and priced only once.
+  std::optional<uint16_t> repeat;
   Keyed<Role, TileUse> operands;  // only those that it has, in its definition's order
   Keyed<Attr, Scalar> attrs;
 
@@ -62,6 +69,7 @@ struct Op {
     def = lender.def;
     pipe = lender.pipe;
     flag = lender.flag;
+    repeat = lender.repeat;
     operands.borrow(lender.operands);
     attrs.borrow(lender.attrs);
   }

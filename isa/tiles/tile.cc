@@ -34,13 +34,6 @@ int64_t Tile::padded_rows() const { return pad_to(box_rows, row_unit(*this)); }
 int64_t Tile::padded_cols() const { return pad_to(box_cols, col_unit(*this)); }
 Bytes Tile::box_size() const { return packed_size(type, padded_rows() * padded_cols()); }
 
-Tile Tile::with_extents(int64_t new_rows, int64_t new_cols) const {
-  Tile tile = *this;
-  tile.rows = new_rows;
-  tile.cols = new_cols;
-  return tile;
-}
-
 Tile Tile::whole_lines() const {
   const Tile grown = whole_fractals();
   return by_column(layout) ? with_extents(grown.rows, cols) : with_extents(rows, grown.cols);

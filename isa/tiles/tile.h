@@ -85,7 +85,12 @@ struct Tile {
   int64_t padded_rows() const;
   int64_t padded_cols() const;
   Bytes box_size() const;
-  Tile with_extents(int64_t new_rows, int64_t new_cols) const;
+  Tile with_extents(int64_t new_rows, int64_t new_cols) const {
+    Tile tile = *this;
+    tile.rows = new_rows;
+    tile.cols = new_cols;
+    return tile;
+  }
   // The window grown to whole lines, or to whole fractals, within the padded box.
   Tile whole_lines() const;
   Tile whole_fractals() const;

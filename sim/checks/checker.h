@@ -62,7 +62,7 @@ class Checker : public Observer {
   EffectLogs* effects_;
   GmRaces gm_races_;
   std::vector<std::unique_ptr<BlockChecks>> blocks_;  // by core
-  std::bitset<kMostRepeats> faultless_;               // by Issued::repeat
+  std::bitset<kMostRepeats> faultless_;               // by Op::repeat
   // An instruction was dropped for a fault. What would follow from its absence is not worth reporting.
   bool damaged_ = false;
 };

@@ -44,12 +44,12 @@ class CompiledBlock : public InstructionSource, private Guest {
   }
 
   std::optional<BadPointer> fill(const Form& form, Fields fields, Issued& op) {
-    op.repeat.reset();
     if (form.touches_gm()) return form.fill(fields, machine().memory, op);
     inputs_ = {static_cast<int64_t>(kind_)};
     form.add_inputs(fields, inputs_);
-    machine().repeats.fill_in(&form, inputs_, op,
-                              [&](Op& fresh) { form.fill(fields, machine().memory, fresh); });
+    machine().repeats.fill_in(
+        &form, inputs_.size(), [&](size_t i) { return inputs_[i]; }, op,
+        [&](Op& fresh) { form.fill(fields, machine().memory, fresh); });
     return std::nullopt;
   }
 

@@ -57,7 +57,8 @@ class Fibre {
   // `frame` is __builtin_frame_address(0) in a function that users' code called.
   void walk(const void* frame, Frames& frames) const;
 
-  // Threads and timers do not survive a fork.
+  // Threads and timers do not survive a fork. This is for our own forks only: one by users' code must stay
+  // known as such, so that it ends with that code.
   static void after_fork();
   // The first few divisions by zero. The chip does not trap, so each gave 0, or as a remainder the dividend.
   static std::span<const uintptr_t> divisions_by_zero();

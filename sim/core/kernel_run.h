@@ -33,7 +33,7 @@ struct KernelRun {
   // How far ahead of simulated time an instruction outside GM may start. That spares events, and changes no
   // cycle.
   const Cycles lead;
-  std::vector<std::optional<Cost>> costs;  // by Issued::repeat
+  std::vector<std::optional<Cost>> costs;  // by Op::repeat
   CrossFlags cross_flags;
   // Cores that share buffers start a block together. For each group: the blocks that its cores have ended
   // between them, and when the last did.

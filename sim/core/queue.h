@@ -7,10 +7,10 @@ namespace cubesim {
 
 // A data instruction on its way through a core.
 struct InFlight : Issued {
+  bool uses_unit_flag = false;
   PerPipe<uint32_t> inferred{};   // without flags: the serial of each pipe that must be done first
   PerPipe<uint32_t> assembled{};  // the same by the assembler's flags, which cost time and order nothing more
-  bool uses_unit_flag = false;
-  Moment earliest_end;  // under the unit flag
+  Moment earliest_end;            // under the unit flag
 };
 
 // Most instructions are flags, which are held whole so that a queue stays in the host's cache.
@@ -54,15 +54,13 @@ class Queue {
     ++size_;
     slot.entry = entry;
     slot.since = issued;
-    // The cores take turns, so the host cannot tell what this one will need when it is next.
-    __builtin_prefetch(slots_[back_].since.after.get());
-    __builtin_prefetch(&slots_[after(back_)].entry.site);
-    __builtin_prefetch(&slots_[after(back_)].scalar_clock);
+    fetch_ahead_of_back();
     return slot;
   }
   void pop(const Moment& left) {
     slots_[std::exchange(front_, after(front_))].since = left;
     --size_;
+    fetch_ahead_of_front();
   }
 
   // From the head on.
@@ -73,6 +71,23 @@ class Queue {
 
  private:
   int after(int slot) const { return slot + 1 == depth_ ? 0 : slot + 1; }
+
+  // The cores take turns, so the host cannot tell what this one will need when it is next.
+  [[gnu::always_inline]] void fetch_ahead_of_back() const {
+    __builtin_prefetch(slots_[back_].since.after.get());
+    __builtin_prefetch(&slots_[after(back_)].entry.site);
+    __builtin_prefetch(&slots_[after(back_)].scalar_clock);
+  }
+  [[gnu::always_inline]] void fetch_ahead_of_front() const {
+    if (const InFlight* data = slots_[after(front_)].entry.data) {
+      __builtin_prefetch(data);
+      __builtin_prefetch(&data->site);
+      __builtin_prefetch(&data->uses_unit_flag);
+    }
+    const Slot& later = slots_[after(after(after(front_)))];
+    __builtin_prefetch(&later.entry);
+    __builtin_prefetch(&later.since.after);
+  }
 
   std::vector<Slot> slots_;
   int depth_, front_ = 0, back_ = 0, size_ = 0;

@@ -53,7 +53,6 @@ bool ScalarUnit::issue() {
 void ScalarUnit::fetch() {
   if (spare_.empty()) spare_.push_back(&storage_.emplace_back());
   InFlight& op = *spare_.back();
-  op.repeat.reset();
   source_ended_ = !source_->next(op);
   for (const FailedCheck& check : source_->failed_checks()) run_->observer.on(CheckFailed{block_, check});
   const int64_t statements = source_ended_ ? source_->statements() : op.sequence;

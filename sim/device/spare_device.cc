@@ -42,6 +42,6 @@ SpareDevice::~SpareDevice() {
   if (!built_->device.has_failed()) kept() = std::move(built_);
 }
 
-Device& SpareDevice::operator*() const { return built_->device; }
+Device& SpareDevice::device() const { return built_->device; }
 
 }  // namespace cubesim

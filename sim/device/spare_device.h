@@ -13,8 +13,7 @@ class SpareDevice {
   SpareDevice& operator=(const SpareDevice&) = delete;
   ~SpareDevice();
 
-  Device& operator*() const;
-  Device* operator->() const { return &**this; }
+  Device& device() const;
 
  private:
   struct Built;

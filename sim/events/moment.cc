@@ -4,7 +4,7 @@ namespace cubesim {
 namespace {
 
 // Short chains stay in the host's cache. Each fold copies the totals, so many of those make them longer.
-constexpr int kShortChain = 64, kLongChain = 4096;
+constexpr int kShortChain = 32, kLongChain = 4096;
 
 void charge(CriticalPath& path, Spender spender, Doing doing, Cycles cycles) {
   spender.doing = doing;

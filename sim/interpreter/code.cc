@@ -158,7 +158,7 @@ class Compiler {
     for (const OperandField& field : kOperandFields) {
       const Expr& expr = operand.*field.expression;
       tile.*field.value = clamped_field(tile.*field.value);
-      if (!expr.constant()) pattern.tile_patches.push_back({position, field.value, calculate(expr)});
+      if (!expr.constant()) pattern.patches.push_back({position, field.value, calculate(expr)});
     }
   }
 
@@ -166,8 +166,8 @@ class Compiler {
     Code::Pattern pattern{.site = {.place = {program_.file, line}, .constructs = constructs_},
                           .op = constant_part(instruction)};
     for (const std::string& name : std::span(loops_).last(std::min(loops_.size(), kNamedLoops))) {
+      pattern.loop_variables[pattern.site.loops.size()] = calculate(Expr::variable(name));
       pattern.site.loops.push_back(name);
-      pattern.loop_variables.push_back(calculate(Expr::variable(name)));
     }
     size_t position = 0;
     for (const auto& [role, use] : pattern.op.operands)
@@ -175,12 +175,9 @@ class Compiler {
     position = 0;
     for (const auto& [attr, value] : instruction.attrs) {
       if (!value.constant())
-        pattern.attr_patches.push_back({position, calculate(instruction.value_of(*attr))});
+        pattern.patches.push_back({position, nullptr, calculate(instruction.value_of(*attr))});
       ++position;
     }
-    for (const Code::TilePatch& patch : pattern.tile_patches) pattern.inputs.push_back(patch.from);
-    for (const Code::AttrPatch& patch : pattern.attr_patches) pattern.inputs.push_back(patch.from);
-    code_.most_inputs = std::max(code_.most_inputs, pattern.inputs.size());
     if (instruction.def->pipe_on != nullptr) pattern.op.pipe = instruction.def->pipe_on(pattern.op, chip_);
     if (call_.saturate && instruction.def->execute != nullptr) pattern.op.attrs[Attr::kSaturate] = Scalar(1);
     located(fmt::format("{}:{}", program_.file, line), [&] { require_support(chip_, pattern.op); });

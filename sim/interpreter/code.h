@@ -19,14 +19,10 @@ struct Code {
     Register to, a, b, c;
   };
 
-  // `operand` and `attr` are positions in the Op's own lists.
-  struct TilePatch {
-    size_t operand;
-    int64_t Tile::*field;
-    Register from;
-  };
-  struct AttrPatch {
-    size_t attr;
+  // What one of a pattern's inputs sets. `position` is in the Op's own list of operands, or of settings.
+  struct Patch {
+    size_t position;
+    int64_t Tile::*field;  // null for a setting
     Register from;
   };
 
@@ -56,11 +52,9 @@ struct Code {
   struct Pattern {
     Site site;
     Op op;
-    std::vector<TilePatch> tile_patches;
-    std::vector<AttrPatch> attr_patches;
-    std::vector<Register> inputs;  // of all the patches
+    std::vector<Patch> patches;
     bool touches_gm = false;
-    std::vector<Register> loop_variables;  // those that the site names
+    std::array<Register, kNamedLoops> loop_variables{};  // first those that the site names
   };
 
   struct CheckPattern {
@@ -72,7 +66,6 @@ struct Code {
   std::vector<Step> steps;
   std::vector<Calculation> calculations;
   std::vector<Pattern> patterns;
-  size_t most_inputs = 0;
   std::vector<CheckPattern> checks;
   std::vector<const LocalArray*> arrays;
   std::vector<int64_t> registers;  // their first values; the built-in variables come first, then the task

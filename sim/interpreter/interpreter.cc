@@ -16,7 +16,6 @@ Interpreter::Interpreter(const Code& code, const Builtins& builtins, Repeats& re
       budget_(budget),
       block_(builtins.task * builtins.blocks + builtins.block),
       registers_(code.registers),
-      inputs_(code.most_inputs),
       arrays_(code.arrays) {
   std::ranges::copy(
       std::array{builtins.block, builtins.blocks, builtins.subblock, builtins.subblocks, builtins.task},
@@ -120,32 +119,36 @@ inline void Interpreter::repeat_loop(const Code::Step& step) {
 
 void Interpreter::work_out(const Code::Pattern& pattern, Op& op) const {
   op = pattern.op;
-  for (const Code::TilePatch& patch : pattern.tile_patches)
-    op.operands.nth(patch.operand).tile.*patch.field = clamped_field(registers_[patch.from]);
-  for (const Code::AttrPatch& patch : pattern.attr_patches)
-    op.attrs.nth(patch.attr) = Scalar(registers_[patch.from]);
+  for (const Code::Patch& patch : pattern.patches) {
+    if (patch.field != nullptr) {
+      op.operands.nth(patch.position).tile.*patch.field = clamped_field(registers_[patch.from]);
+    } else {
+      op.attrs.nth(patch.position) = Scalar(registers_[patch.from]);
+    }
+  }
   complete(op);
 }
 
 inline void Interpreter::fill_in(const Code::Pattern& pattern, Issued& op) {
+  const int64_t* registers = registers_.data();
   if (pattern.touches_gm) {
-    op.repeat.reset();
     work_out(pattern, op);
   } else {
-    const std::span inputs(inputs_.data(), pattern.inputs.size());
-    for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = registers_[pattern.inputs[i]];
-    repeats_.fill_in(&pattern, inputs, op, [&](Op& fresh) { work_out(pattern, fresh); });
+    const auto input = [&](size_t i) { return registers[pattern.patches[i].from]; };
+    repeats_.fill_in(&pattern, pattern.patches.size(), input, op,
+                     [&](Op& fresh) { work_out(pattern, fresh); });
   }
   op.site = &pattern.site;
   op.sequence = statements_;
   op.block = block_;
-  for (size_t i = 0; i < pattern.loop_variables.size(); ++i)
-    op.loop_values[i] = registers_[pattern.loop_variables[i]];
+  for (size_t i = 0; i < kNamedLoops; ++i) op.loop_values[i] = registers[pattern.loop_variables[i]];
 }
 
 bool Interpreter::next(Issued& op) {
-  failed_checks_.clear();
-  failed_steps_.clear();
+  if (!failed_steps_.empty()) [[unlikely]] {
+    failed_checks_.clear();
+    failed_steps_.clear();
+  }
   op.constructs_kept = INT32_MAX;
   while (at_ < code_.steps.size()) {
     const Code::Step& step = code_.steps[at_++];

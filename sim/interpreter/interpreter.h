@@ -51,7 +51,6 @@ class Interpreter : public InstructionSource {
   StepBudget& budget_;
   int64_t block_;  // counting through all the tasks
   std::vector<int64_t> registers_;
-  std::vector<int64_t> inputs_;  // room for those of any pattern
   LocalArrays arrays_;
   std::vector<Loop> loops_;
   size_t at_ = 0;

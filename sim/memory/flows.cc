@@ -39,19 +39,19 @@ void Flows::count_readers(Flow& flow, double change) {
   const Demand& own = flow.demand;
   for (Flow& other : flows_) {
     if (other.demand.reader == own.reader) continue;
-    const double shared = own.region.share_touched_by(other.demand.region, line_);
+    const double shared = flow.lines.share_touched_by(other.lines);
     if (shared == 0) continue;
     flow.readers += change * as_readers(shared);
-    other.readers += change * as_readers(other.demand.region.share_touched_by(own.region, line_));
+    other.readers += change * as_readers(other.lines.share_touched_by(flow.lines));
     if (change > 0 && other.demand.fetches && flow.follows == kNobody &&
-        own.region.share_touched_by(other.demand.region, sector_) > kMostOfIt)
+        Region(own.rows, sector_).share_touched_by(Region(other.demand.rows, sector_)) > kMostOfIt)
       flow.follows = other.demand.ticket;
   }
 }
 
 void Flows::add(const Demand& demand, Cycles now) {
   advance(now);
-  Flow flow{demand};
+  Flow flow{demand, Region(demand.rows, line_)};
   count_readers(flow, 1);
   flows_.push_back(flow);
   pace();
@@ -62,11 +62,11 @@ const std::vector<Landed>& Flows::land(Cycles now) {
   landed_.clear();
   // A follower comes after its leader, so one pass takes out both.
   for (size_t i = 0; i < flows_.size();) {
-    Flow flow = flows_[i];
-    if (flow.follows != kNobody || whole_cycles(flow.left / flow.pace) > Cycles()) {
+    if (flows_[i].follows != kNobody || whole_cycles(flows_[i].left / flows_[i].pace) > Cycles()) {
       ++i;
       continue;
     }
+    Flow flow = flows_[i];
     flows_.erase(flows_.begin() + static_cast<std::ptrdiff_t>(i));
     count_readers(flow, -1);
     const HeldUp held_up{whole_cycles(flow.queued[kHbm]), whole_cycles(flow.queued[kL2]),

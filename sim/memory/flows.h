@@ -19,7 +19,7 @@ struct Demand {
   double l2 = 0, hbm = 0;  // for which it would fill the whole tier
 
   // Only for loads.
-  Region region;
+  Runs rows;                   // at device addresses
   int reader = 0;              // loads of one reader do not contend for lines
   double for_each_reader = 0;  // cores take turns at a line
   bool fetches = false;        // some of it comes from HBM
@@ -49,6 +49,7 @@ class Flows {
 
   struct Flow {
     Demand demand;
+    Region lines;
     double readers = 1;                   // on an average line of it, itself included
     double left = 1;                      // the share still to move
     double pace = 0;                      // the share that it moves in a cycle

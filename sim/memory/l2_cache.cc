@@ -51,19 +51,25 @@ Transfer L2Cache::access(const Runs& rows, Access access) {
   int64_t touched = 0;
   auto* stamps = reinterpret_cast<uint32_t*>(stamps_.data());
   int64_t hits = 0;
-  // The lines of a tile were mostly last used together, so a run of like ones is accounted for at once.
-  Change change;
-  const auto touch = [&](uint32_t& stamp, uint32_t wanted) {
-    if (stamp != change.before || wanted != change.wanted) [[unlikely]] {
-      hits += account_for(change);
-      change = change_to(stamp, wanted, write);
-    }
-    stamp = change.after;
-    ++change.lines;
-  };
   // Rows that are whole lines apart ask for the same sectors, so the first stands for them all.
   const int64_t lines_apart = rows.stride >> (shift + 2);
   const int64_t alike = lines_apart << (shift + 2) == rows.stride ? rows.count : 1;
+  // The lines of a tile were mostly last used together, so a run of like ones is accounted for at once.
+  Change change;
+  const auto touch_column = [&](uint64_t line, uint32_t wanted) {
+    for (int64_t left = alike; left > 0;) {
+      if (stamps[line] != change.before || wanted != change.wanted) {
+        hits += account_for(change);
+        change = change_to(stamps[line], wanted, write);
+      }
+      change.lines += left;
+      do {
+        stamps[line] = change.after;
+        line += lines_apart;
+      } while (--left > 0 && stamps[line] == change.before);
+      change.lines -= left;
+    }
+  };
   for (int64_t row = 0, start = rows.start; row < rows.count; row += alike, start += rows.stride) {
     const uint64_t first = static_cast<uint64_t>(start) >> shift;
     const uint64_t last = static_cast<uint64_t>(start + rows.length - 1) >> shift;
@@ -71,7 +77,7 @@ Transfer L2Cache::access(const Runs& rows, Access access) {
     uint32_t wanted = kSectors << first % 4 & kSectors;
     for (uint64_t line = first / 4; line <= last / 4; ++line, wanted = kSectors) {
       if (line == last / 4) wanted &= kSectors >> (3 - last % 4);
-      for (int64_t i = 0; i < alike; ++i) touch(stamps[line + i * lines_apart], wanted);
+      touch_column(line, wanted);
     }
   }
   hits += account_for(change);

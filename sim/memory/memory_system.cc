@@ -8,7 +8,7 @@ MemorySystem::MemorySystem(const sc_core::sc_module_name& name, const Chip& chip
     : MemoryTarget(name),
       chip_(chip),
       time_(time),
-      l2_(std::in_place, chip.usable_l2(), chip.timing.sector),
+      l2_(empty_cache()),
       flows_(chip.timing.line(), chip.timing.sector) {
   SC_METHOD(land);
   sensitive << due_;
@@ -16,7 +16,7 @@ MemorySystem::MemorySystem(const sc_core::sc_module_name& name, const Chip& chip
 }
 
 void MemorySystem::begin_launch(Bytes end_of_memory) {
-  l2_->cover(end_of_memory);
+  l2_.cover(end_of_memory);
   flows_ = Flows(chip_.timing.line(), chip_.timing.sector);
   spare_.assign(static_cast<size_t>(chip_.cores) * chip_.cores_per_group(), {});
 }
@@ -40,7 +40,7 @@ Demand MemorySystem::look_up(TileTransaction& tile) {
   double requests = 0;
   double missed_rows = 0;
   for (const Runs& rows : request.rows) {
-    const Transfer part = request.bypasses_l2 ? l2_->bypass(rows, access) : l2_->access(rows, access);
+    const Transfer part = request.bypasses_l2 ? l2_.bypass(rows, access) : l2_.access(rows, access);
     total = {total.hits + part.hits, total.misses + part.misses, total.written_back + part.written_back};
     const PortTime own = port_time(timing, request.port, rows, part.hits, part.misses);
     port = {port.through + own.through, port.in_flight + own.in_flight, std::max(port.latency, own.latency)};
@@ -62,7 +62,7 @@ Demand MemorySystem::look_up(TileTransaction& tile) {
   // A pair counts as one reader to the others too.
   demand.for_each_reader = requests * timing.shared_line_cost / (paired ? chip_.vectors_per_core : 1);
   demand.reader = request.core + 1;
-  demand.region = Region(request.rows.front());
+  demand.rows = request.rows.front();
   demand.fetches = fetched > Bytes(0);
   return demand;
 }

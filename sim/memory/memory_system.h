@@ -2,8 +2,6 @@
 // the bandwidth.
 #pragma once
 
-#include <optional>
-
 #include "sim/memory/chip_time.h"
 #include "sim/memory/flows.h"
 #include "sim/memory/l2_cache.h"
@@ -18,8 +16,8 @@ class MemorySystem : public MemoryTarget {
   MemorySystem(const sc_core::sc_module_name& name, const Chip& chip, const ChipTime& time);
 
   void begin_launch(Bytes end_of_memory) override;
-  void empty_l2() override { l2_.emplace(chip_.usable_l2(), chip_.timing.sector); }
-  void clean_l2() override { l2_->clean(); }
+  void empty_l2() override { l2_ = empty_cache(); }
+  void clean_l2() override { l2_.clean(); }
 
  private:
   // A core that has been idle has places in flight to spare, and its next load fills those without waiting.
@@ -28,6 +26,7 @@ class MemorySystem : public MemoryTarget {
     Cycles since;
   };
 
+  L2Cache empty_cache() const { return {chip_.usable_l2(), chip_.timing.sector}; }
   void accept(const Pending& pending) override;
   Demand look_up(TileTransaction& tile);
   double time_alone(int core, const PortTime& time);
@@ -36,7 +35,7 @@ class MemorySystem : public MemoryTarget {
 
   const Chip& chip_;
   const ChipTime& time_;
-  std::optional<L2Cache> l2_;
+  L2Cache l2_;
   Flows flows_;
   std::vector<Pending> pending_;  // by ticket
   std::vector<int> free_tickets_;

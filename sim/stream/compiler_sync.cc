@@ -124,7 +124,6 @@ class CompilerSync : public InstructionSource {
     added_.pop_front();
     op = held_;
     static_cast<Op&>(op) = {.def = def};
-    op.repeat.reset();
     op.attrs[Attr::kPipe] = Scalar(static_cast<int64_t>(flag.from));
     if (def != barrier_) {
       op.attrs[Attr::kTo] = Scalar(static_cast<int64_t>(flag.to));

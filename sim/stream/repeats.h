@@ -3,59 +3,58 @@
 #pragma once
 
 #include <boost/container/small_vector.hpp>
+#include <deque>
 
 #include "base/hash.h"
-#include "sim/stream/source.h"
+#include "isa/op/op.h"
 
 namespace cubesim {
 
 // It must outlive the Ops that it fills in, and their copies.
 class Repeats {
  public:
-  using Inputs = std::span<const int64_t>;
-
-  // Sets the Op of `op`, and its number if there is room for one. work_out(Op&) must depend on nothing but
-  // `pattern` and `inputs`, of which a pattern always has as many.
-  template <class WorkOut>
-  void fill_in(const void* pattern, Inputs inputs, Issued& op, WorkOut&& work_out) {
-    uint16_t& place = place_of(pattern, inputs);
-    if (place == 0) [[unlikely]] {
-      op.repeat.reset();
+  // Sets `op`, and numbers it if there is room. work_out(Op&) must depend on nothing but `pattern` and
+  // input(0) to input(count - 1). A pattern always has as many inputs.
+  template <class Input, class WorkOut>
+  void fill_in(const void* pattern, size_t count, Input&& input, Op& op, WorkOut&& work_out) {
+    Repeat*& place = place_of(pattern, count, input);
+    if (place == nullptr) [[unlikely]] {
       work_out(op);
       if (repeats_.size() == kMostRepeats) return;
-      repeats_.push_back(std::make_unique<Repeat>(Repeat{pattern, {inputs.begin(), inputs.end()}, op}));
-      place = static_cast<uint16_t>(repeats_.size());
+      op.repeat = repeats_.size();
+      place = &repeats_.emplace_back(Repeat{op, pattern});
+      for (size_t i = 0; i < count; ++i) place->inputs.push_back(input(i));
     }
-    op.repeat = place - 1;
-    op.borrow(repeats_[place - 1]->op);
+    op.borrow(place->op);
   }
 
  private:
   struct Repeat {
+    Op op;
     const void* pattern;
     boost::container::small_vector<int64_t, 4> inputs;
-    Op op;
   };
 
   // The place that has this Op, or would get it.
-  uint16_t& place_of(const void* pattern, Inputs inputs) {
+  template <class Input>
+  Repeat*& place_of(const void* pattern, size_t count, Input& input) {
     uint64_t hash = mixed_in(0, reinterpret_cast<uint64_t>(pattern));
-    for (const int64_t input : inputs) hash = mixed_in(hash, input);
+    for (size_t i = 0; i < count; ++i) hash = mixed_in(hash, input(i));
     const auto is_same = [&](const Repeat& repeat) {
       if (repeat.pattern != pattern) return false;
-      int64_t difference = 0;
-      for (size_t i = 0; i < inputs.size(); ++i) difference |= repeat.inputs[i] ^ inputs[i];
-      return difference == 0;
+      for (size_t i = 0; i < count; ++i) {
+        if (repeat.inputs[i] != input(i)) return false;
+      }
+      return true;
     };
     for (uint64_t position = hash >> 48;; ++position) {
-      uint16_t& place = places_[position % places_.size()];
-      if (place == 0 || is_same(*repeats_[place - 1])) return place;
+      Repeat*& place = places_[position % places_.size()];
+      if (place == nullptr || is_same(*place)) return place;
     }
   }
 
-  std::vector<std::unique_ptr<Repeat>> repeats_;
-  // By hash, or in the next free place: 1 + a position in `repeats_`.
-  std::array<uint16_t, 2 * kMostRepeats> places_{};
+  std::deque<Repeat> repeats_;
+  std::array<Repeat*, 2 * kMostRepeats> places_{};  // by hash, or in the next free place
 };
 
 }  // namespace cubesim

@@ -21,8 +21,6 @@ struct Place {
 };
 
 inline constexpr size_t kNamedLoops = 4;
-// More would not stay in the host's cache.
-inline constexpr size_t kMostRepeats = 2048;
 
 struct Quote {
   Place place;
@@ -47,9 +45,6 @@ struct Issued : Op {
   std::array<int64_t, kNamedLoops> loop_values{};
   // How many of its site's constructs the block has stayed inside since the instruction before.
   int32_t constructs_kept = 0;
-  // A source may number, from 0, the Ops outside GM that it gives again and again. Within a kernel, those of
-  // one number are the same Op on the same kind of core, so they are checked and priced only once.
-  std::optional<uint16_t> repeat;
 
   int line() const { return site->place.line; }
 };

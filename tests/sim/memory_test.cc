@@ -90,7 +90,7 @@ TEST(Region, CountsTheLinesInCommonAsAListOfThemDoes) {
     const std::set<int64_t> mine = lines_of(own);
     const std::set<int64_t> theirs = lines_of(other);
     const auto common = std::ranges::count_if(mine, [&](int64_t line) { return theirs.contains(line); });
-    EXPECT_DOUBLE_EQ(Region(own).share_touched_by(Region(other), Bytes(512)),
+    EXPECT_DOUBLE_EQ(Region(own, Bytes(512)).share_touched_by(Region(other, Bytes(512))),
                      static_cast<double>(common) / static_cast<double>(mine.size()));
   }
 }
@@ -135,7 +135,7 @@ TEST(Flows, AreNotSlowedByATierThatHasRoomOrThatTheyDoNotUse) {
 
 TEST(Flows, TakeTurnsAtTheLinesThatTheyShare) {
   const auto from_row = [](int64_t row) {
-    return Demand{.alone = 10, .region = Region({row * 1024, 512, 1024, 8}), .for_each_reader = 80};
+    return Demand{.alone = 10, .rows = {row * 1024, 512, 1024, 8}, .for_each_reader = 80};
   };
   EXPECT_EQ(ends_of({{0, from_row(0)}, {0, from_row(0)}, {0, from_row(0)}}), Ends({240, 240, 240}));
   EXPECT_EQ(ends_of({{0, from_row(0)}, {0, from_row(1)}}), Ends({160, 160}));  // most rows count as all
@@ -144,11 +144,10 @@ TEST(Flows, TakeTurnsAtTheLinesThatTheyShare) {
 }
 
 TEST(Flows, AHitOnBytesThatAreOnTheirWayWaitsForThem) {
-  const Region rows({0, 512, 1024, 8});
-  const Demand miss{.alone = 500, .region = rows, .fetches = true};
-  EXPECT_EQ(ends_of({{0, miss}, {20, {.alone = 50, .region = rows}}}), Ends({500, 500}));
-  EXPECT_EQ(ends_of({{0, miss}, {20, {.alone = 50, .region = Region({512, 512, 1024, 8})}}}),
-            Ends({500, 70}));
+  const Runs rows{0, 512, 1024, 8};
+  const Demand miss{.alone = 500, .rows = rows, .fetches = true};
+  EXPECT_EQ(ends_of({{0, miss}, {20, {.alone = 50, .rows = rows}}}), Ends({500, 500}));
+  EXPECT_EQ(ends_of({{0, miss}, {20, {.alone = 50, .rows = {512, 512, 1024, 8}}}}), Ends({500, 70}));
 }
 
 }  // namespace

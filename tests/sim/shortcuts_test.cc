@@ -113,7 +113,7 @@ Heard hear(const DrawnRun& drawn, Launch launch, bool on_spare = false) {
   };
   const Device::Size size = Device::size_for(launch, drawn.chip);
   if (on_spare) {
-    run_on(*SpareDevice(drawn.chip, size));
+    run_on(SpareDevice(drawn.chip, size).device());
   } else {
     Device device(drawn.chip, size);
     run_on(device);

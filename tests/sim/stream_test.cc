@@ -10,10 +10,12 @@ namespace {
 class RepeatsTest : public testing::Test {
  protected:
   void fill_in(const int64_t& pattern, int64_t input, Issued& op) {
-    repeats_.fill_in(&pattern, std::span(&input, 1), op, [&](Op& fresh) {
-      ++worked_out;
-      fresh = {.attrs = {{Attr::kId, Scalar(pattern + input)}}};
-    });
+    repeats_.fill_in(
+        &pattern, 1, [&](size_t) { return input; }, op,
+        [&](Op& fresh) {
+          ++worked_out;
+          fresh = {.attrs = {{Attr::kId, Scalar(pattern + input)}}};
+        });
   }
 
   const std::array<int64_t, 2> patterns = {100, 200};
