@@ -65,15 +65,23 @@ class Lexer {
     ++at_;
   }
 
+  void skip_past(std::string_view closer, std::string_view what) {
+    const size_t end = text_.find(closer, at_ + closer.size());
+    if (end == std::string_view::npos)
+      complain(token_here(), fmt::format("this {} is never closed; end it with {}", what, closer));
+    while (at_ < end + closer.size()) advance();
+  }
+
   void skip_blanks() {
     while (at_ < text_.size() && !(syntax_.by_line && at_line_end())) {
       if (ahead("//") || (syntax_.by_line && ahead("#"))) {
         while (at_ < text_.size() && !at_line_end()) advance();
       } else if (ahead("/*")) {
-        const size_t end = text_.find("*/", at_ + 2);
-        if (end == std::string_view::npos)
-          complain(token_here(), "this comment is never closed; end it with */");
-        while (at_ < end + 2) advance();
+        skip_past("*/", "comment");
+      } else if (syntax_.has_resources && ahead("{-#")) {
+        skip_past("#-}", "list of resources");
+      } else if (ahead("\x1b")) {
+        complain(token_here(), "this is a terminal's colour code; save the text without colours");
       } else if (std::isspace(static_cast<unsigned char>(text_[at_])) != 0) {
         advance();
       } else {

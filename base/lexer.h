@@ -27,6 +27,7 @@ struct Syntax {
   std::string_view word_letters;  // besides letters, digits and '_'
   std::string_view openers;       // brackets that make groups, of ( [ { <
   bool by_line = false;           // line ends are tokens, and '#' starts a comment
+  bool has_resources = false;     // MLIR's, between {-# and #-}, which are passed over
 };
 
 // The tokens point into `text`. The outermost list ends with kEnd.

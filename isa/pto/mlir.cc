@@ -2,14 +2,34 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/text.h"
 
 namespace cubesim {
 namespace {
 
 constexpr int64_t kMostResults = 1024;
+// `%name:N` stands for N names, so a small file could otherwise fill the memory.
+constexpr int64_t kMostNumberedResults = 1'000'000;
 
 bool is_value(const Token& token) { return token.kind == Token::kWord && token.text.starts_with('%'); }
+
+// The N of `%name:N`, if that starts at `at`; otherwise 0.
+int64_t numbered_results(const Tokens& tokens, size_t at) {
+  if (at + 2 >= tokens.size() || !is_value(tokens[at]) || !tokens[at + 1].is(":")) return 0;
+  return std::clamp<int64_t>(to_integer(tokens[at + 2].text).value_or(0), 0, kMostResults);
+}
+
+void count_numbered_results(const Tokens& tokens, const std::string& file, int64_t& total) {
+  for (size_t at = 0; at < tokens.size(); ++at) {
+    total += numbered_results(tokens, at);
+    if (total > kMostNumberedResults) {
+      fail("{}:{}: the results that are written as %name:N pass the limit of {}; split the file", file,
+           tokens[at].line, kMostNumberedResults);
+    }
+    count_numbered_results(tokens[at].inner, file, total);
+  }
+}
 
 bool is_operation_name(const Tokens& tokens, size_t at) {
   if (at >= tokens.size()) return false;
@@ -33,11 +53,9 @@ std::optional<size_t> operation_at(const Tokens& tokens, size_t at, std::vector<
       tokens[at].kind == Token::kWord && tokens[at].text.find_first_of("!#") == 0 && is(at + 1, "=");
   if (alias || is_operation_name(tokens, at)) return at;
   for (; at < tokens.size() && is_value(tokens[at]); ++at) {
+    const int64_t count = numbered_results(tokens, at);
     const std::string name(tokens[at++].text);
-    const int64_t count =
-        is(at, ":") && at + 1 < tokens.size() ? to_integer(tokens[at + 1].text).value_or(0) : 0;
-    for (int64_t i = 0; i < std::min(count, kMostResults); ++i)
-      results.push_back(name + "#" + std::to_string(i));
+    for (int64_t i = 0; i < count; ++i) results.push_back(name + "#" + std::to_string(i));
     if (count > 0) {
       at += 2;
     } else {
@@ -52,8 +70,11 @@ std::optional<size_t> operation_at(const Tokens& tokens, size_t at, std::vector<
 }  // namespace
 
 Tokens tokenise_mlir(std::string_view text, const std::string& file) {
-  // The resources after this mark are not operations.
-  return tokenise(text.substr(0, text.find("{-#")), {.word_letters = "%@#!^.$?-", .openers = "([{<"}, file);
+  Tokens tokens =
+      tokenise(text, {.word_letters = "%@#!^.$?-", .openers = "([{<", .has_resources = true}, file);
+  int64_t results = 0;
+  count_numbered_results(tokens, file, results);
+  return tokens;
 }
 
 std::vector<MlirOperation> split_operations(const Tokens& tokens) {

@@ -13,8 +13,17 @@ namespace {
 // it is kept for longer.
 constexpr int kInlineTerms = 8;
 constexpr int kInlineStaticTerms = 96;
+// Past these, a saved program could not hold what is built on a value.
+constexpr int kInlineDepth = kMaxNesting - 8;
+constexpr int kInlineOffsetTerms = Expr::kMaxTerms / 2;
 // Calls are inlined, so a small file could otherwise stand for an endless one.
 constexpr int64_t kMostOperations = 1'000'000;
+
+int nesting_of(const Expr& expr) {
+  int deepest = 0;
+  for (const Expr& operand : expr.operands()) deepest = std::max(deepest, 1 + nesting_of(operand));
+  return deepest;
+}
 
 const OpTable& all_ops() {
   static const OpTable kAll = [] {
@@ -141,9 +150,13 @@ void Reader::define(const Operation& op, Value value) {
 }
 
 void Reader::define(const std::string& name, Value value) {
-  if (const Expr* expr = std::get_if<Expr>(&value);
-      expr != nullptr && expr->terms() > (is_static(*expr) ? kInlineStaticTerms : kInlineTerms)) {
-    value = out.variable("value", *expr);
+  if (Expr* expr = std::get_if<Expr>(&value)) {
+    if (expr->terms() > (is_static(*expr) ? kInlineStaticTerms : kInlineTerms) ||
+        nesting_of(*expr) > kInlineDepth)
+      *expr = out.variable("value", *expr);
+  } else if (GmView* view = std::get_if<GmView>(&value);
+             view != nullptr && view->offset.terms() > kInlineOffsetTerms) {
+    view->offset = out.variable("offset", view->offset);
   }
   scopes_.back()[name] = std::move(value);
 }

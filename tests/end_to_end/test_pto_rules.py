@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from command import report
-from pto_text import ZN, findings, op, product, run, tile, view, window
+from command import refusal, report
+from pto_text import ZN, findings, op, product, run, text_of, tile, view, window
 
 HEAD = product()["head"]
 WITH_X = {"head": HEAD + ", %x: index"}
@@ -97,6 +97,49 @@ def test_a_saved_program_has_room_for_many_views_of_one_argument(tmp_path):
     run(tmp_path, product() | WITH_X | views, "--arg x=8 --emit saved.tile")
     report("run", "saved.tile", "--arg", "x=8", "--save", "C=again.npy", cwd=tmp_path)
     assert np.load(tmp_path / "again.npy").size == 100 * 50 + 8
+
+
+def multiplied_with(tmp_path, first_lines, flags):
+    """A, and the product of the rows from %last on with a cut identity: as it is written, and as it is saved."""
+    a, b = np.arange(64 * 64).reshape(64, 64) % 7, np.eye(64, 32)
+    lines = {"first": "\n".join(first_lines)} | product() | WITH_X | {"va": view("va", "last", [32, 64])}
+    arrays = {"A": a.astype(np.float16), "B": b.astype(np.float16)}
+    written = run(tmp_path, lines, flags + " --emit saved.tile", **arrays)[1]
+    report("run", "saved.tile", *flags.split(), *"--arg A=A.npy --arg B=B.npy --save C=again.npy".split(), cwd=tmp_path)
+    return a, written, np.load(tmp_path / "again.npy")
+
+
+def test_a_long_run_of_maxima_can_be_saved(tmp_path):
+    steps = [f"%m{i + 1} = arith.maxsi %m{i}, %c{i} : index".replace("%m0", "%x") for i in range(45)]
+    a, written, saved = multiplied_with(tmp_path, [*steps, "%last = pto.addptr %A, %m45"], "--arg x=128")
+    assert (written == a[2:34, :32]).all() and (saved == written).all()
+
+
+def test_a_long_run_of_pointer_steps_is_read(tmp_path):
+    steps = [f"%p{i + 1} = pto.addptr %p{i}, %x".replace("%p0", "%A") for i in range(1023)]
+    a, written, saved = multiplied_with(tmp_path, [*steps, "%last = pto.addptr %p1023, %x"], "--arg x=1")
+    assert (written == a[16:48, :32]).all() and (saved == written).all()
+
+
+def test_only_resources_are_passed_over(tmp_path):
+    text = text_of(product())
+    resources = '{-#\n  dialect_resources: {builtin: {blob: "0x08"}}\n#-}\n'
+    (tmp_path / "k.pto").write_text(text)
+    cycles = report("run", tmp_path / "k.pto")["cycles"]
+    for same in (text + resources, resources + text, "// see {-# below\n" + text):
+        (tmp_path / "k.pto").write_text(same)
+        assert report("run", tmp_path / "k.pto")["cycles"] == cycles
+
+
+@pytest.mark.parametrize("line, cause", [
+    ("{-#", "this list of resources is never closed; end it with #-}"),
+    ("\x1b[1m%n = arith.constant 1 : index", "this is a terminal's colour code"),
+    ("%r:1024 = test.many " * 1000, "pass the limit of 1000000"),
+], ids=["resources", "colours", "results"])
+def test_text_that_cannot_be_read_is_refused_at_its_line(tmp_path, line, cause):
+    (tmp_path / "k.pto").write_text(f"func.func @k() {{\n{line}\nreturn\n}}\n")
+    message = refusal("run", tmp_path / "k.pto")
+    assert "k.pto:2:" in message and cause in message
 
 
 def test_a_choice_between_two_arguments_is_refused(tmp_path):
