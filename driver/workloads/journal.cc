@@ -4,6 +4,8 @@
 #include <filesystem>
 
 #include "base/files.h"
+#include "driver/chains/chain_file.h"
+#include "driver/cxx/compile.h"
 
 namespace cubesim {
 namespace {
@@ -24,6 +26,13 @@ void mix_options(size_t& hash, const Options& options) {
   for (const auto& [name, values] : options.values()) {
     if (find_option(name)->per_row) boost::hash_combine(hash, std::pair(name, values));
   }
+}
+
+bool runs_cxx(const Row& row) {
+  if (!row.options.has("program")) return false;
+  const std::string& program = row.options.values().at("program").back();
+  return is_chain(program) ? std::ranges::any_of(read_chain(program).steps, is_cxx, &Chain::Step::program)
+                           : is_cxx(program);
 }
 
 }  // namespace
@@ -65,7 +74,8 @@ Journal::Journal(const std::string& workload_path, const std::vector<Row>& rows,
     std::string bytes(header.size, '\0');
     Report report;
     if (!earlier.read(bytes.data(), std::ssize(bytes)) || !report.ParseFromString(bytes)) break;
-    finished[header.row] = std::move(report);
+    // Only the compiler knows which headers C++ includes, and one of them may have changed.
+    if (!runs_cxx(rows[header.row])) finished[header.row] = std::move(report);
   }
   std::error_code ignored;
   fs::resize_file(path_, good, ignored);

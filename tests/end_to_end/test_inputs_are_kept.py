@@ -147,15 +147,31 @@ def test_a_replaced_file_keeps_its_permissions(folder, mode):
     assert os.stat("c.npy").st_mode & 0o777 == mode
 
 
-def test_a_sweep_does_not_resume_once_a_base_of_its_chip_has_changed(folder):
-    (folder / "long.csv").write_text("m,n,k,seed\n16,16,16\n" + "".join(f"4096,4096,4096,{i}\n" for i in range(6)))
-    command = "sweep long.csv --timing-only --threads 1 --chip chip.textproto --json out.json".split()
+def interrupt_after_one_row(command, journal):
     process = subprocess.Popen([BINARY, *command], stderr=subprocess.DEVNULL)
-    journal = folder / "out.json.journal"
     while not (journal.exists() and journal.stat().st_size) and process.poll() is None:
         time.sleep(0.001)
     process.send_signal(signal.SIGINT)
     assert process.wait() == 130
+
+
+def test_a_sweep_runs_cxx_again_as_its_header_may_have_changed(folder):
+    example = (EXAMPLES / "ascend_c/add_queues.asc").read_text().replace("int main(", "int checked(")
+    (folder / "k.cpp").write_text(example + '#include "status.h"\nint main() { return checked() + kStatus; }\n')
+    (folder / "status.h").write_text("constexpr int kStatus = 0;\n")
+    slow_rows = "".join(f",2048,2048,{1024 + 256 * i}\n" for i in range(4))
+    (folder / "long.csv").write_text("program,m,n,k\nk.cpp,,,\n" + slow_rows)
+    command = "sweep long.csv --threads 1 --json out.json".split()
+    interrupt_after_one_row(command, folder / "out.json.journal")
+    (folder / "status.h").write_text("constexpr int kStatus = 1;\n")
+    cubesim(*command, status=1)
+    assert json.loads((folder / "out.json").read_text())["rows"][0]["findings"][0]["kind"] == "host"
+
+
+def test_a_sweep_does_not_resume_once_a_base_of_its_chip_has_changed(folder):
+    (folder / "long.csv").write_text("m,n,k,seed\n16,16,16\n" + "".join(f"4096,4096,4096,{i}\n" for i in range(6)))
+    command = "sweep long.csv --timing-only --threads 1 --chip chip.textproto --json out.json".split()
+    interrupt_after_one_row(command, folder / "out.json.journal")
     (folder / "base.textproto").write_text('base: "910b2"\nclock_mhz: 500\n')
     cubesim(*command)
     assert {row["clock_mhz"] for row in json.loads((folder / "out.json").read_text())["rows"]} == {500}
