@@ -142,7 +142,7 @@ class SuiteReader {
         if (row.name != word_of(value))
           warn(line_, "this name is not UTF-8 text, so part of it is lost; save the file as UTF-8");
       } else if (lower(key) == "findings") {
-        std::ranges::copy(words(value), std::back_inserter(demands.findings));
+        for (const std::string& kind : words(value)) demands.findings.push_back(lower(kind));
       } else if (lower(key) == "budget") {
         for_each_entry(value, "budget", line_, [&](const std::string& name, const YAML::Node& limit) {
           demands.budgets.push_back(budget(name, limit));

@@ -161,7 +161,7 @@ def test_a_cure_says_what_it_leaves(tmp_path):
 
 
 def test_a_suite_may_expect_a_symptom_but_not_a_kind_that_never_arose(tmp_path):
-    for kinds, status in [("race, barrier", 0), ("race, deadlock", 1)]:
+    for kinds, status in [("race, barrier", 0), ("Race, BARRIER", 0), ("race, deadlock", 1)]:
         case = f"{{name: k, program: {NO_FLAG_BACK}, findings: [{kinds}]}}"
         (tmp_path / "s.yaml").write_text(f"version: 1\ncases: [{case}]\n")
         cubesim("check", tmp_path / "s.yaml", status=status)
