@@ -71,12 +71,11 @@ def test_a_verdict_names_lines_only_of_a_kernel_that_the_user_has(tmp_path):
     assert "mmad" in (tmp_path / "k.tile").read_text().splitlines()[line - 1]
 
 
-@pytest.mark.parametrize("gbps", [1000, 1800, 2400, 2700, 3000])
-def test_if_the_verdict_is_hbm_a_faster_hbm_helps(gbps):
+def test_if_the_verdict_is_hbm_a_faster_hbm_helps():
     problem = "matmul --m 16 --n 6400 --k 5120 --trans-b --timing-only --set".split()
-    slow, fast = (report(*problem, f"hbm_gbps={rate}") for rate in (gbps, 8000))
-    assert slow["bound"] == "hbm" or gbps > 1800
-    assert slow["bound"] != "hbm" or fast["cycles"] < 0.98 * slow["cycles"]
+    *slower, fast = (report(*problem, f"hbm_gbps={rate}") for rate in (1000, 1800, 2400, 2700, 3000, 8000))
+    assert [run["bound"] == "hbm" for run in (slower[0], slower[1], fast)] == [True, True, False]
+    assert all(fast["cycles"] < 0.98 * run["cycles"] for run in slower if run["bound"] == "hbm")
 
 
 def test_the_default_loads_unaligned_rows_whole():

@@ -119,7 +119,9 @@ def test_edits_that_are_advised_leave_random_kernels_harmless_by_the_oracle(tmp_
         rows.append(f"{number},{number}.tile,{kernel.blocks},{kernel.cores}")
     (tmp_path / "kernels.csv").write_text("\n".join(rows) + "\n")
     advised = 0
-    for kernel, row in zip(kernels, report("sweep", tmp_path / "kernels.csv", "--what-if", status=None)["rows"]):
+    reports = report("sweep", tmp_path / "kernels.csv", "--what-if", status=None)["rows"]
+    assert len(reports) == len(kernels) and not any("error" in row for row in reports)
+    for kernel, row in zip(kernels, reports):
         without_all = kernel.text
         for wait in row.get("needless_waits", []):
             advised += 1
