@@ -30,4 +30,9 @@ Shape row_major_strides(const Shape& shape) {
   return strides;
 }
 
+Shape without_ones(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
 }  // namespace cubesim

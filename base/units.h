@@ -48,5 +48,6 @@ inline constexpr size_t kMaxRank = 16;
 // Refuses a shape past the limits above.
 int64_t element_count(const Shape& shape);
 Shape row_major_strides(const Shape& shape);
+Shape without_ones(Shape shape);
 
 }  // namespace cubesim

@@ -31,11 +31,6 @@ Axes spread_over(const Axes& axes, const Shape& shape) {
   return spread;
 }
 
-Shape without_ones(Shape shape) {
-  std::erase(shape, 1);
-  return shape;
-}
-
 // An operand of matmul, with a vector made into a row or a column.
 struct Matrices {
   Elements batch;

@@ -32,6 +32,8 @@ int64_t Count::at_most(int64_t most) const {
 
 int HostRequest::thread_count() const { return static_cast<int>(threads.value_or(host_threads())); }
 
+bool is_for_cxx(const OptionInfo& option) { return fill_of<CxxRequest>(option) != nullptr; }
+
 ChipRequest chip_request(const Options& options) { return read<ChipRequest>(options); }
 HostRequest host_request(const Options& options) { return read<HostRequest>(options); }
 OutputRequest output_request(const Options& options) { return read<OutputRequest>(options); }

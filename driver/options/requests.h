@@ -215,4 +215,6 @@ struct SearchRequest {
 };
 SearchRequest search_request(const Options& options);
 
+bool is_for_cxx(const OptionInfo& option);
+
 }  // namespace cubesim

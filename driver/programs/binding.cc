@@ -14,11 +14,6 @@
 namespace cubesim {
 namespace {
 
-Shape without_ones(Shape shape) {
-  std::erase(shape, 1);
-  return shape;
-}
-
 bool asks_for_its_block(const Expr& expr) {
   if (expr.is_variable()) return expr.name() == "block" || expr.name() == "blocks";
   return std::ranges::any_of(expr.operands(),

@@ -25,6 +25,10 @@ Finished run_chain(const Chain& chain, const SimulationRequest& simulation, cons
 Finished run_cxx(const std::string& path, const SimulationRequest& simulation, const RunRequest& request,
                  const ViewRequest& views, InputFiles inputs, CxxOutput output);
 
+// Whichever of the three the file is. Also checks that no output replaces an input.
+Finished run_file(const std::string& path, const SimulationRequest& simulation, const RunRequest& request,
+                  const ViewRequest& views, InputFiles inputs, CxxOutput output);
+
 void record(const Verdict& verdict, Report& report);
 
 }  // namespace cubesim

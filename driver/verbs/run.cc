@@ -1,7 +1,6 @@
 // The two verbs that make a single run.
 #include "driver/cxx/compile.h"
 #include "driver/launch/outputs.h"
-#include "driver/programs/binding.h"
 #include "driver/runs/runs.h"
 #include "driver/verbs/verbs.h"
 
@@ -13,20 +12,9 @@ Finished run_verb(const std::string& program_path, const Options& options, Outpu
   const RunRequest request = run_request(options);
   SimulationRequest simulation = simulation_request(options);
   simulation.stands_alone = true;
-  InputFiles inputs(options);
-  Finished finished;
-  if (is_chain(program_path)) {
-    finished =
-        run_chain(read_chain(program_path), simulation, request, views, inputs, CxxOutput::kPassedThrough);
-  } else if (is_cxx(program_path)) {
-    finished = run_cxx(program_path, simulation, request, views, inputs, CxxOutput::kPassedThrough);
-  } else {
-    refuse_cxx_options(program_path, request.cxx);
-    const Program program = read_program(program_path, request, simulation.chip);
-    inputs.add_program(program_path, program.chip);
-    check_output_paths(views.files, inputs, {.program = &program});
-    finished = run_program(program, simulation, request, views);
-  }
+  if (!is_cxx(program_path) && !is_chain(program_path)) refuse_cxx_options(program_path, request.cxx);
+  Finished finished =
+      run_file(program_path, simulation, request, views, InputFiles(options), CxxOutput::kPassedThrough);
   write_views(finished, views.files);
   return finished;
 }

@@ -4,9 +4,7 @@
 
 #include "base/digest.h"
 #include "base/invariant.h"
-#include "driver/cxx/compile.h"
 #include "driver/launch/outputs.h"
-#include "driver/programs/binding.h"
 #include "driver/runs/runs.h"
 
 namespace cubesim {
@@ -25,16 +23,9 @@ pb::Fingerprint fingerprint_of(const Finished& finished, const ChipFile& chip) {
 
 Finished simulate_job(const RowJob& job) {
   Finished finished;
-  if (job.run && is_chain(*job.run->program)) {
-    finished = run_chain(read_chain(*job.run->program), job.simulation, *job.run, job.views, {},
-                         CxxOutput::kToStandardError);
-  } else if (job.run && is_cxx(*job.run->program)) {
+  if (job.run) {
     finished =
-        run_cxx(*job.run->program, job.simulation, *job.run, job.views, {}, CxxOutput::kToStandardError);
-  } else if (job.run) {
-    const Program program = read_program(*job.run->program, *job.run, job.simulation.chip);
-
-    finished = run_program(program, job.simulation, *job.run, job.views);
+        run_file(*job.run->program, job.simulation, *job.run, job.views, {}, CxxOutput::kToStandardError);
   } else {
     const Setup setup(job.simulation);
     finished = run_operation(job.operation(setup), setup, job.lowering, job.views);

@@ -26,11 +26,6 @@ std::string beside(const std::string& value, const std::string& file, bool may_b
   return is_there ? (folder / value).string() : value;
 }
 
-bool is_for_cxx(const OptionInfo& option) {
-  static const std::set<std::string> kNames = {"include", "define", "source", "main-arg", "max-seconds"};
-  return kNames.contains(option.name);
-}
-
 }  // namespace
 
 void Row::add_to_point(const std::string& field, const std::string& value) {

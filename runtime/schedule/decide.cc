@@ -107,7 +107,8 @@ class Decider {
     return estimate_cycles(product_, schedule, tiling, resources_) * handicap(tiling);
   }
 
-  // The estimate knows the launch exactly, so trials can improve only on the rest.
+  // The estimate knows the launch exactly, so trials can improve only on the rest. What a mixed launch
+  // costs besides stays in doubt, as another schedule may do without the vector cores.
   double share_in_doubt(const Tiling& tiling, double estimated) const {
     const Chip& chip = resources_.chip;
     const int cores = static_cast<int>(std::min<int64_t>(resources_.cores, tiling.dealt()));
