@@ -62,8 +62,12 @@ const CodeGrid& CubeOperands<Value>::grid_of(const Tile& window, const Memories&
   const int bits = bits_of(tile.type);
   const int64_t start = geometry.inner_offset(0);
   grid_.rows.resize(tile.rows);
-  for (int64_t row = 0; row < tile.rows; ++row)
-    grid_.rows[row] = (geometry.line_offset(row) + start) * bits >> 3;
+  const std::span rows(grid_.rows);
+  for (int64_t row = 0; row < std::min(tile.rows, kFractalLines); ++row)
+    rows[row] = (geometry.line_offset(row) + start) * bits >> 3;
+  // In every layout, each group of lines is as far from the one before.
+  const int64_t group = (geometry.line_offset(kFractalLines) - geometry.line_offset(0)) * bits >> 3;
+  for (size_t row = kFractalLines; row < rows.size(); ++row) rows[row] = rows[row - kFractalLines] + group;
   grid_.pieces.resize(ceil_div(tile.cols, 16));
   for (int64_t piece = 0; piece < std::ssize(grid_.pieces); ++piece)
     grid_.pieces[piece] = (geometry.inner_offset(16 * piece) - start) * bits >> 3;

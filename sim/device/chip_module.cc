@@ -151,7 +151,11 @@ void ChipModule::end_kernel() {
     deadlocked_ |= !core->idle();
     end_.no_earlier_than(core->stop());
   }
-  if (effects_) effects_->drain();
+  if (effects_ && kernels_begun_ == launch_->kernels.size()) {
+    effects_->finish();
+  } else if (effects_) {
+    effects_->drain();
+  }
   if (!deadlocked_) run_->cross_flags.report_leftovers();
 }
 

@@ -21,6 +21,7 @@ class DeferredCopies {
   // The same for a product. Returns where its factors are to be read.
   Factors make_way_for_product(const Op& product);
   void perform_all();
+  void forget_all() { copies_.clear(); }
 
  private:
   // Host addresses, as two arguments may share bytes.

@@ -141,7 +141,10 @@ void EffectLogs::record(const CoreId& core, const Op& op, const Factors* factors
   if (factors != nullptr) log.open.factors.push_back(*factors);
   if (log.open.used < kBatchSize && log.open.factors.size() < kMostProducts) return;
   close(core.group);
-  help_until(-1, [&] { return unfinished_ <= logs_.size() + 2 * workers_.size(); });
+  // Applying a batch drives the model out of the host's cache, so this thread applies many in a row. It
+  // leaves some to keep the workers busy.
+  const size_t for_workers = 2 * workers_.size();
+  if (unfinished_ > logs_.size() + for_workers) help_until(-1, [&] { return unfinished_ <= for_workers; });
 }
 
 void EffectLogs::fill(const CoreId& core, const Tile& tile, double value) {
@@ -170,6 +173,11 @@ void EffectLogs::drain() {
     close(group);
   }
   help_until(-1, [&] { return unfinished_ == 0; });
+}
+
+void EffectLogs::finish() {
+  for (Log& log : logs_) log.copies->forget_all();
+  drain();
 }
 
 void EffectLogs::move_argument(size_t argument, uint8_t* bytes) {

@@ -2,6 +2,7 @@
 // effects, which host threads apply in batches, so one core's buffers stay in the host's cache for a while.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -29,6 +30,8 @@ class EffectLogs {
   // Applies all that has been appended, for one group or for all.
   void drain(int group);
   void drain();
+  // Drains for the last time: only GM is brought up to date, as nothing can read the cores' buffers again.
+  void finish();
   // Drains, so that only later effects see the new bytes.
   void move_argument(size_t argument, uint8_t* bytes);
   // From here on each effect is applied as it comes, and no copy is put off. For cores that race in GM, whose
@@ -72,8 +75,8 @@ class EffectLogs {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<int> waiting_;  // the group of each closed batch, oldest first
-  size_t unfinished_ = 0;
+  std::deque<int> waiting_;             // the group of each closed batch, oldest first
+  std::atomic<size_t> unfinished_ = 0;  // changed only under the mutex
   std::vector<Batch> spare_;
   bool stopping_ = false;
   std::exception_ptr failure_;
