@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <new>
 
 #include "base/error.h"
 
@@ -147,7 +148,12 @@ class Lexer {
 }  // namespace
 
 Tokens tokenise(std::string_view text, const Syntax& syntax, const std::string& file) {
-  return Lexer(text, syntax, file).read_until(nullptr, 0);
+  try {
+    return Lexer(text, syntax, file).read_until(nullptr, 0);
+  } catch (const std::bad_alloc&) {
+    fail("{}: its words and symbols do not fit in the host's memory; split the file, or raise the limit",
+         file);
+  }
 }
 
 std::vector<Tokens> comma_separated(std::span<const Token> tokens) {

@@ -38,6 +38,21 @@ def test_flags(flags, message):
     assert message in said and said.count("\n") == 1
 
 
+def test_a_text_with_more_symbols_than_fit_in_memory_is_named(tmp_path):
+    (tmp_path / "commas.pto").write_text("," * 30_000_000)
+    said = refusal("run", tmp_path / "commas.pto", **capped(resource.RLIMIT_AS, 1 << 30))
+    assert "commas.pto: its words and symbols do not fit" in said
+
+
+def test_calls_that_double_without_end_are_refused(tmp_path):
+    functions = ["func.func private @f0() { return }"]
+    for level in range(1, 31):
+        call = f"func.call @f{level - 1}() : () -> ()\n"
+        functions.append(f"func.func {'private' if level < 30 else ''} @f{level}() {{\n{call * 2}return }}")
+    (tmp_path / "k.pto").write_text("\n".join(functions))
+    assert "limit of 1000000 operations" in refusal("run", tmp_path / "k.pto", **capped(resource.RLIMIT_AS, 2 << 30))
+
+
 def test_a_refusal_is_still_a_report_on_standard_output():
     assert report("matmul", "--a", "8x16", "--b", "17x8", status=2)["status"] == "error"
 
