@@ -65,8 +65,7 @@ const CodeGrid& CubeOperands<Value>::grid_of(const Tile& window, const Memories&
   const std::span rows(grid_.rows);
   for (int64_t row = 0; row < std::min(tile.rows, kFractalLines); ++row)
     rows[row] = (geometry.line_offset(row) + start) * bits >> 3;
-  // In every layout, each group of lines is as far from the one before.
-  const int64_t group = (geometry.line_offset(kFractalLines) - geometry.line_offset(0)) * bits >> 3;
+  const int64_t group = geometry.group_stride() * bits >> 3;
   for (size_t row = kFractalLines; row < rows.size(); ++row) rows[row] = rows[row - kFractalLines] + group;
   grid_.pieces.resize(ceil_div(tile.cols, 16));
   for (int64_t piece = 0; piece < std::ssize(grid_.pieces); ++piece)

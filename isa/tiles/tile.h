@@ -128,6 +128,7 @@ class Geometry {
   int64_t outers() const { return outers_; }
   int64_t inners() const { return inners_; }
   int64_t line_stride() const { return line_stride_; }
+  int64_t group_stride() const { return group_stride_; }  // from any line to the one kFractalLines after it
   int64_t strip_stride() const { return strip_stride_; }
   int64_t first_byte() const { return (line_offset(0) + inner_offset(0)) * bits_ >> 3; }
   int64_t end_byte() const {

@@ -27,11 +27,8 @@ bool only_copies(const Op& op) {
 }
 
 bool have_equal_strides(const Geometry& one, const Geometry& other) {
-  const auto group_stride = [](const Geometry& of) {
-    return of.line_offset(kFractalLines) - of.line_offset(0);
-  };
   return one.line_stride() == other.line_stride() && one.strip_stride() == other.strip_stride() &&
-         group_stride(one) == group_stride(other);
+         one.group_stride() == other.group_stride();
 }
 
 struct WindowOrigin {
